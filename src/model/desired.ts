@@ -1,0 +1,81 @@
+/** What the inventory asks for. It holds no secrets, and its hosts are sorted by name. */
+export interface Desired {
+  hosts: DesiredHost[];
+  vars: ClusterVars;
+}
+
+export interface DesiredHost {
+  name: string;
+  /** Every Ansible group that holds the host, parents included, sorted. */
+  groups: string[];
+  /** In `etcd`, `new_etcd` or `etcd_cluster`. */
+  wanted: boolean;
+  /** In `etcd` or `etcd_cluster`: these hosts say which cluster is meant. */
+  established: boolean;
+  retired: boolean;
+  broken: boolean;
+  /** In `masters`, `new_masters`, `kube_control_plane` or `kube-master`. */
+  master: boolean;
+  newMaster: boolean;
+  /** In `etcd_clients` or `postgres_cluster`. */
+  client: boolean;
+  vars: HostVars;
+}
+
+export interface HostVars {
+  etcd_member_name?: string;
+  /** Also read from `access_ip`, `ip` and `openshift_ip`, in that order. */
+  etcd_ip?: string;
+  /** The address for clients, where they have a network of their own. */
+  etcd_client_ip?: string;
+  /** A DNS name to advertise in place of the address. */
+  etcd_hostname?: string;
+  etcd_client_port?: number;
+  etcd_peer_port?: number;
+  etcd_data_dir?: string;
+  /** The systemd unit, on a host that runs more than one etcd. */
+  etcd_unit?: string;
+  etcd_maintenance?: boolean;
+  etcd_cert_alt_names?: string[];
+  etcd_cert_alt_ips?: string[];
+  master_install_command?: string;
+  master_install_on?: 'host' | 'operator';
+  etcd_client_configs?: DeclaredClient[];
+}
+
+/** A client that quorate has no platform for, described by the operator. */
+export interface DeclaredClient {
+  name: string;
+  file: string;
+  /** A dotted YAML path, or the name in a `NAME=value` line. Exactly one of `key` and `flag` is set. */
+  key?: string;
+  flag?: string;
+  /** Endpoints as `https://host:port` (the default) or as `host:port`. */
+  format?: 'url' | 'hostport';
+  ca_file?: string;
+  cert_file?: string;
+  key_file?: string;
+  reload: string;
+  health: string;
+}
+
+/** Variables of the whole cluster. Hosts that set one must agree. */
+export interface ClusterVars {
+  etcd_cluster_id?: string;
+  /** On the operator's machine. */
+  etcd_ca_key_file?: string;
+  etcd_ca_hosts?: string[];
+  etcd_cert_days?: number;
+  etcd_temporary_voter?: boolean;
+  etcd_temporary_client_port?: number;
+  etcd_temporary_peer_port?: number;
+  etcd_snapshot_keep?: number;
+  /** Seconds for a member or client to become healthy after a start. */
+  etcd_start_timeout?: number;
+  etcd_user?: string;
+  /** Arguments of playbooks. These are read from `-e` alone, as inventories use such names for other things. */
+  member?: string;
+  dest?: string;
+  snapshot?: string;
+  etcd_archive?: string;
+}
