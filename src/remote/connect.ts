@@ -1,0 +1,19 @@
+import type { Connection, Shell } from './shell.js';
+import { resolveConfig } from './ssh/config.js';
+import type { ShellOptions } from './ssh/ssh-shell.js';
+
+export type ConnectOptions = Partial<ShellOptions>;
+
+/** Opens a root shell on a host. Rejects with a ConnectError. */
+export async function connect(connection: Connection, options: ConnectOptions = {}): Promise<Shell> {
+  const { onCommand, timeoutMs = 5000 } = options;
+  // The SSH library loads while ssh reads its config.
+  const [config, { logIn }, { SshShell }] = await Promise.all([
+    resolveConfig(connection),
+    import('./ssh/login.js'),
+    import('./ssh/ssh-shell.js'),
+  ]);
+  const shell = new SshShell(await logIn(connection, config, timeoutMs), config, connection, { onCommand, timeoutMs });
+  await shell.check();
+  return shell;
+}

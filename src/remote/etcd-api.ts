@@ -1,0 +1,56 @@
+/** IDs are unpadded hex, as etcdctl prints them. Fields that an old etcd lacks are 0, false or empty. */
+export interface EtcdStatus {
+  memberId: string;
+  clusterId: string;
+  version: string;
+  leaderId: string | undefined;
+  raftTerm: number;
+  raftIndex: number;
+  raftAppliedIndex: number;
+  revision: number;
+  dbSize: number;
+  dbSizeInUse: number;
+  isLearner: boolean;
+  errors: string[];
+}
+
+export interface EtcdMember {
+  id: string;
+  /** Empty until the member has started once. */
+  name: string;
+  peerUrls: string[];
+  clientUrls: string[];
+  learner: boolean;
+}
+
+export interface EtcdAlarm {
+  memberId: string;
+  /** `NOSPACE` or `CORRUPT`. */
+  alarm: string;
+}
+
+/** One member's API. Every call has a deadline, 3 s unless noted, is sent once, and fails with an EtcdError. */
+export interface Etcd {
+  status(timeoutMs?: number): Promise<EtcdStatus>;
+  /** The member's own view, which it gives without quorum too. */
+  members(timeoutMs?: number): Promise<EtcdMember[]>;
+  /** A linearizable read, which proves quorum. */
+  read(timeoutMs?: number): Promise<{ revision: number }>;
+  countKeys(timeoutMs?: number): Promise<number>;
+  /** etcd 3.2 and 3.3 ignore `learner`, and add a voter. */
+  addMember(peerUrls: string[], learner: boolean, timeoutMs?: number): Promise<{ id: string; members: EtcdMember[] }>;
+  promote(id: string, timeoutMs?: number): Promise<void>;
+  removeMember(id: string, timeoutMs?: number): Promise<void>;
+  updateMember(id: string, peerUrls: string[], timeoutMs?: number): Promise<void>;
+  /** Only the leader accepts this. */
+  moveLeader(id: string, timeoutMs?: number): Promise<void>;
+  alarms(timeoutMs?: number): Promise<EtcdAlarm[]>;
+  disarm(memberId: string, alarm: string, timeoutMs?: number): Promise<void>;
+  /** Returns once the old revisions are gone from this member's database. */
+  compact(revision: number, timeoutMs?: number): Promise<void>;
+  defragment(timeoutMs?: number): Promise<void>;
+  hashKV(revision: number, timeoutMs?: number): Promise<{ hash: number; compactRevision: number }>;
+  /** The file that `etcdctl snapshot save` writes. The deadline, 30 s, is for each chunk. */
+  snapshot(timeoutMs?: number): AsyncIterable<Buffer>;
+  close(): void;
+}

@@ -1,0 +1,39 @@
+import { messageOf, QuorateError } from '../../model/errors.js';
+import { tlsReason } from '../endpoint.js';
+import { EtcdError } from '../errors.js';
+
+const DEADLINE_EXCEEDED = 4;
+const AUTH = /etcdserver: (permission denied|user name|invalid auth token|authentication failed)|auth: /;
+const TLS = /certificate|SSL|TLS|x509|PEM|key values mismatch|DECODER/i;
+
+/** Turns what gRPC or the tunnel reported into an error that names the cause. */
+export function etcdFailure(host: string, url: string, error: unknown, tunnelFailure?: unknown): EtcdError {
+  if (error instanceof EtcdError) return error;
+  const { code, details = messageOf(error) } = error as { code?: number; details?: string };
+  const failure = (kind: EtcdError['kind'], why: string, fix: string): EtcdError =>
+    new EtcdError(kind, `${host}: etcd at ${url}: ${why}`, fix);
+  const look = `Run quorate status, and read etcd's log on ${host}.`;
+
+  if (AUTH.test(details)) {
+    return failure(
+      'auth',
+      details,
+      "etcd has authentication on: give quorate the root user's password or certificate.",
+    );
+  }
+  if (/etcdserver: request timed out|context deadline exceeded/.test(details)) return failure('timeout', details, look);
+  if (/etcdserver: /.test(details)) return failure('refused', details, look);
+  if (code === DEADLINE_EXCEEDED) {
+    return failure('timeout', 'no answer in time (deadline exceeded)', `It may be starting, or lack quorum. ${look}`);
+  }
+  // Unavailable, cancelled and internal are the codes of a connection that failed. Any other is etcd's answer.
+  if (typeof code === 'number' && ![14, 1, 13].includes(code)) return failure('refused', details, look);
+  if (tunnelFailure instanceof QuorateError)
+    return new EtcdError('unreachable', tunnelFailure.message, tunnelFailure.fix);
+  const cause = details.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note:.*$/gs, '');
+  if (TLS.test(cause) && !/socket disconnected before/.test(cause)) {
+    const fix = `Check the dates, names and CA of the certificates on ${host}: quorate status shows them.`;
+    return failure('tls', `TLS failed: ${tlsReason(cause)}`, fix);
+  }
+  return failure('unreachable', cause, look);
+}

@@ -1,0 +1,155 @@
+import { isIP } from 'node:net';
+import type { Channel, ChannelCredentials, ClientReadableStream, Metadata } from '@grpc/grpc-js';
+import type { Host } from 'etcd3/lib/connection-pool.js';
+import { messageOf } from '../../model/errors.js';
+import { seconds, within } from '../deadline.js';
+import { type Credentials, identityCheck, parseEndpoint } from '../endpoint.js';
+import type { EtcdError } from '../errors.js';
+import type { Shell } from '../shell.js';
+import { etcdFailure } from './failure.js';
+import { loadLibrary } from './library.js';
+import { openTunnel, type Tunnel } from './tunnel.js';
+
+type Method = `${'KV' | 'Cluster' | 'Maintenance' | 'Auth'}.${string}`;
+
+export interface Auth {
+  user: string;
+  password: string;
+}
+
+interface Line {
+  channel: Channel;
+  services: Host;
+  calls: number;
+}
+
+/** gRPC calls to one member. A call that may have reached etcd's state machine is never sent twice. */
+export class Rpc {
+  private line: Line | undefined;
+  private token: string | undefined;
+
+  private constructor(
+    private readonly host: string,
+    private readonly url: string,
+    private readonly tunnel: Tunnel,
+    private readonly security: ChannelCredentials,
+    private readonly authority: string,
+    private readonly auth: Auth | undefined,
+  ) {}
+
+  static async open(shell: Shell, url: string, credentials?: Credentials, auth?: Auth): Promise<Rpc> {
+    const endpoint = parseEndpoint(url);
+    const { grpc } = loadLibrary();
+    const name = credentials?.verifyAs ?? endpoint.address;
+    const [ca, key, cert] = [credentials?.ca, credentials?.key, credentials?.cert].map((pem) =>
+      pem ? Buffer.from(pem) : null,
+    );
+    let security = grpc.credentials.createInsecure();
+    try {
+      if (endpoint.secure)
+        security = grpc.credentials.createSsl(ca, key, cert, { checkServerIdentity: identityCheck(name) });
+    } catch (error) {
+      throw etcdFailure(shell.host, url, new Error(`the client certificate or key is unusable: ${messageOf(error)}`));
+    }
+    return new Rpc(shell.host, url, await openTunnel(shell, endpoint), security, isIP(name) ? 'localhost' : name, auth);
+  }
+
+  async call<Reply>(method: Method, request: object, timeoutMs: number): Promise<Reply> {
+    const deadline = Date.now() + timeoutMs;
+    // Status and the member list need no login, and must go on working without the quorum that a login needs.
+    try {
+      return await this.send<Reply>(method, request, deadline);
+    } catch (error) {
+      if (!this.auth || (error as EtcdError).kind !== 'auth') throw error;
+      await this.logIn(deadline);
+      return this.send(method, request, deadline);
+    }
+  }
+
+  /** The replies to a streaming call, each within `stallMs` of being asked for. */
+  async *stream<Reply>(method: Method, stallMs: number): AsyncIterable<Reply> {
+    for (let mayLogIn = this.auth !== undefined; ; mayLogIn = false) {
+      const line = this.acquire();
+      const call = this.invoke(line, method, {}, {}) as ClientReadableStream<Reply>;
+      const replies = call.on('error', () => {})[Symbol.asyncIterator]();
+      const late = (): Error => Object.assign(new Error(`stood still for ${seconds(stallMs)}`), { code: 4 });
+      try {
+        for (;;) {
+          const next = await within(stallMs, replies.next(), late);
+          if (next.done) return;
+          mayLogIn = false;
+          yield next.value;
+        }
+      } catch (error) {
+        const failure = this.failed(line, error);
+        if (!mayLogIn || failure.kind !== 'auth') throw failure;
+        await this.logIn(Date.now() + stallMs);
+      } finally {
+        call.cancel();
+        this.release(line);
+      }
+    }
+  }
+
+  close(): void {
+    this.line?.channel.close();
+    this.line = undefined;
+    this.tunnel.close();
+  }
+
+  private async logIn(deadline: number): Promise<void> {
+    this.token = undefined;
+    const request = { name: this.auth?.user, password: this.auth?.password };
+    this.token = (await this.send<{ token: string }>('Auth.Authenticate', request, deadline)).token;
+  }
+
+  private async send<Reply>(method: Method, request: object, deadline: number): Promise<Reply> {
+    const line = this.acquire();
+    try {
+      return await new Promise((resolve, reject) => {
+        this.invoke(line, method, request, { deadline }, (error: unknown, reply: Reply) =>
+          error ? reject(error) : resolve(reply),
+        );
+      });
+    } catch (error) {
+      throw this.failed(line, error);
+    } finally {
+      this.release(line);
+    }
+  }
+
+  private invoke(line: Line, method: Method, request: object, ...rest: unknown[]): unknown {
+    const [service, name] = method.split('.') as ['KV', string];
+    const metadata: Metadata = new (loadLibrary().grpc.Metadata)();
+    if (this.token) metadata.set('token', this.token);
+    const client = line.services.getServiceClient(service);
+    return Reflect.apply(Reflect.get(client, name), client, [request, metadata, ...rest]);
+  }
+
+  /** A channel that has failed is replaced, since gRPC would back off before it dialled again. */
+  private failed(line: Line, error: unknown): EtcdError {
+    const failure = etcdFailure(this.host, this.url, error, this.tunnel.failure);
+    if (this.line === line && failure.kind !== 'refused' && failure.kind !== 'auth') this.line = undefined;
+    return failure;
+  }
+
+  private acquire(): Line {
+    const { grpc, Host } = loadLibrary();
+    if (!this.line) {
+      const target = `unix:${this.tunnel.path}`;
+      const channel = new grpc.Channel(target, this.security, {
+        'grpc.default_authority': this.authority,
+        'grpc.use_local_subchannel_pool': 1,
+        'grpc.enable_retries': 0,
+        'grpc.enable_channelz': 0,
+      });
+      this.line = { channel, services: new Host(target, this.security, { channelOverride: channel }), calls: 0 };
+    }
+    this.line.calls++;
+    return this.line;
+  }
+
+  private release(line: Line): void {
+    if (--line.calls === 0 && line !== this.line) line.channel.close();
+  }
+}

@@ -1,0 +1,58 @@
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { createServer, type Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Endpoint } from '../endpoint.js';
+import type { Shell } from '../shell.js';
+
+/** A unix socket, for this user alone, whose connections the host carries on to an endpoint. */
+export interface Tunnel {
+  path: string;
+  /** Why the last connection could not be carried on. gRPC sees only a reset. */
+  failure: unknown;
+  close(): void;
+}
+
+const directories = new Set<string>();
+process.once('exit', () => directories.forEach(remove));
+
+function remove(directory: string): void {
+  directories.delete(directory);
+  rmSync(directory, { recursive: true, force: true });
+}
+
+export async function openTunnel(shell: Shell, { address, port }: Endpoint): Promise<Tunnel> {
+  // The path of a socket has room for about 100 bytes.
+  const directory = mkdtempSync(join(tmpdir().length < 70 ? tmpdir() : '/tmp', 'quorate-'));
+  directories.add(directory);
+  const sockets = new Set<Socket>();
+
+  const carry = async (local: Socket): Promise<void> => {
+    sockets.add(local.unref());
+    local.on('error', () => {}).once('close', () => sockets.delete(local));
+    try {
+      const remote = await shell.forward(address, port);
+      tunnel.failure = undefined;
+      if (local.destroyed) remote.destroy();
+      local.once('close', () => remote.destroy());
+      remote.once('close', () => local.end());
+      local.pipe(remote).pipe(local);
+    } catch (error) {
+      tunnel.failure = error;
+      local.destroy();
+    }
+  };
+  const server = createServer((local) => void carry(local)).unref();
+  const tunnel: Tunnel = {
+    path: join(directory, 'etcd'),
+    failure: undefined,
+    close(): void {
+      server.close();
+      for (const socket of sockets) socket.destroy();
+      remove(directory);
+    },
+  };
+  await once(server.listen(tunnel.path), 'listening');
+  return tunnel;
+}

@@ -1,0 +1,20 @@
+import { createInterface } from 'node:readline';
+import { Writable } from 'node:stream';
+import { QuorateError } from '../model/errors.js';
+
+/** Asks on standard error and reads one line from standard input, without echo. */
+export function promptSecret(question: string): Promise<string> {
+  const silent = new Writable({ write: (_chunk, _encoding, next) => next() });
+  const lines = createInterface({ input: process.stdin, output: silent, terminal: process.stdin.isTTY === true });
+  process.stderr.write(question);
+  return new Promise((resolve, reject) => {
+    lines.once('line', (line) => {
+      resolve(line);
+      lines.close();
+    });
+    lines.once('close', () => {
+      process.stderr.write('\n');
+      reject(new QuorateError(`No answer was given to "${question.trim()}"`, 'Run again in a terminal, and answer.'));
+    });
+  });
+}

@@ -1,0 +1,114 @@
+import { execFile } from 'node:child_process';
+import { hostname, userInfo } from 'node:os';
+import { promisify } from 'node:util';
+import { ConnectError } from '../errors.js';
+import type { Connection } from '../shell.js';
+
+/** What OpenSSH would do for a host, given the inventory and the SSH config. */
+export interface SshConfig {
+  /** The inventory name, for messages. */
+  name: string;
+  hostname: string;
+  port: number;
+  user: string;
+  identityFiles: string[];
+  certificateFiles: string[];
+  identitiesOnly: boolean;
+  agent: string | undefined;
+  /** The name that the host has in known_hosts. */
+  knownAs: string;
+  userKnownHosts: string[];
+  globalKnownHosts: string[];
+  strictHostKeys: string;
+  /** The program and arguments of a ProxyJump or ProxyCommand. */
+  proxy: string[] | undefined;
+  /** The arguments with which `ssh` reaches the host, for the commands that errors suggest. */
+  args: string[];
+}
+
+export async function resolveConfig(connection: Connection): Promise<SshConfig> {
+  const { name, address, privateKeyFile } = connection;
+  if (!/^[\w:][\w.:%@+-]*$/.test(address) || /^-|[^\w.@\\+ -]/.test(connection.user ?? '')) {
+    const login = JSON.stringify(connection.user ? `${connection.user}@${address}` : address);
+    throw new ConnectError('network', `${name}: ${login} is not an SSH address`, 'Mend ansible_host or ansible_user.');
+  }
+  const args = [
+    ...(connection.port === undefined ? [] : ['-p', String(connection.port)]),
+    ...(connection.user === undefined ? [] : ['-l', connection.user]),
+    ...(privateKeyFile === undefined ? [] : ['-i', privateKeyFile]),
+    ...connection.sshArgs,
+    address,
+  ];
+  const lines = (await askOpenSsh(name, args)).split('\n');
+  const all = (key: string): string[] =>
+    lines.filter((line) => line.startsWith(`${key} `)).map((line) => line.slice(key.length + 1));
+  const one = (key: string): string | undefined => all(key)[0];
+
+  const host = one('hostname') ?? address;
+  const port = Number(one('port'));
+  const user = one('user') ?? '';
+  // OpenSSH takes the home directory from the password file, not from $HOME.
+  const { homedir, username, uid } = userInfo();
+  const tokens: Record<string, unknown> = {
+    ...{ '%': '%', h: host, p: port, r: user, n: address, k: one('hostkeyalias') ?? address },
+    ...{ d: homedir, u: username, i: uid, l: hostname() },
+  };
+  const expand = (text: string): string => text.replace(/%(.)/g, (whole, letter) => String(tokens[letter] ?? whole));
+  const path = (text: string): string => expand(text).replace(/^~(?=\/)/, homedir);
+  const paths = (key: string): string[] =>
+    (one(key) ?? 'none')
+      .split(' ')
+      .filter((file) => file !== 'none')
+      .map(path);
+
+  const command = one('proxycommand');
+  const jump = one('proxyjump');
+  const agent = one('identityagent')?.replace(/^SSH_AUTH_SOCK$/, '$$$&') ?? '$SSH_AUTH_SOCK';
+  return {
+    name,
+    hostname: host,
+    port,
+    user,
+    // ssh leaves out a key file that does not exist, which the operator needs to hear about.
+    identityFiles: [...new Set([...(privateKeyFile ? [privateKeyFile] : []), ...all('identityfile')].map(path))],
+    certificateFiles: all('certificatefile').map(path),
+    identitiesOnly: one('identitiesonly') === 'yes',
+    agent:
+      agent === 'none' ? undefined : agent.startsWith('$') ? process.env[agent.replace(/[${}]/g, '')] : path(agent),
+    knownAs: (one('hostkeyalias') ?? (port === 22 ? host : `[${host}]:${port}`)).toLowerCase(),
+    userKnownHosts: paths('userknownhostsfile'),
+    globalKnownHosts: paths('globalknownhostsfile'),
+    strictHostKeys: one('stricthostkeychecking') ?? 'ask',
+    proxy: jump
+      ? jumpCommand(expand(jump), `[${host}]:${port}`, connection.sshArgs)
+      : command
+        ? ['sh', '-c', `exec ${expand(command)}`]
+        : undefined,
+    args,
+  };
+}
+
+async function askOpenSsh(name: string, args: string[]): Promise<string> {
+  try {
+    return (await promisify(execFile)('ssh', ['-G', ...args], { timeout: 30_000 })).stdout;
+  } catch (error) {
+    const { code, stderr } = error as { code?: string; stderr?: string };
+    if (code === 'ENOENT') {
+      const message = `${name}: the ssh program, which reads the SSH config, is not on this machine's PATH`;
+      throw new ConnectError('network', message, 'Install the OpenSSH client.');
+    }
+    const message = `${name}: ssh rejects the settings: ${stderr?.split(/^usage:/m)[0]?.trim() || code}`;
+    throw new ConnectError('network', message, 'Mend ansible_ssh_common_args or the SSH config.');
+  }
+}
+
+/** As in OpenSSH, a jump host gets the config file but none of the other options. */
+function jumpCommand(jump: string, target: string, sshArgs: string[]): string[] {
+  const hops = jump.split(',');
+  const last = hops.pop()?.replace(/^ssh:\/\//, '');
+  const file = sshArgs.flatMap((word, at) =>
+    word.startsWith('-F') ? ['-F', word.slice(2) || `${sshArgs[at + 1]}`] : [],
+  );
+  const earlier = hops.length > 0 ? ['-J', hops.join(',')] : [];
+  return ['ssh', ...file, ...earlier, '-o', 'BatchMode=yes', '-W', target, `ssh://${last}`];
+}

@@ -1,0 +1,105 @@
+import { createHash, createHmac } from 'node:crypto';
+import { appendFileSync, mkdirSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import type { ServerHostKeyAlgorithm } from 'ssh2';
+import { messageOf } from '../../model/errors.js';
+import { ConnectError } from '../errors.js';
+import { sh } from '../quote.js';
+import type { SshConfig } from './config.js';
+
+export interface KnownKey {
+  file: string;
+  line: number;
+  /** `@revoked` or `@cert-authority`. */
+  marker: string | undefined;
+  type: string;
+  key: Buffer;
+}
+
+const ALGORITHMS: ServerHostKeyAlgorithm[] = [
+  'ssh-ed25519',
+  'ecdsa-sha2-nistp256',
+  'ecdsa-sha2-nistp384',
+  'ecdsa-sha2-nistp521',
+  'rsa-sha2-512',
+  'rsa-sha2-256',
+  'ssh-rsa',
+];
+
+export async function knownKeys(config: SshConfig): Promise<KnownKey[]> {
+  const files = [...config.userKnownHosts, ...config.globalKnownHosts];
+  const texts = await Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')));
+  return files.flatMap((file, index) =>
+    (texts[index] ?? '').split('\n').flatMap((text, at) => {
+      const fields = text.trim().split(/\s+/);
+      const marker = fields[0]?.startsWith('@') ? fields.shift() : undefined;
+      const [hosts, type, key] = fields;
+      if (!hosts || !type || !key || hosts.startsWith('#') || !names(hosts, config.knownAs)) return [];
+      return [{ file, line: at + 1, marker, type, key: Buffer.from(key, 'base64') }];
+    }),
+  );
+}
+
+function names(hosts: string, host: string): boolean {
+  if (hosts.startsWith('|1|')) {
+    const [salt = '', hash] = hosts.slice(3).split('|');
+    return createHmac('sha1', Buffer.from(salt, 'base64')).update(host).digest('base64') === hash;
+  }
+  const matching = hosts.split(',').filter((pattern) => {
+    const glob = pattern.toLowerCase().replace(/^!/, '');
+    if (!/[*?]/.test(glob)) return glob === host;
+    const source = glob.replace(/[^\w*?]/g, '\\$&').replaceAll('?', '.');
+    return new RegExp(`^${source.replace(/\*+/g, '.*')}$`).test(host);
+  });
+  return matching.length > 0 && !matching.some((pattern) => pattern.startsWith('!'));
+}
+
+/** Known types come first: a host has several keys, and shows the first that is asked for. */
+export function hostKeyAlgorithms(known: KnownKey[]): ServerHostKeyAlgorithm[] {
+  const isKnown = (algorithm: string): boolean =>
+    known.some(({ marker, type }) => !marker && type === algorithm.replace(/^rsa-sha2-.*/, 'ssh-rsa'));
+  return [...ALGORITHMS.filter(isKnown), ...ALGORITHMS.filter((algorithm) => !isKnown(algorithm))];
+}
+
+/** Why the key cannot be trusted, if it cannot. Records a new key where StrictHostKeyChecking asks for that. */
+export function checkHostKey(config: SshConfig, known: KnownKey[], key: Buffer): ConnectError | undefined {
+  const type = key.subarray(4, 4 + key.readUInt32BE()).toString();
+  const shown = `${type} SHA256:${createHash('sha256').update(key).digest('base64').replace(/=+$/, '')}`;
+  const refuse = (why: string, fix: string): ConnectError =>
+    new ConnectError('host-key', `${config.name}: the SSH host key of ${config.knownAs} (${shown}) ${why}`, fix);
+  const accept = sh`ssh -o StrictHostKeyChecking=accept-new ${config.args} true`;
+
+  const revoked = known.find((entry) => entry.marker === '@revoked' && entry.key.equals(key));
+  if (revoked) return refuse(`is revoked in ${revoked.file}:${revoked.line}`, 'Give the host a new key.');
+  const plain = known.filter(({ marker }) => !marker);
+  if (plain.some((entry) => entry.key.equals(key))) return undefined;
+
+  const unchecked = ['false', 'no', 'off'].includes(config.strictHostKeys);
+  if (plain[0]) {
+    if (unchecked) return undefined;
+    const files = new Set(plain.map(({ file }) => file));
+    const forget = [...files].map((file) => sh`ssh-keygen -R ${config.knownAs} -f ${file}`).join(' && ');
+    return refuse(
+      `has changed: it is not the one in ${plain[0].file}:${plain[0].line}`,
+      `If the host was reinstalled, and this is its new fingerprint, run: ${forget} && ${accept}`,
+    );
+  }
+  if (known.some(({ marker }) => marker === '@cert-authority') && !unchecked) {
+    return refuse(
+      'is known only through a @cert-authority line, and quorate cannot check host certificates',
+      `If this is the host's fingerprint, run: ${accept.replace('ssh', sh`ssh -o ${`HostKeyAlgorithms=${type.replace('ssh-rsa', 'rsa-sha2-512')}`}`)}`,
+    );
+  }
+  if (!unchecked && config.strictHostKeys !== 'accept-new') {
+    return refuse('is not in known_hosts', `If this is the host's fingerprint, run: ${accept}`);
+  }
+  const [file] = config.userKnownHosts;
+  try {
+    if (file) mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    if (file) appendFileSync(file, `\n${config.knownAs} ${type} ${key.toString('base64')}\n`);
+  } catch (error) {
+    if (!unchecked) return refuse(`cannot be recorded: ${messageOf(error)}`, `Make ${file} writable.`);
+  }
+  return undefined;
+}

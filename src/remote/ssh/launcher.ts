@@ -1,0 +1,52 @@
+/**
+ * How a script gets to a root sh. sshd hands its command to the login shell, which may be csh or fish, so the command
+ * is one fixed line without backslashes or exclamation marks, and the script follows on standard input.
+ */
+
+/** Printed on both streams once the root shell runs. What comes before it is a banner, or sudo's. */
+export const READY = 'quorate-ready\n';
+export const PASSWORD_PROMPT = 'quorate-sudo-password';
+/** Captures the host's own address from $SSH_CONNECTION. */
+export const REACHED_AT = /quorate-at \S+ \d+ ([^\s%]+)/;
+
+const PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin';
+
+/** Reads exactly the script, so that the rest of the input is the script's own. One that was cut short never runs. */
+const READER = [
+  `export LC_ALL=C PATH=${PATH}:$PATH`,
+  // In two words, so that a sudo error which quotes this command does not pass for the marker.
+  'echo quorate-"ready"',
+  'echo quorate-"ready" >&2',
+  'read -r quorate_size || exit',
+  'quorate_script=$(dd bs=$quorate_size count=1 iflag=fullblock status=none) || exit',
+  '[ ${#quorate_script} = $quorate_size ] || exit',
+  'eval "$quorate_script"',
+].join('; ');
+
+export interface Escalation {
+  become: boolean;
+  password: string | undefined;
+  /** For sudo's `requiretty`. */
+  terminal: boolean;
+}
+
+export function launchCommand({ become, password, terminal }: Escalation): string {
+  const sudo = `exec sudo -H ${password === undefined ? '-n' : `-S -p ${PASSWORD_PROMPT}`} sh -c "$QUORATE_READER"`;
+  // script(1) gives sudo a terminal to find, while the data goes round it: a terminal would garble binary data.
+  const escalate = terminal
+    ? 'SHELL=/bin/sh exec script -qec "$QUORATE_SUDO <&3 >&4 2>&5" /dev/null 3<&0 4>&1 5>&2 </dev/null >/dev/null'
+    : 'eval "$QUORATE_SUDO"';
+  const steps = [
+    `export LC_ALL=C PATH=$PATH:${PATH}`,
+    'echo quorate-at $SSH_CONNECTION',
+    ...(become ? [`[ "$(id -u)" = 0 ] || ${escalate}`] : []),
+    'eval "$QUORATE_READER"',
+  ];
+  return `exec env 'QUORATE_READER=${READER}' 'QUORATE_SUDO=${sudo}' sh -c '${steps.join('; ')}'`;
+}
+
+export function frame(script: string): string {
+  // The last character keeps $(...) from dropping newlines.
+  const body = `${script}\n#`;
+  return `${Buffer.byteLength(body)}\n${body}`;
+}

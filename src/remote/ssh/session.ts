@@ -1,0 +1,82 @@
+import { constants } from 'node:os';
+import { PassThrough } from 'node:stream';
+import type { ClientChannel } from 'ssh2';
+import { PASSWORD_PROMPT, REACHED_AT, READY } from './launcher.js';
+
+const KEPT_BYTES = 64 * 1024;
+
+/** The root shell did not start. The message is what the host said. */
+export class NoShell extends Error {}
+
+/** One SSH channel, with a root sh at its other end that waits for one script. */
+export class Session {
+  readonly stdout = new PassThrough();
+  readonly ready: Promise<void>;
+  /** The exit code, or nothing if the channel closed without one. */
+  readonly exit: Promise<number | undefined>;
+  reachedAt: string | undefined;
+  over = false;
+  private errors = Buffer.alloc(0);
+  private errorsBegun = false;
+
+  constructor(
+    readonly channel: ClientChannel,
+    password: string | undefined,
+  ) {
+    let code: number | undefined;
+    channel.on('error', () => {});
+    channel.on('exit', (status: number | null, signal?: string) => {
+      this.over = true;
+      code = status ?? 128 + (constants.signals[signal as NodeJS.Signals] ?? 0);
+    });
+    this.exit = new Promise((resolve) => {
+      channel.once('close', () => {
+        this.over = true;
+        setImmediate(() => resolve(code));
+      });
+    });
+    this.stdout.once('close', () => this.over || this.stdout.readableEnded || this.abandon());
+
+    this.ready = new Promise((resolve, reject) => {
+      let banner = '';
+      let prompts = 0;
+      const skipBanner = (chunk: Buffer): void => {
+        banner = (banner + chunk).slice(-KEPT_BYTES);
+        if (!banner.includes(READY)) return;
+        this.reachedAt = REACHED_AT.exec(banner)?.[1];
+        channel.off('data', skipBanner).pipe(this.stdout);
+        resolve();
+      };
+      channel.on('data', skipBanner);
+      channel.stderr.on('data', (chunk: Buffer) => {
+        this.collect(chunk);
+        // The password goes only to a sudo that asks for it, and only once: wrong guesses can lock the account.
+        if (this.errorsBegun || this.stderr.split(PASSWORD_PROMPT).length - 1 === prompts) return;
+        if (++prompts === 1) channel.write(`${password}\n`);
+        else channel.end();
+      });
+      void this.exit.then(() => {
+        const said = this.stderr.replaceAll(PASSWORD_PROMPT, '') || banner.replace(/quorate-at.*/, '');
+        reject(new NoShell(prompts > 1 ? 'sudo: incorrect password' : said.trim()));
+      });
+    });
+  }
+
+  get stderr(): string {
+    return this.errors.toString();
+  }
+
+  /** Stops listening. A script that is running is left to finish, since half of one may be worse. */
+  abandon(): void {
+    this.over = true;
+    this.channel.unpipe().resume();
+    this.channel.close();
+  }
+
+  private collect(chunk: Buffer): void {
+    this.errors = Buffer.concat([this.errors, chunk]);
+    const at = this.errorsBegun ? -1 : this.errors.indexOf(READY);
+    if (at >= 0) this.errorsBegun = true;
+    this.errors = this.errors.subarray(at < 0 ? 0 : at + READY.length).subarray(-KEPT_BYTES);
+  }
+}

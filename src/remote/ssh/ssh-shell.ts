@@ -1,0 +1,137 @@
+import type { Duplex } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { messageOf, OutcomeUnknown } from '../../model/errors.js';
+import { seconds, within } from '../deadline.js';
+import { ConnectError } from '../errors.js';
+import type { Connection, Result, Running, RunOptions, Shell } from '../shell.js';
+import type { SshConfig } from './config.js';
+import { forward } from './forward.js';
+import { frame } from './launcher.js';
+import { type Link, LOGIN_MS } from './login.js';
+import type { Session } from './session.js';
+import { Sessions, shellFailure } from './sessions.js';
+
+export interface CommandEvent {
+  host: string;
+  script: string;
+  /** Null if the outcome is unknown. */
+  code: number | null;
+  ms: number;
+}
+
+export interface ShellOptions {
+  onCommand?: (event: CommandEvent) => void;
+  /** How long a host, or a port behind it, may take to answer. */
+  timeoutMs: number;
+}
+
+const COMMAND_MS = 30_000;
+
+export class SshShell implements Shell {
+  readonly host: string;
+  reachedAt: string | undefined;
+  connected = true;
+  private readonly sessions: Sessions;
+  /** What to call if the connection is lost, one for each command under way. */
+  private readonly onLoss = new Set<() => void>();
+
+  constructor(
+    private readonly link: Link,
+    private readonly config: SshConfig,
+    { become = true, becomePassword: password }: Connection,
+    private readonly options: ShellOptions,
+  ) {
+    this.host = config.name;
+    for (const event of ['error', 'end', 'close'] as const) link.client.on(event as 'close', () => this.close());
+    this.sessions = new Sessions(link.client, { become, password, terminal: false });
+  }
+
+  /** Waits until a root shell has started once. */
+  async check(): Promise<void> {
+    try {
+      const late = (): Error => new Error(`no shell started in ${seconds(LOGIN_MS)}`);
+      this.reachedAt = (await within(LOGIN_MS, this.sessions.peek(), late)).reachedAt;
+    } catch (error) {
+      const dropped = !this.connected;
+      this.close();
+      if (!dropped) throw shellFailure(this.host, this.config.user, messageOf(error));
+      throw new ConnectError('network', `${this.host}: the SSH connection was lost after the login`, this.lookAgain());
+    }
+  }
+
+  async run(script: string, { stdin, timeoutMs = COMMAND_MS }: RunOptions = {}): Promise<Result> {
+    const began = performance.now();
+    const running = await this.start(script, timeoutMs);
+    const unreadable = new Promise<never>((_, reject) => {
+      if (stdin === undefined || Buffer.isBuffer(stdin)) running.stdin.end(stdin ?? '');
+      else stdin.once('error', reject).pipe(running.stdin);
+    });
+    const late = (): Error =>
+      new OutcomeUnknown(
+        `${this.host}: a command did not finish in ${seconds(timeoutMs)}, and may still be running`,
+        `Look at the load and the disks of ${this.host}, then run again: quorate starts from what it finds.`,
+      );
+    try {
+      const finished = Promise.race([Promise.all([running.done, buffer(running.stdout)]), unreadable]);
+      const [result, stdout] = await within(timeoutMs - (performance.now() - began), finished, late);
+      return { ...result, stdout };
+    } finally {
+      running.stdout.destroy();
+    }
+  }
+
+  async start(script: string, timeoutMs = COMMAND_MS): Promise<Running> {
+    const began = performance.now();
+    const report = (code: number | null): void =>
+      this.options.onCommand?.({ host: this.host, script, code, ms: performance.now() - began });
+    const session = await this.session(timeoutMs);
+    session.channel.write(frame(script));
+    const done = new Promise<number | undefined>((resolve) => {
+      const giveUp = (): void => resolve(undefined);
+      this.onLoss.add(giveUp);
+      session.stdout.once('close', () => session.stdout.readableEnded || giveUp());
+      void session.exit.then(resolve).then(() => this.onLoss.delete(giveUp));
+    }).then((code) => {
+      report(code ?? null);
+      if (code !== undefined) return { code, stderr: session.stderr };
+      const message = `${this.host}: the SSH connection was lost during a command, which may or may not have taken effect`;
+      throw new OutcomeUnknown(message, this.lookAgain());
+    });
+    // The caller may be busy with the streams when this rejects.
+    done.catch(() => {});
+    return { stdin: session.channel, stdout: session.stdout, done };
+  }
+
+  forward(address: string, port: number): Promise<Duplex> {
+    return forward(this.link.client, this.config, address, port, this.options.timeoutMs);
+  }
+
+  close(): void {
+    if (!this.connected) return;
+    this.connected = false;
+    this.link.client.end();
+    // A host that has gone silent would never close its end.
+    this.link.socket.destroy();
+    for (const notify of this.onLoss) notify();
+  }
+
+  private async session(timeoutMs: number): Promise<Session> {
+    const notSent = (why: string): Error =>
+      new OutcomeUnknown(`${this.host}: a command could not be sent: ${why}`, this.lookAgain());
+    if (!this.connected) throw notSent('the SSH connection was lost');
+    const taking = this.sessions.take();
+    try {
+      return await within(timeoutMs, taking, () => notSent(`no SSH session started in ${seconds(timeoutMs)}`));
+    } catch (error) {
+      taking.then((late) => late.channel.end() && late.stdout.resume()).catch(() => {});
+      if (error instanceof OutcomeUnknown) throw error;
+      throw this.connected
+        ? shellFailure(this.host, this.config.user, messageOf(error))
+        : notSent('the SSH connection was lost');
+    }
+  }
+
+  private lookAgain(): string {
+    return `Check that ${this.host} is up, then run again: quorate starts from what it finds.`;
+  }
+}

@@ -1,0 +1,51 @@
+import { spawn } from 'node:child_process';
+import { connect } from 'node:net';
+import { Duplex } from 'node:stream';
+import { ConnectError } from '../errors.js';
+import { sh } from '../quote.js';
+import type { SshConfig } from './config.js';
+
+/** The bytes to and from a host's sshd. */
+export interface Transport {
+  socket: Duplex;
+  /** The error for a connection that failed before the login, with what the proxy had to say. */
+  failure(cause: string): Promise<ConnectError>;
+}
+
+export function openTransport(config: SshConfig): Transport {
+  const [program, ...args] = config.proxy ?? [];
+  const where = `${config.name}: no SSH connection to ${config.hostname} port ${config.port}`;
+  const compare = sh`Compare with: ssh ${config.args} true`;
+  if (!program) {
+    const fix = `Check that the host is up, and ansible_host and ansible_port. ${compare}`;
+    return {
+      socket: connect({ host: config.hostname, port: config.port, noDelay: true }),
+      failure: async (cause) => new ConnectError('network', `${where}: ${cause}`, fix),
+    };
+  }
+
+  const proxy = spawn(program, args);
+  let said = '';
+  proxy.stderr.on('data', (chunk) => {
+    said = (said + chunk).slice(-2000);
+  });
+  const socket = Duplex.from({ readable: proxy.stdout, writable: proxy.stdin });
+  const gone = new Promise((resolve) => proxy.once('close', resolve).once('error', resolve));
+  proxy.on('error', (error) => socket.destroy(error));
+  socket.once('close', () => proxy.kill());
+  // A proxy's own children, such as a ControlPersist master, may hold this pipe for ever.
+  proxy.once('exit', () => setTimeout(() => proxy.stderr.destroy(), 50).unref());
+  return {
+    socket,
+    async failure(cause): Promise<ConnectError> {
+      await Promise.race([gone, new Promise((resolve) => setTimeout(resolve, 200))]);
+      const kind = /Host key verification failed/.test(said)
+        ? 'host-key'
+        : /Permission denied \(/.test(said)
+          ? 'login'
+          : 'network';
+      const fix = `Check the jump host or ProxyCommand: it has to connect without asking anything. ${compare}`;
+      return new ConnectError(kind, `${where} through the proxy: ${said.trim() || cause}`, fix);
+    },
+  };
+}
