@@ -44,9 +44,7 @@ export function describeCertificate(pem: string): CertInfo {
     notBefore: new Date(certificate.validFrom).toISOString(),
     notAfter: new Date(certificate.validTo).toISOString(),
     dnsNames: altNames(certificate, 'DNS:'),
-    ips: altNames(certificate, 'IP Address:').map((ip) =>
-      isIPv6(ip) ? new URL(`http://[${ip}]`).hostname.slice(1, -1) : ip,
-    ),
+    ips: altNames(certificate, 'IP Address:').map(canonicalIp),
     serverAuth: usages.includes(SERVER_AUTH) || usages.includes(ANY_USAGE),
     clientAuth: usages.includes(CLIENT_AUTH) || usages.includes(ANY_USAGE),
     keyType: type === 'rsa' || type === 'ec' ? type : 'other',
@@ -67,10 +65,14 @@ export function keyIdOf(privateKeyPem: string): string | undefined {
 export function parsePrivateKey(pem: string): KeyObject | undefined {
   try {
     // Without a passphrase, OpenSSL may ask for one on the terminal.
-    return createPrivateKey({ key: pem.replace(/^\s+/gm, ''), passphrase: '' });
+    return createPrivateKey({ key: pem.replace(/^[\ufeff \t]+|[ \t]+$/gm, ''), passphrase: '' });
   } catch {
     return undefined;
   }
+}
+
+export function canonicalIp(ip: string): string {
+  return isIPv6(ip) ? new URL(`http://[${ip}]`).hostname.slice(1, -1) : ip;
 }
 
 /** Node writes a name with odd characters as a JSON string, in which commas are escaped. */

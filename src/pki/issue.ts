@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { isIP } from 'node:net';
 import type * as X509 from '@peculiar/x509';
 import { QuorateError } from '../model/errors.js';
-import { CLIENT_AUTH, parseCertificate, parsePrivateKey, SERVER_AUTH } from './inspect.js';
+import { CLIENT_AUTH, canonicalIp, parseCertificate, parsePrivateKey, SERVER_AUTH } from './inspect.js';
 
 /** A certificate and its private key, as PEM. */
 export interface Authority {
@@ -67,7 +67,9 @@ export async function issueCertificate(
   const ca = new x509.X509Certificate(parseCertificate(authority.cert).raw);
   const signer = await signerOf(authority, ca);
   const keys = await newKeys();
-  const odd = request.ips.find((ip) => !isIP(ip)) ?? request.dnsNames.find((name) => !/^[\w*.-]+$/.test(name));
+  const odd =
+    request.ips.find((ip) => !isIP(ip) || ip.includes('%')) ??
+    request.dnsNames.find((name) => !/^[\w*.-]+$/.test(name));
   if (odd !== undefined) {
     throw new QuorateError(
       `${JSON.stringify(odd)} cannot be a name in a certificate`,
@@ -76,7 +78,7 @@ export async function issueCertificate(
   }
   const names = [
     ...request.dnsNames.map((value) => ({ type: 'dns' as const, value })),
-    ...request.ips.map((value) => ({ type: 'ip' as const, value })),
+    ...request.ips.map((ip) => ({ type: 'ip' as const, value: canonicalIp(ip) })),
   ];
   const usages = [...(request.serverAuth ? [SERVER_AUTH] : []), ...(request.clientAuth ? [CLIENT_AUTH] : [])];
   const caKeyId = ca.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId;

@@ -72,7 +72,9 @@ export async function writeStream(
       await moving(shell, path, new Promise<void>((resolve) => (resume = resolve)));
     }
   } catch (error) {
+    // Without its checksum the host discards what it has.
     stdin.end();
+    await moving(shell, path, done, 1000).catch(() => {});
     throw error;
   } finally {
     chunks.return?.().catch(() => {});

@@ -57,7 +57,8 @@ export async function resolveConfig(connection: Connection): Promise<SshConfig> 
   const path = (text: string): string => expand(text).replace(/^~(?=\/)/, homedir);
   const paths = (key: string): string[] =>
     (one(key) ?? 'none')
-      .split(' ')
+      // ssh prints the list without quotes, so a space ends a path only before the start of another.
+      .split(/ (?=[/~%]|\.\.?\/)/)
       .filter((file) => file !== 'none')
       .map(path);
 
