@@ -1,0 +1,148 @@
+import { mkdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { boot, type Flavour, overlayOptions } from './boot.js';
+import { formatDisk, listChanges } from './disk.js';
+import { type EtcdProcess, etcdProcesses } from './etcd-process.js';
+import type { Lab } from './lab.js';
+import { removeCgroup } from './leftovers.js';
+import { SYSTEM_PATH } from './machine.js';
+import { checked, quote, type Result, type RunOptions, start } from './process.js';
+
+export interface HostFile {
+  path: string;
+  content: string;
+  mode?: number;
+  /** A user, whose group of the same name is used too. */
+  owner?: string;
+}
+
+const RESCUE = `rm -rf "$1/work"; mkdir "$1/work"; mount -t overlay -o "$2" disk "$1/root"
+  exec chroot "$1/root" sh -ec "$3"`;
+
+export class Host {
+  readonly dir: string;
+  readonly disk: string;
+  readonly cgroup: string;
+  /** The public key that sshd presents. */
+  hostKey = '';
+  /** Of its systemd, as the machine sees it. Unset while the host is off. */
+  pid: number | undefined;
+
+  constructor(
+    readonly lab: Lab,
+    readonly name: string,
+    /** Its port on the bridge. */
+    readonly port: string,
+    private number: number,
+    readonly flavour: Flavour,
+  ) {
+    this.dir = join(lab.dir, 'hosts', port);
+    this.disk = join(this.dir, 'disk');
+    this.cgroup = join(lab.cgroup, port);
+    mkdirSync(join(this.dir, 'root'), { recursive: true });
+  }
+
+  /** One address on each of the lab's networks; IPv6 comes last. */
+  get ips(): string[] {
+    return this.lab.network.addresses(this.number);
+  }
+
+  get ip(): string {
+    return this.ips[0] as string;
+  }
+
+  get ip6(): string | undefined {
+    return this.ips.find((ip) => ip.includes(':'));
+  }
+
+  /** Runs `sh -e` as root, without SSH. On a host that is off, it runs in a chroot of its disk. */
+  async trySh(script: string, { input }: Pick<RunOptions, 'input'> = {}): Promise<Result> {
+    const options = { input, env: { PATH: SYSTEM_PATH, HOME: '/root', LANG: 'C.UTF-8' } };
+    if (this.pid) return start('nsenter', ['--target', `${this.pid}`, '--all', 'sh', '-ec', script], options).done;
+    const args = [this.dir, await overlayOptions(this), script];
+    return start('unshare', ['--mount', '--net', '--kill-child', '--pid', 'sh', '-ec', RESCUE, 'sh', ...args], options)
+      .done;
+  }
+
+  /** Like `trySh`, but returns standard output and throws if the script fails. */
+  async sh(script: string, options?: Pick<RunOptions, 'input'>): Promise<string> {
+    return checked(`${this.name}: ${script}`, await this.trySh(script, options));
+  }
+
+  read(path: string): Promise<string> {
+    return this.sh(`cat ${quote(path)}`);
+  }
+
+  async exists(path: string): Promise<boolean> {
+    return (await this.trySh(`test -e ${quote(path)}`)).code === 0;
+  }
+
+  /** Makes missing directories. An existing file keeps its mode and owner unless they are given. */
+  write(path: string, content: string, options: Pick<HostFile, 'mode' | 'owner'> = {}): Promise<void> {
+    return this.writeAll([{ path, content, ...options }]);
+  }
+
+  async writeAll(files: HostFile[]): Promise<void> {
+    const lines = files.flatMap(({ path, content, mode, owner }) => [
+      `[ -d ${quote(dirname(path))} ] || mkdir -p ${quote(dirname(path))}`,
+      `printf %s ${quote(content)} > ${quote(path)}`,
+      mode === undefined ? '' : `chmod ${mode.toString(8)} ${quote(path)}`,
+      owner === undefined ? '' : `chown ${quote(`${owner}:`)} ${quote(path)}`,
+    ]);
+    await this.sh('umask 022; sh -e', { input: lines.join('\n') });
+  }
+
+  async powerOn(): Promise<void> {
+    this.pid ??= await boot(this, this.number);
+  }
+
+  /** Pulls the plug. The link goes first, so that no peer hears a connection close. */
+  async powerOff(): Promise<void> {
+    if (!this.pid) return;
+    this.pid = undefined;
+    await this.lab.network.ip(`link delete ${this.port}`);
+    await removeCgroup(this.cgroup);
+  }
+
+  /** A blank disk and a new host key, booted. */
+  async reinstall({ updateKnownHosts = true } = {}): Promise<void> {
+    await this.powerOff();
+    this.hostKey = (await formatDisk(this.disk, this.name, this.lab.ssh.publicKey)).trim();
+    if (updateKnownHosts) this.lab.ssh.trust(this);
+    await this.powerOn();
+  }
+
+  /** Names and known_hosts follow. A host that is on is powered off, and boots at the new address. */
+  async readdress(ip: string): Promise<void> {
+    const wasOn = this.pid !== undefined;
+    await this.powerOff();
+    this.number = this.lab.network.numberOf(ip);
+    this.lab.publishNames();
+    if (wasOn) await this.powerOn();
+  }
+
+  /** Mounts an empty filesystem of this size until the next power-off. etcd's WAL alone takes 128 MB. */
+  async mountSmallDisk(path: string, megabytes: number): Promise<void> {
+    await this.sh(`mkdir -p ${quote(path)}; mount -t tmpfs -o size=${megabytes}m,mode=755 small ${quote(path)}`);
+  }
+
+  /** Fills a disk from `mountSmallDisk` with the file `filler`. */
+  async fillDisk(path: string): Promise<void> {
+    await this.sh(`cd ${quote(path)}; [ "$(findmnt -no SOURCE -T .)" = small ]; cat /dev/zero > filler || true`);
+  }
+
+  /** Only `date` is skewed: all hosts share the kernel's clock. */
+  skewClock(seconds: number): Promise<void> {
+    const shim = `#!/bin/sh\nexec /usr/bin/date -d '${seconds} seconds' "$@"\n`;
+    return this.write('/usr/local/bin/date', shim, { mode: 0o755 });
+  }
+
+  etcdProcesses(): EtcdProcess[] {
+    return this.pid ? etcdProcesses(this) : [];
+  }
+
+  /** Equal before and after if no file was touched and etcd was not restarted. A line a file, for readable diffs. */
+  async fingerprint(): Promise<string> {
+    return [...listChanges(this.disk), ...this.etcdProcesses().map(({ pid }) => `etcd runs as ${pid}`)].join('\n');
+  }
+}

@@ -1,0 +1,53 @@
+import { mkdtempSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Lab, type LabOptions } from './lab.js';
+import { LabUnavailable } from './machine.js';
+
+async function saveJournals(lab: Lab): Promise<string> {
+  const dir = mkdtempSync(join(tmpdir(), 'quorate-journals-'));
+  for (const host of lab.hosts) {
+    const { stdout } = await host.trySh('journalctl --no-pager -o short-precise -D /var/log/journal');
+    writeFileSync(join(dir, `${host.name}.log`), stdout);
+  }
+  return dir;
+}
+
+/** Runs `body` in a lab of its own, which is destroyed whatever happens. */
+export async function withLab<T>(body: (lab: Lab) => Promise<T>, options?: LabOptions): Promise<T> {
+  const lab = await Lab.create(options);
+  try {
+    return await body(lab);
+  } catch (error) {
+    if (!(error instanceof LabUnavailable)) console.error(`lab: the hosts' journals are in ${await saveJournals(lab)}`);
+    throw error;
+  } finally {
+    await lab.destroy();
+  }
+}
+
+/** A mocha test in a lab of its own. Without a lab it is skipped, or fails under CI=true. */
+export function labTest(
+  title: string,
+  body: (lab: Lab) => Promise<void>,
+  { timeoutMs = 240_000, ...options }: LabOptions & { timeoutMs?: number } = {},
+): void {
+  it(title, async function () {
+    // Mocha's own timeout would leave the lab running beside the next test.
+    this.timeout(0);
+    let timer: NodeJS.Timeout | undefined;
+    const deadline = () =>
+      new Promise<never>((_, reject) => {
+        timer = setTimeout(() => reject(new Error(`The test took more than ${timeoutMs} ms`)), timeoutMs);
+      });
+    try {
+      await withLab((lab) => Promise.race([body(lab), deadline()]), options);
+    } catch (error) {
+      if (!(error instanceof LabUnavailable) || process.env.CI === 'true') throw error;
+      if (this.test) this.test.title += ` (${error.message})`;
+      this.skip();
+    } finally {
+      clearTimeout(timer);
+    }
+  });
+}

@@ -1,0 +1,71 @@
+import { spawn } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Cluster } from './cluster.js';
+import { LAB_SOURCE, SYSTEM_PATH } from './machine.js';
+import { waitFor } from './process.js';
+
+export interface WriterReport {
+  acknowledged: number;
+  /** Writes that no member took within seven seconds. */
+  failed: number;
+  /** Attempts that failed on one member, whether or not another then took the write. */
+  retried: number;
+  /** Acknowledged, but not there when etcdctl reads back. */
+  lost: number;
+  /** The longest time without an acknowledged write. */
+  longestGapMs: number;
+  lastError?: string;
+}
+
+export interface Writer {
+  /** Needs quorum, to read back. */
+  stop(): Promise<WriterReport>;
+}
+
+type Tally = Omit<WriterReport, 'acknowledged' | 'lost'> & { acknowledged: number[] };
+
+const FOLLOW_MS = 200;
+let writers = 0;
+
+function endpoints(cluster: Cluster): object[] {
+  return cluster.running().flatMap(({ url, tls }) => {
+    try {
+      const files = Object.entries(tls ?? {}).map(([name, path]) => [name, readFileSync(path, 'utf8')]);
+      return [{ url, tls: Object.fromEntries(files) }];
+    } catch {
+      return []; // It has just exited.
+    }
+  });
+}
+
+export async function startWriter(cluster: Cluster): Promise<Writer> {
+  const prefix = `/lab/writer-${++writers}/`;
+  const command = cluster.lab.asOperator(process.execPath, [join(LAB_SOURCE, 'programs/writer.mjs'), prefix]);
+  const child = spawn('/bin/sh', command, {
+    env: { PATH: SYSTEM_PATH },
+    stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
+  });
+  const messages: unknown[] = [];
+  child.on('message', (message) => messages.push(message));
+  // A send fails only when the lab is destroyed under the writer.
+  const send = (message: object | string) => child.send(message, () => {});
+
+  send(endpoints(cluster));
+  const following = setInterval(() => send(endpoints(cluster)), FOLLOW_MS);
+  child.on('exit', () => clearInterval(following));
+  await waitFor("the writer's first write", () => messages[0], { intervalMs: 10, timeoutMs: 30_000 });
+
+  return {
+    async stop() {
+      send('stop');
+      const tally = (await waitFor("the writer's report", () => messages[1], { intervalMs: 10 })) as Tally;
+      const listing = await waitFor('the keys to be read back', async () => ({
+        keys: await cluster.etcdctl(['get', prefix, '--prefix', '--keys-only']),
+      }));
+      const stored = new Set(listing.keys.split('\n'));
+      const lost = tally.acknowledged.filter((number) => !stored.has(prefix + number)).length;
+      return { ...tally, acknowledged: tally.acknowledged.length, lost };
+    },
+  };
+}
