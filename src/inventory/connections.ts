@@ -1,0 +1,47 @@
+import { isIPv6, SocketAddress } from 'node:net';
+import type { Connection } from '../remote/shell.js';
+import { splitWords } from './formats/words.js';
+import type { Host } from './graph.js';
+import type { Reading } from './read-variable.js';
+import { errorAt, type Place, where } from './values.js';
+
+/** Collects how to reach each host, and refuses two names for one machine. */
+export class Connections {
+  readonly byName = new Map<string, Connection>();
+  private readonly endpoints = new Map<string, { name: string; at: Place }>();
+
+  add(host: Host, vars: Map<string, Reading>): void {
+    const words = (name: string): string[] => {
+      const reading = vars.get(name);
+      return reading ? splitWords(String(reading.value), reading.at) : [];
+    };
+    const optional = Object.entries({
+      port: 'ansible_port',
+      user: 'ansible_user',
+      privateKeyFile: 'ansible_private_key_file',
+      password: 'ansible_password',
+      become: 'ansible_become',
+      becomePassword: 'ansible_become_password',
+    }).flatMap(([field, name]) => (vars.has(name) ? [[field, vars.get(name)?.value]] : []));
+    const connection: Connection = {
+      name: host.name,
+      address: String(vars.get('ansible_host')?.value ?? host.name),
+      sshArgs: [...words('ansible_ssh_common_args'), ...words('ansible_ssh_extra_args')],
+      ...Object.fromEntries(optional),
+    };
+    this.claim(connection, vars.get('ansible_host')?.at ?? host.at);
+    this.byName.set(host.name, connection);
+  }
+
+  private claim({ name, address, port = 22 }: Connection, at: Place): void {
+    const ipv6 = isIPv6(address) && !address.includes('%');
+    const canonical = ipv6 ? new SocketAddress({ address, family: 'ipv6' }).address : address.toLowerCase();
+    const endpoint = `${canonical.replace(/\.$/, '')} port ${port}`;
+    const other = this.endpoints.get(endpoint);
+    if (other) {
+      const message = `${name} and ${other.name} (${where(other.at)}) are both ${endpoint}`;
+      throw errorAt(at, message, 'Use one name for a machine in all of its groups, or correct ansible_host.');
+    }
+    this.endpoints.set(endpoint, { name, at });
+  }
+}

@@ -1,0 +1,76 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { ClusterVars, Desired, DesiredHost, HostVars } from '../model/desired.js';
+import type { Connection } from '../remote/shell.js';
+import { Connections } from './connections.js';
+import { Evaluator } from './evaluator.js';
+import { managedHosts } from './groups.js';
+import { Inventory, type InventoryOptions } from './inventory.js';
+import { listing } from './list.js';
+import { type Reading, readVariable } from './read-variable.js';
+import { errorAt, type Mapping, where } from './values.js';
+import { VARIABLES, type Variable } from './variables.js';
+
+export type { InventoryOptions };
+
+export interface LoadedInventory {
+  desired: Desired;
+  connections: Map<string, Connection>;
+  etcdPassword?: string;
+  /** Every password, for redaction. */
+  secrets: string[];
+}
+
+/** The JSON text of `ansible-inventory --list`, with no final newline. */
+export async function listInventory(options: InventoryOptions): Promise<string> {
+  return listing(new Inventory(options));
+}
+
+/** What the inventory asks of quorate, and how to reach its hosts. */
+export async function loadInventory(options: InventoryOptions): Promise<LoadedInventory> {
+  const inventory = new Inventory(options);
+  const evaluator = new Evaluator(inventory);
+  const connections = new Connections();
+  const secrets = new Set<string | undefined>([options.becomePassword]);
+  const cluster = new Map<string, Reading & { host: string }>();
+  const hosts: DesiredHost[] = [];
+
+  for (const [host, membership] of managedHosts(inventory.graph, inventory.sources)) {
+    const readings = new Map<string, Reading>();
+    for (const variable of VARIABLES) {
+      const reading = readVariable(inventory, evaluator, host, variable);
+      if (!reading) continue;
+      readings.set(variable.name, reading);
+      if (variable.secret) secrets.add(String(reading.value));
+      if (!isShared(variable)) continue;
+      const first = cluster.get(variable.name) ?? { ...reading, host: host.name };
+      cluster.set(variable.name, first);
+      if (!isDeepStrictEqual(first.value, reading.value)) {
+        const message = `${variable.name} differs between ${host.name} and ${first.host} (${where(first.at)})`;
+        throw errorAt(reading.at, message, 'It holds for the whole cluster: set it once, under [all:vars] or with -e.');
+      }
+    }
+    connections.add(host, readings);
+    hosts.push({ ...membership, vars: pick(readings, (variable) => variable.scope === 'host') as HostVars });
+  }
+
+  const etcdPassword = cluster.get('etcd_password')?.value;
+  return {
+    desired: { hosts, vars: pick(cluster, isShared) as ClusterVars },
+    connections: connections.byName,
+    ...(typeof etcdPassword === 'string' && { etcdPassword }),
+    secrets: [...secrets.add(inventory.vault.password)].filter((secret): secret is string => Boolean(secret)),
+  };
+}
+
+function isShared({ scope }: Variable): boolean {
+  return scope === 'cluster' || scope === 'argument';
+}
+
+function pick(readings: Map<string, Reading>, wanted: (variable: Variable) => boolean): Mapping {
+  const vars: Mapping = {};
+  for (const variable of VARIABLES) {
+    const reading = readings.get(variable.name);
+    if (reading && wanted(variable) && !variable.secret) vars[variable.name] = reading.value;
+  }
+  return vars;
+}

@@ -1,0 +1,90 @@
+import { join } from 'node:path';
+import { QuorateError } from '../model/errors.js';
+import { AnsibleConfig } from './ansible-cfg.js';
+import { readExtraVars } from './extra-vars.js';
+import { expandHome } from './files.js';
+import { type Graph, groupsOf, type Host } from './graph.js';
+import { readSources } from './sources.js';
+import { type Setting, type Settings, Unsafe } from './values.js';
+import { VarsDirectory } from './vars-files.js';
+import { Vault } from './vault.js';
+
+export interface InventoryOptions {
+  /** Each `-i`. With none, ANSIBLE_INVENTORY and ansible.cfg decide. */
+  inventory: string[];
+  /** Each `-e`: `K=V`, JSON or `@FILE`. */
+  extraVars: string[];
+  vaultPasswordFile?: string;
+  user?: string;
+  become?: boolean;
+  becomePassword?: string;
+  privateKey?: string;
+}
+
+/** An inventory as Ansible sees it, before quorate gives it any meaning. */
+export class Inventory {
+  readonly sources: string[];
+  readonly graph: Graph;
+  readonly vault: Vault;
+  readonly extraVars: Settings;
+  /** What flags and ansible.cfg give a connection variable that the inventory leaves unset. */
+  readonly fallbacks: Map<string, Setting | undefined>;
+  private readonly groupVars: VarsDirectory[];
+  private readonly hostVars: VarsDirectory[];
+  private readonly layers = new Map<Host, Settings[]>();
+
+  constructor(options: InventoryOptions) {
+    const config = new AnsibleConfig();
+    this.sources = options.inventory.length > 0 ? options.inventory.map(expandHome) : config.inventories();
+    if (this.sources.length === 0) {
+      throw new QuorateError(
+        'No inventory was given.',
+        'Pass -i FILE, or set ANSIBLE_INVENTORY, or `inventory` in ansible.cfg.',
+      );
+    }
+    this.vault = new Vault(options.vaultPasswordFile ?? config.path('defaults.vault_password_file')?.value);
+    this.extraVars = readExtraVars(options.extraVars, this.vault);
+    const { graph, directories } = readSources(this.sources, this.vault);
+    this.graph = graph;
+    this.groupVars = directories.map((directory) => new VarsDirectory(join(directory, 'group_vars'), this.vault));
+    this.hostVars = directories.map((directory) => new VarsDirectory(join(directory, 'host_vars'), this.vault));
+    this.fallbacks = new Map([
+      ['ansible_user', flag('-u', options.user) ?? config.get('defaults.remote_user')],
+      ['ansible_port', config.get('defaults.remote_port')],
+      [
+        'ansible_private_key_file',
+        flag('--private-key', options.privateKey) ?? config.path('defaults.private_key_file'),
+      ],
+      ['ansible_become', flag('-b', options.become ? 'true' : undefined) ?? config.get('privilege_escalation.become')],
+      ['ansible_become_password', flag('-K', options.becomePassword)],
+    ]);
+  }
+
+  /** The variables of a host, from the lowest precedence to the highest. */
+  layersOf(host: Host): Settings[] {
+    let layers = this.layers.get(host);
+    if (!layers) {
+      const groups = groupsOf(host);
+      layers = [
+        ...groups.map((group) => group.vars),
+        ...this.groupVars.map((directory) => directory.varsOf('all')),
+        ...this.groupVars.flatMap((directory) => groups.slice(1).map((group) => directory.varsOf(group.name))),
+        host.vars,
+        ...this.hostVars.map((directory) => directory.varsOf(host.name)),
+        this.extraVars,
+      ].filter((layer): layer is Settings => layer !== undefined && layer.size > 0);
+      this.layers.set(host, layers);
+    }
+    return layers;
+  }
+
+  setting(host: Host, name: string): Setting | undefined {
+    return this.layersOf(host)
+      .findLast((layer) => layer.has(name))
+      ?.get(name);
+  }
+}
+
+function flag(name: string, value: string | undefined): Setting | undefined {
+  return value ? { value: new Unsafe(value), at: { file: name } } : undefined;
+}

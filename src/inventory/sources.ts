@@ -1,0 +1,45 @@
+import { dirname } from 'node:path';
+import { exists, filesUnder, isDirectory, isProgram } from './files.js';
+import { readIni } from './formats/ini.js';
+import { readScript } from './formats/script.js';
+import { readYamlInventory } from './formats/yaml-inventory.js';
+import { Graph } from './graph.js';
+import { errorAt } from './values.js';
+import type { Vault } from './vault.js';
+
+const SKIPPED = /^(group_vars|host_vars|vars_plugins)$|\.(pyc|pyo|swp|bak|rpm|md|txt|rst|orig|cfg|retry)$/;
+const YAML_START = /^(---|%YAML|\{|- |("[^"]*"|'[^']*'|[^\s=]*[^\s=:])\s*:(\s|$))/;
+
+/** Reads each `-i` in turn. `directories` are where their group_vars and host_vars may be. */
+export function readSources(sources: string[], vault: Vault): { graph: Graph; directories: string[] } {
+  const graph = new Graph();
+  const directories = sources.map((source) => {
+    if (!exists(source)) {
+      const fix = source.includes(',')
+        ? 'A list of hosts has no groups: write them in a file, under [etcd].'
+        : 'Give -i the path of an inventory file, directory or script.';
+      throw errorAt({ file: source }, 'no such inventory', fix);
+    }
+    const directory = isDirectory(source);
+    for (const file of directory ? filesUnder(source, (name) => !SKIPPED.test(name)) : [source]) {
+      readFile(graph, file, vault);
+    }
+    return directory ? source : dirname(source);
+  });
+  graph.finish();
+  return { graph, directories };
+}
+
+function readFile(graph: Graph, file: string, vault: Vault): void {
+  if (isProgram(file)) {
+    readScript(graph, file);
+    return;
+  }
+  const text = vault.read(file);
+  if (/^#! ?\//.test(text)) {
+    throw errorAt({ file, line: 1 }, 'is a script, but is not executable', `Run \`chmod +x ${file}\`.`);
+  }
+  // Content decides, as it does for Ansible: `hosts` may hold YAML, and `hosts.yml` INI.
+  const first = /^[^\S\n]*([^\s#;].*)/m.exec(text)?.[1] ?? '';
+  (YAML_START.test(first) ? readYamlInventory : readIni)(graph, text, file);
+}
