@@ -19,11 +19,17 @@ export class Evaluator {
 
   constructor(private readonly inventory: Inventory) {}
 
-  evaluate(host: Host, name: string, setting: Setting): Value {
+  evaluate(host: Host, name: string, setting: Setting, secret = false): Value {
     try {
       return this.expand(host, setting);
     } catch (error) {
       if (!(error instanceof TemplateError)) throw error;
+      if (secret) {
+        // The cause would quote the template, which may be the password itself.
+        const fix =
+          'Define each variable that it uses. If the password itself holds `{{`, `{%` or `{#`, tag it `!unsafe`.';
+        throw errorAt(setting.at, `${name} of ${host.name} cannot be evaluated as a template`, fix);
+      }
       const fix =
         error instanceof UndefinedVariable
           ? `Define it, or give ${name} a plain value. Ansible's facts and the defaults of its roles are not known here.`
@@ -66,8 +72,9 @@ export class Evaluator {
     if (magic !== undefined) return magic;
     const setting = this.inventory.setting(host, name);
     if (!setting) return name === 'ansible_host' ? host.name : undefined;
-    // A number too large to be exact is an ID, and must keep its digits.
-    if (typeof setting.value === 'number' && Math.abs(setting.value) > Number.MAX_SAFE_INTEGER) return setting.text;
+    // What typing would respell, such as 1234567890123e45 or 0123, is an ID or a version and not a quantity.
+    const { text } = setting;
+    if (typeof setting.value === 'number' && text && text !== String(setting.value) && !text.includes('_')) return text;
 
     const known = this.known.get(host) ?? new Map<string, Value | UndefinedVariable>();
     this.known.set(host, known);

@@ -23,7 +23,7 @@ export function readVariable(
   for (const [name, setting] of candidates(inventory, host, variable)) {
     // An ID such as 1234567890123e45 is a float to Ansible, but its author meant the text.
     const written = variable.schema.type === 'string' && setting.value !== null ? setting.text : undefined;
-    const evaluated = written ?? evaluator.evaluate(host, name, setting);
+    const evaluated = written ?? evaluator.evaluate(host, name, setting, variable.secret);
     if (evaluated === null || evaluated === '') continue;
     const value =
       variable.secret && typeof evaluated === 'string'

@@ -5,9 +5,12 @@ import { errorAt, type Place } from '../values.js';
 
 export interface YamlSyntax {
   root: ParsedNode | null;
+  /** Ansible reads a file as JSON if it can, and there `1e3` is a number. */
+  isJson: boolean;
   placeAt(offset: number): Place;
 }
 
+const GENERAL_FIX = 'Check the indentation, and quote a value that starts with `{{` or holds `: `.';
 const FIXES: Record<string, string> = {
   TAB_AS_INDENT: 'Indent with spaces.',
   BAD_INDENT: 'Line the entry up with its neighbours, and close any open bracket or quote.',
@@ -53,7 +56,14 @@ export function parseSyntax(text: string, file: string): YamlSyntax {
     }
     root = document.contents;
   }
-  return { root: root ?? null, placeAt };
+  return { root: root ?? null, isJson: isJson(text), placeAt };
 }
 
-const GENERAL_FIX = 'Check the indentation, and quote a value that starts with `{{` or holds `: `.';
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -56,7 +56,7 @@ export class ValueBuilder {
     this.deepest = depth;
     const setting: Setting = { value: null, at };
     if (this.yaml.isScalar(node)) {
-      setting.value = scalar(node);
+      setting.value = scalar(node, this.syntax.isJson);
       if (typeof setting.value !== 'object' && typeof setting.value !== 'string') setting.text = node.source;
     } else {
       const entries: Settings = this.yaml.isMap(node)
@@ -100,7 +100,8 @@ export class ValueBuilder {
   }
 }
 
-function scalar({ tag, type, source }: Scalar.Parsed): Value {
+function scalar({ tag, type, source }: Scalar.Parsed, isJson: boolean): Value {
+  if (isJson && type === 'PLAIN' && /\de/i.test(source)) return Number(source);
   if (tag === '!unsafe') return new Unsafe(source);
   if (tag?.startsWith('!vault')) return new Vaulted(source);
   return (tag ? /:(int|float|bool|null)$/.test(tag) : type === 'PLAIN') ? plainScalar(source) : source;

@@ -23,13 +23,14 @@ const toValue = (value: unknown): Value =>
 
 /** Jinja as Ansible users write it, on MiniJinja. */
 export class Jinja {
-  private readonly environment: Environment = new (library('minijinja-js').Environment)();
+  /** An environment cannot be entered twice, so each depth of reference has its own. */
+  private readonly idle: Environment[] = [];
   private readonly rewritten = new Map<string, Rewritten>();
   /** The template under way. A variable that it reads may start another. */
   private current: { resolve: Resolve; failure?: unknown } = { resolve: () => undefined };
 
-  constructor() {
-    const { environment } = this;
+  private createEnvironment(): Environment {
+    const environment = new (library('minijinja-js').Environment)();
     environment.undefinedBehavior = 'strict';
     environment.trimBlocks = true;
     environment.fuel = LIMITS.templateSteps;
@@ -61,15 +62,19 @@ export class Jinja {
       '_need',
       this.guarded((...path) => need(this.maybe(path))),
     );
+    return environment;
   }
 
   render(template: string, resolve: Resolve): Value {
     const outer = this.current;
+    const environment = this.idle.pop() ?? this.createEnvironment();
     this.current = { resolve };
     try {
       const { source, isExpression } = this.rewritten.get(template) ?? rewrite(template);
       this.rewritten.set(template, { source, isExpression });
-      const result = isExpression ? this.environment.evalExpr(source, {}) : this.environment.renderStr(source, {});
+      const result = isExpression ? environment.evalExpr(source, {}) : environment.renderStr(source, {});
+      // evalExpr gives none and undefined alike. Rendering refuses the second.
+      if (result === undefined) environment.renderStr(`{{ ${source} }}`, {});
       if (this.current.failure) throw this.current.failure;
       const value = toValue(result);
       if (JSON.stringify(value).length > LIMITS.templateLength) {
@@ -83,6 +88,7 @@ export class Jinja {
       throw new TemplateError(messageOf(error).replace(/ \(in <.*|\n.*/s, ''));
     } finally {
       this.current = outer;
+      this.idle.push(environment);
     }
   }
 

@@ -4,10 +4,12 @@
  * only if it is reached. Where Jinja tolerates an undefined value, the call is `_maybe`.
  */
 
+import { LIMITS } from '../limits.js';
+
 const STRING = String.raw`'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"`;
 const TOKEN = new RegExp(String.raw`${STRING}|[A-Za-z_]\w*|\d+(?:\.\d+)?|[=!<>]=|\*\*|//|\S`, 'gs');
 const TAG = new RegExp(
-  String.raw`\{#.*?(?:#\}|$)|\{%-?\s*raw\s*-?%\}.*?(?:endraw\s*-?%\}|$)|(\{[{%][-+]?)((?:${STRING}|[^'"])*?)(-?(?:\}\}(?!\})|%\})|$)`,
+  String.raw`\{#.*?(?:#\}|$)|\{%-?\s*raw\s*-?%\}.*?(?:endraw\s*-?%\}|$)|(\{[{%][-+]?)((?:${STRING}|.)*?)(-?(?:\}\}(?!\})|%\})|$)`,
   'gs',
 );
 const KEYWORD = /^(and|or|not|in|is|if|elif|else|endif|for|endfor|set|endset|loop|[tT]rue|[fF]alse|[nN]one)$/;
@@ -27,11 +29,25 @@ export function rewrite(template: string): Rewritten {
   let expression: string | undefined;
   const source = template.replace(TAG, (tag: string, open?: string, code = '', close = '') => {
     if (!open) return tag;
-    const rewritten = rewriteCode(code.replace(EXTRACT, "'_hostvar'").match(TOKEN) ?? [], locals, false);
+    const rewritten = rewriteCode(tokenize(code, open.startsWith('{{')), locals, false);
     if (open.startsWith('{{') && close.endsWith('}}') && tag === template.trimEnd()) expression = rewritten;
     return `${open} ${rewritten} ${close}`;
   });
   return { source: expression ?? source, isExpression: expression !== undefined };
+}
+
+function tokenize(code: string, literalBackslashes: boolean): string[] {
+  let depth = 0;
+  return (code.replace(EXTRACT, "'_hostvar'").match(TOKEN) ?? []).map((token) => {
+    depth = Math.max(0, depth + depthChange(token));
+    if (depth > LIMITS.nesting) throw new Error(`brackets are nested more than ${LIMITS.nesting} deep`);
+    // Within `{{ }}`, Ansible takes a backslash in a string as it stands.
+    return literalBackslashes ? token.replace(/\\\\|\\(?!['"])/g, '$&$&') : token;
+  });
+}
+
+function depthChange(token = ''): number {
+  return Number(/^[[({]$/.test(token)) - Number(/^[\])}]$/.test(token));
 }
 
 function rewriteCode(tokens: string[], locals: Set<string>, tolerant: boolean): string {
@@ -90,7 +106,7 @@ function isGuard(tokens: string[], index: number): boolean {
 function closing(tokens: string[], open: number): number {
   let depth = 0;
   for (let index = open; index < tokens.length; index += 1) {
-    depth += Number(/^[[({]$/.test(tokens[index] ?? '')) - Number(/^[\])}]$/.test(tokens[index] ?? ''));
+    depth += depthChange(tokens[index]);
     if (depth === 0) return index;
   }
   return tokens.length;
