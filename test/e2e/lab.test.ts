@@ -10,6 +10,7 @@ import {
   waitFor,
   withLab,
 } from '../lab/index.js';
+import { start } from '../lab/process.js';
 
 describe('the lab', () => {
   labTest('has hosts that SSH reaches, and that can be cut off, moved and reinstalled', async (lab) => {
@@ -38,10 +39,22 @@ describe('the lab', () => {
     await one.reinstall({ updateKnownHosts: false });
     expect(await one.exists('/etc/note')).to.equal(false);
     expect((await ssh('root@one', 'true')).stderr).to.include('IDENTIFICATION HAS CHANGED');
+  });
 
-    const other = await withLab(async (other) => other);
-    expect([other.dir, other.cgroup, `/run/netns/${other.name}`].filter(existsSync)).to.deep.equal([]);
-    expect(await two.sh('uname -n')).to.equal('two\n');
+  labTest('sweeps away the lab of a killed process, and no other', async (lab) => {
+    const ours = await lab.addHost('ours');
+    const doomed = `
+      const { Lab } = await import('${import.meta.resolve('../lab/index.ts')}');
+      const lab = await Lab.create();
+      await lab.addHost('theirs');
+      console.log(JSON.stringify([lab.dir, lab.cgroup, '/run/netns/' + lab.name]));
+      process.kill(process.pid, 'SIGKILL');`;
+    const { stdout } = await start(process.execPath, ['--import=tsx', '--input-type=module', '-e', doomed]).done;
+
+    const next = await withLab(async ({ dir, cgroup }) => [dir, cgroup]);
+
+    await waitFor('the leftovers to go', () => ![...JSON.parse(stdout), ...next].some(existsSync), { timeoutMs: 5000 });
+    expect(await ours.sh('uname -n')).to.equal('ours\n');
   });
 
   labTest('notices an outage, a lost write and a missing voter', async (lab) => {

@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { SYSTEM_PATH } from './machine.js';
 
 export interface Result {
   /** 128 + the signal's number if a signal ended it, as in a shell. */
@@ -23,7 +24,11 @@ export interface Running {
 }
 
 export function start(command: string, args: string[], { input, env, cwd }: RunOptions = {}): Running {
-  const child = spawn(command, args, { env, cwd });
+  // sudo may pass on a PATH that lacks the sbin directories.
+  const child = spawn(command, args, {
+    env: env ?? { ...process.env, PATH: `${process.env.PATH}:${SYSTEM_PATH}` },
+    cwd,
+  });
   const text = { stdout: '', stderr: '' };
   for (const stream of ['stdout', 'stderr'] as const) {
     child[stream].setEncoding('utf8').on('data', (chunk) => {

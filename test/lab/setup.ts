@@ -42,8 +42,8 @@ export function sudoPrefix(): string[] {
   if (!labUnavailable()?.includes('needs root') || !hasProgram('sudo')) return [];
   console.error('lab: using sudo, to install packages and make namespaces');
   const probe = spawnSync('sudo', [...(process.stdin.isTTY ? [] : ['-n']), 'true'], { stdio: 'inherit' });
-  const kept = Object.entries(process.env).filter(([name]) => /^(PATH|CI|NO_COLOR|QUORATE_.*|.*_proxy)$/i.test(name));
-  return probe.status === 0 ? ['sudo', 'env', ...kept.map(([name, value]) => `${name}=${value}`)] : [];
+  const kept = ['CI', ...Object.keys(process.env).filter((name) => /^(NO_COLOR|QUORATE_.*|.*_proxy)$/i.test(name))];
+  return probe.status === 0 ? ['sudo', `--preserve-env=${kept}`, 'env', `PATH=${process.env.PATH}`] : [];
 }
 
 if (process.argv[1] === import.meta.filename) {
