@@ -6,6 +6,7 @@ import { Evaluator } from './evaluator.js';
 import { managedHosts } from './groups.js';
 import { Inventory, type InventoryOptions } from './inventory.js';
 import { listing } from './list.js';
+import { checkSpelling } from './misspelt.js';
 import { type Reading, readVariable } from './read-variable.js';
 import { errorAt, type Mapping, where } from './values.js';
 import { VARIABLES, type Variable } from './variables.js';
@@ -33,8 +34,10 @@ export async function loadInventory(options: InventoryOptions): Promise<LoadedIn
   const secrets = new Set<string | undefined>([options.becomePassword]);
   const cluster = new Map<string, Reading & { host: string }>();
   const hosts: DesiredHost[] = [];
+  const managed = managedHosts(inventory.graph, inventory.sources);
+  checkSpelling(inventory, [...managed.keys()]);
 
-  for (const [host, membership] of managedHosts(inventory.graph, inventory.sources)) {
+  for (const [host, membership] of managed) {
     const readings = new Map<string, Reading>();
     for (const variable of VARIABLES) {
       const reading = readVariable(inventory, evaluator, host, variable);

@@ -41,5 +41,9 @@ function readFile(graph: Graph, file: string, vault: Vault): void {
   }
   // Content decides, as it does for Ansible: `hosts` may hold YAML, and `hosts.yml` INI.
   const first = /^[^\S\n]*([^\s#;].*)/m.exec(text)?.[1] ?? '';
+  if (first.startsWith('```')) {
+    const line = text.slice(0, text.indexOf(first)).split('\n').length;
+    throw errorAt({ file, line }, 'this is a Markdown code fence', 'Remove it, and the one that closes it.');
+  }
   (YAML_START.test(first) ? readYamlInventory : readIni)(graph, text, file);
 }

@@ -38,6 +38,10 @@ export interface Variable {
 
 const localPath = (path: string): string => resolve(expandHome(path));
 const unpaddedHex = (id: string): string => BigInt(`0x${id.replace(/^0x/, '')}`).toString(16);
+const SSH = text(
+  'ssh, as quorate connects in no other way; -e ansible_connection=ssh overrides the inventory',
+  '(ssh|smart|paramiko)$',
+);
 const CLUSTER_ID = text(
   'a cluster ID of up to 16 hex digits, as `quorate status` prints it',
   '^(0x)?[0-9a-fA-F]{1,16}$',
@@ -46,7 +50,7 @@ const CLUSTER_ID = text(
 /** Every variable that quorate reads. Templates and vault values are evaluated in these alone. */
 // biome-ignore format: a row for each variable
 export const VARIABLES: Variable[] = [
-  { scope: 'connection', name: 'ansible_connection', schema: oneOf('ssh', 'smart', 'paramiko', 'paramiko_ssh', 'ansible.builtin.ssh') },
+  { scope: 'connection', name: 'ansible_connection', schema: SSH },
   { scope: 'connection', name: 'ansible_host', aliases: ['ansible_ssh_host'], schema: NAME },
   { scope: 'connection', name: 'ansible_port', aliases: ['ansible_ssh_port'], schema: PORT },
   { scope: 'connection', name: 'ansible_user', aliases: ['ansible_ssh_user'], schema: USER },

@@ -23,7 +23,7 @@ export function readYamlInventory(graph: Graph, text: string, file: string): voi
         throw errorAt(section.at, `the group ${quoted(name)} has the unknown key ${quoted(key)}`, fix);
       }
       const entries: Settings =
-        typeof section.value === 'string'
+        typeof section.value === 'string' && key !== 'vars'
           ? new Map([[section.value, { value: null, at: section.at }]])
           : mapping(section, `\`${key}\` of ${quoted(name)}`);
       for (const [entry, setting] of entries) {

@@ -47,9 +47,13 @@ export function parseSyntax(text: string, file: string): YamlSyntax {
   for (const document of composer.compose(tokens(), true, text.length)) {
     const [error] = document.errors;
     if (error) {
+      const at = placeAt(error.pos[0]);
+      if (/(^\s*|:)\u00a0/.test(text.split('\n')[(at.line ?? 1) - 1] ?? '')) {
+        throw errorAt(at, 'invalid YAML: the line holds a no-break space', 'Replace it with a plain space.');
+      }
       // What follows a colon in these messages is the user's text, which may be a password.
       const message = `invalid YAML: ${error.message.replace(/: .*/s, '')}`;
-      throw errorAt(placeAt(error.pos[0]), message, FIXES[error.code] ?? GENERAL_FIX);
+      throw errorAt(at, message, FIXES[error.code] ?? GENERAL_FIX);
     }
     if (root !== undefined) {
       throw errorAt(placeAt(document.range[0]), 'a second YAML document starts here', 'Remove the `---` line.');
