@@ -1,4 +1,4 @@
-import { checkServerIdentity, type PeerCertificate } from 'node:tls';
+import { checkServerIdentity, createSecureContext, type PeerCertificate, type SecureContext } from 'node:tls';
 import { EtcdError } from './errors.js';
 
 /** PEM texts. */
@@ -29,12 +29,23 @@ export function parseEndpoint(url: string): Endpoint {
   return { address: parsed.hostname.replace(/^\[|\]$/g, ''), port: Number(parsed.port || (secure ? 443 : 80)), secure };
 }
 
+/** Like etcd, and unlike OpenSSL, this trusts an intermediate CA without its root. */
+export function secureContext({ ca, cert, key }: Partial<Credentials>): SecureContext {
+  const options = { ca, cert, key, allowPartialTrustChain: true };
+  return createSecureContext(options);
+}
+
 /** Checks a server's certificate against the name that is meant, rather than the tunnel's. */
 export function identityCheck(name: string): (tunnel: string, certificate: PeerCertificate) => Error | undefined {
   return (_tunnel, certificate) => checkServerIdentity(name, certificate);
 }
 
-/** The readable part of an OpenSSL error. */
+/** The readable part of an OpenSSL error, and whose certificate it is about. */
 export function tlsReason(message: string): string {
-  return /SSL routines:[^:]*:([^:]+)/.exec(message)?.[1] ?? message.trim();
+  const reason = /SSL routines:[^:]*:([^:]+)/.exec(message)?.[1] ?? message.trim();
+  if (/ alert .*(certificate|unknown ca)/.test(reason)) return `the server rejected the client certificate (${reason})`;
+  if (/issuer certificate|unable to verify|self.signed|signature failure/.test(reason)) {
+    return `the server's certificate is not from the trusted CA (${reason})`;
+  }
+  return /certificate has expired|not yet valid/.test(reason) ? `the server's ${reason}` : reason;
 }

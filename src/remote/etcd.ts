@@ -52,7 +52,7 @@ export async function connectEtcd(shell: Shell, url: string, credentials?: Crede
       try {
         return { revision: Number((await call<pb.IRangeResponse>('KV.Range', { key: 'health' }, ms)).header.revision) };
       } catch (error) {
-        // etcd checks permissions after it has confirmed the read with a quorum, but tokens before.
+        // etcd checks permissions after it has confirmed the read with a quorum.
         if (!(error instanceof EtcdError && /permission denied|user name is empty/.test(error.message))) throw error;
         return { revision: (await etcd.status(ms)).revision };
       }
@@ -70,10 +70,11 @@ export async function connectEtcd(shell: Shell, url: string, credentials?: Crede
     updateMember: (id, peerURLs, ms) => change('Cluster.MemberUpdate', { ID: decimal(id), peerURLs }, ms),
     moveLeader: (id, ms) => change('Maintenance.MoveLeader', { targetID: decimal(id) }, ms),
     async alarms(ms) {
-      const { alarms } = await call<pb.IAlarmResponse>('Maintenance.Alarm', { action: 'GET' }, ms);
-      return alarms.map(({ memberID, alarm }) => ({ memberId: hex(memberID), alarm: String(alarm) }));
+      const { alarms } = await call<pb.IAlarmResponse>('Maintenance.Alarm', { action: 'Get' }, ms);
+      return alarms.map(({ memberID, alarm }) => ({ memberId: hex(memberID), alarm: String(alarm).toUpperCase() }));
     },
-    disarm: (id, alarm, ms) => change('Maintenance.Alarm', { action: 'DEACTIVATE', memberID: decimal(id), alarm }, ms),
+    disarm: (id, alarm, ms) =>
+      change('Maintenance.Alarm', { action: 'Deactivate', memberID: decimal(id), alarm: alarmType(alarm) }, ms),
     compact: (revision, ms) => change('KV.Compact', { revision, physical: true }, ms),
     defragment: (ms) => change('Maintenance.Defragment', {}, ms),
     async hashKV(revision, ms) {
@@ -84,6 +85,11 @@ export async function connectEtcd(shell: Shell, url: string, credentials?: Crede
     close: () => rpc.close(),
   };
   return etcd;
+}
+
+/** etcd3 spells enums as `Nospace`, and sends a name that it does not know as 0. */
+function alarmType(alarm: string): string {
+  return alarm.charAt(0) + alarm.slice(1).toLowerCase();
 }
 
 function toMember({ ID, name, peerURLs, clientURLs, isLearner }: pb.IMember): EtcdMember {

@@ -3,7 +3,7 @@ import type { Channel, ChannelCredentials, ClientReadableStream, Metadata } from
 import type { Host } from 'etcd3/lib/connection-pool.js';
 import { messageOf } from '../../model/errors.js';
 import { seconds, within } from '../deadline.js';
-import { type Credentials, identityCheck, parseEndpoint } from '../endpoint.js';
+import { type Credentials, identityCheck, parseEndpoint, secureContext } from '../endpoint.js';
 import type { EtcdError } from '../errors.js';
 import type { Shell } from '../shell.js';
 import { etcdFailure } from './failure.js';
@@ -41,13 +41,12 @@ export class Rpc {
     const endpoint = parseEndpoint(url);
     const { grpc } = loadLibrary();
     const name = credentials?.verifyAs ?? endpoint.address;
-    const [ca, key, cert] = [credentials?.ca, credentials?.key, credentials?.cert].map((pem) =>
-      pem ? Buffer.from(pem) : null,
-    );
     let security = grpc.credentials.createInsecure();
     try {
       if (endpoint.secure)
-        security = grpc.credentials.createSsl(ca, key, cert, { checkServerIdentity: identityCheck(name) });
+        security = grpc.credentials.createFromSecureContext(secureContext(credentials ?? {}), {
+          checkServerIdentity: identityCheck(name),
+        });
     } catch (error) {
       throw etcdFailure(shell.host, url, new Error(`the client certificate or key is unusable: ${messageOf(error)}`));
     }
@@ -142,6 +141,8 @@ export class Rpc {
         'grpc.use_local_subchannel_pool': 1,
         'grpc.enable_retries': 0,
         'grpc.enable_channelz': 0,
+        // The default lets a snapshot move 64 KB a round trip.
+        'grpc-node.flow_control_window': 4 * 1024 * 1024,
       });
       this.line = { channel, services: new Host(target, this.security, { channelOverride: channel }), calls: 0 };
     }

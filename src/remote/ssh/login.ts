@@ -6,8 +6,9 @@ import { seconds, within } from '../deadline.js';
 import { ConnectError } from '../errors.js';
 import type { Connection } from '../shell.js';
 import type { SshConfig } from './config.js';
-import { type Identity, loginFailure, loginMethods, readIdentities, unlock } from './identities.js';
+import { type Identity, loginMethods, readIdentities, unlock } from './identities.js';
 import { checkHostKey, hostKeyAlgorithms, knownKeys } from './known-hosts.js';
+import { loginFailure } from './login-failure.js';
 import { openTransport } from './transport.js';
 
 export interface Link {

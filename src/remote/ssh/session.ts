@@ -35,7 +35,7 @@ export class Session {
         setImmediate(() => resolve(code));
       });
     });
-    this.stdout.once('close', () => this.over || this.stdout.readableEnded || this.abandon());
+    this.stdout.once('close', () => this.stdout.readableEnded || this.abandon());
 
     this.ready = new Promise((resolve, reject) => {
       let banner = '';
