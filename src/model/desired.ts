@@ -66,6 +66,7 @@ export interface ClusterVars {
   etcd_ca_key_file?: string;
   etcd_ca_hosts?: string[];
   etcd_cert_days?: number;
+  etcd_renew_days?: number;
   etcd_temporary_voter?: boolean;
   etcd_temporary_client_port?: number;
   etcd_temporary_peer_port?: number;

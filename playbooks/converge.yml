@@ -1,0 +1,14 @@
+name: Do all that the verdicts ask for, and keep certificates and clients in step
+roles:
+  - etcd_repair
+  - etcd_remove_dead
+  - etcd_trust
+  - etcd_certificates
+  # Again, for members whose repair had to wait for a new CA.
+  - etcd_repair
+  - etcd_join
+  - master_install
+  - client_config
+  - etcd_retire
+  - etcd_untrust
+  - etcd_finish

@@ -1,0 +1,42 @@
+import { pointsAtCluster, wantedEndpoints } from '../../src/model/endpoints.js';
+import { clientParties } from '../../src/model/parties.js';
+import { warning } from '../../src/model/plan.js';
+import { clientsWithinReach } from '../../src/model/preflight/health.js';
+import { sameSet } from '../../src/model/words.js';
+import { addMember } from '../../src/steps/add-member.js';
+import { editClient } from '../../src/steps/edit-client.js';
+import type { Role } from '../role.js';
+import { restartOwedClients } from '../shared/restarts.js';
+
+/** Points each client at the voters that stay, and restarts it behind its health check, one at a time. */
+export const clientConfig: Role = {
+  name: 'client_config',
+
+  plan(draft, { hosts }) {
+    const grown = draft.cluster.rows.some((row) => row.host && !row.host.established) && draft.has(addMember);
+    draft.report(
+      ...clientsWithinReach(draft.cluster, (host) => hosts.includes(host.name) && grown && !host.vars.etcd_maintenance),
+    );
+    if (!draft.cluster.quorum) return;
+    for (const { site, client, service } of clientParties(draft.cluster)) {
+      if (!client || !hosts.includes(site.name)) continue;
+      const isNew = draft.cluster.desired.hosts.some((host) => host.name === site.name && host.newMaster);
+      const endpoints = wantedEndpoints(draft.cluster, site, client);
+      if (!isNew && !pointsAtCluster(draft.cluster, site, client)) {
+        const message = `${service} names no member in ${client.file} (${client.endpoints.join(', ')}), so its endpoints are left alone`;
+        draft.report(warning(site.name, message, `If that is a load balancer, point it at ${endpoints.join(', ')}.`));
+      } else if (endpoints.length > 0 && !sameSet(endpoints, client.endpoints)) {
+        draft.add(
+          editClient,
+          { host: site.name, client: service, change: { endpoints } },
+          'its endpoints are not those of the voters',
+        );
+      }
+      restartOwedClients(
+        draft,
+        'its config or certificates have changed',
+        (party) => party.site.name === site.name && party.service === service,
+      );
+    }
+  },
+};

@@ -1,0 +1,43 @@
+import { hostFacts } from '../../src/model/facts.js';
+import { blocker } from '../../src/model/plan.js';
+import { runCommand } from '../../src/steps/run-command.js';
+import type { Role } from '../role.js';
+
+interface Vars {
+  run: string;
+  /** Read-only. Where it succeeds, `run` is not planned. */
+  unless?: string;
+  where: 'host' | 'operator';
+  timeout: number;
+}
+
+const TEXT = { type: 'string', minLength: 1 };
+
+/** The operator's own step: a firewall, a load balancer, an installer. */
+export const command: Role<Vars> = {
+  name: 'command',
+  variables: {
+    run: TEXT,
+    unless: TEXT,
+    where: { enum: ['host', 'operator'] },
+    timeout: { type: 'integer', minimum: 1, maximum: 86400 },
+  },
+  required: ['run'],
+  once: (vars) => vars.unless === undefined,
+  checks: ({ vars: { unless }, hosts }) => (unless ? hosts.map((host) => ({ host, command: unless })) : []),
+
+  plan(draft, { vars: { run, unless, where, timeout }, hosts }) {
+    for (const host of hosts) {
+      const { unreachable, checks } = hostFacts(draft.cluster.facts, host);
+      if (unreachable?.kind === 'maintenance' || checks[unless ?? '']) continue;
+      if (unreachable && (where === 'host' || unless))
+        draft.report(blocker(host, unreachable.message, unreachable.fix));
+      else
+        draft.add(
+          runCommand,
+          { host, run, unless, on: where, timeout },
+          unless ? `\`${unless}\` fails there` : 'the playbook says so',
+        );
+    }
+  },
+};

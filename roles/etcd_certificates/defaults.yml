@@ -1,0 +1,2 @@
+# Act only where a host has yet to join.
+only_for_joins: false

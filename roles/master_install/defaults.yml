@@ -1,0 +1,2 @@
+# Seconds that master_install_command may take.
+timeout: 3600

@@ -1,0 +1,68 @@
+import { wantedEndpoints } from '../../src/model/endpoints.js';
+import { hostFacts, present } from '../../src/model/facts.js';
+import { clientParties, expectedMasters } from '../../src/model/parties.js';
+import { blocker, warning } from '../../src/model/plan.js';
+import { listed, unique } from '../../src/model/words.js';
+import { copyFiles } from '../../src/steps/copy-files.js';
+import { editClient } from '../../src/steps/edit-client.js';
+import { installMaster } from '../../src/steps/install-master.js';
+import { runCommand } from '../../src/steps/run-command.js';
+import type { Draft, Role } from '../role.js';
+import { equip } from '../shared/leaves.js';
+
+/** Runs the platform's installer for each host in `new_masters`, then gives it its certificate and URLs. */
+export const masterInstall: Role<{ timeout: number }> = {
+  name: 'master_install',
+  variables: { timeout: { type: 'integer', minimum: 1, maximum: 86400 } },
+
+  plan(draft, { vars: { timeout }, hosts }) {
+    for (const { name: host, newMaster, vars } of draft.cluster.desired.hosts) {
+      const { unreachable, clients } = hostFacts(draft.cluster.facts, host);
+      if (!newMaster || clients.length > 0 || !hosts.includes(host) || vars.etcd_maintenance) continue;
+      const run = vars.master_install_command;
+      if (unreachable) draft.report(blocker(host, unreachable.message, unreachable.fix));
+      else if (run) install(draft, { host, run, on: vars.master_install_on ?? 'host', timeout });
+      else sayWhatIsLeft(draft, host);
+    }
+  },
+};
+
+function install(draft: Draft, command: Parameters<typeof runCommand.describe>[0]): void {
+  const { host } = command;
+  const expected = expectedMasters(draft.cluster).find(({ site }) => site.name === host);
+  const model = clientParties(draft.cluster).find(({ service }) => service === expected?.service);
+  const reason = 'it is in new_masters, and has no master';
+  if (!model?.client) {
+    draft.add(runCommand, command, reason);
+    draft.report(
+      warning(
+        host,
+        'No other master shows what the installer will leave',
+        'Apply, then run again to give it its certificate and URLs.',
+      ),
+    );
+    return;
+  }
+  draft.add(installMaster, { ...command, like: { host: model.site.name, client: model.service } }, reason);
+  // What the installer leaves is not known yet, so all three are written whatever it is.
+  const files = unique([model.client.caFile]).map((path): [string, string] => [path, path]);
+  if (files.length > 0) draft.add(copyFiles, { host, from: model.site.name, files }, "the members' CA");
+  const party = present(
+    clientParties(draft.cluster).find(({ site }) => site.name === host),
+    `master on ${host}`,
+  );
+  equip(draft, party, () => 'it is a new master', false);
+  const endpoints = wantedEndpoints(draft.cluster, party.site, present(party.client, 'client'));
+  draft.add(editClient, { host, client: party.service, change: { endpoints } }, 'it is a new master');
+}
+
+function sayWhatIsLeft(draft: Draft, host: string): void {
+  const { site, client } = expectedMasters(draft.cluster).find((party) => party.site.name === host) ?? {};
+  const files = unique([client?.caFile, client?.certFile, client?.keyFile]);
+  const left =
+    site && client
+      ? `Install the master there, with ${listed(wantedEndpoints(draft.cluster, site, client))} as the etcd URLs in ${client.file}${files.length > 0 ? `, keeping ${listed(files)}` : ''}.`
+      : 'Install the master there.';
+  const fix = `${left} Then run quorate again. Or set master_install_command, and quorate runs the installer.`;
+  draft.report(warning(host, 'It is in new_masters, but has no master, and master_install_command is not set', fix));
+}

@@ -1,0 +1,66 @@
+import { hostRows, managedRows, type Row, rowOf } from '../../src/model/cluster.js';
+import { hostFacts } from '../../src/model/facts.js';
+import { warning } from '../../src/model/plan.js';
+import { mayChangeMembers } from '../../src/model/preflight/health.js';
+import { issuers } from '../../src/model/trust.js';
+import { removeMember } from '../../src/steps/remove-member.js';
+import { setAsideData } from '../../src/steps/set-aside-data.js';
+import { stopMember } from '../../src/steps/stop-member.js';
+import { storeCa } from '../../src/steps/store-ca.js';
+import type { Draft } from '../role.js';
+import { ensureSnapshot } from './snapshot.js';
+
+/** Takes a member out of the list, after a snapshot. False if that is refused. */
+export function removeFromCluster(draft: Draft, row: Row, reason: string): boolean {
+  if (!row.member) return true;
+  if (draft.report(...mayChangeMembers(draft.cluster))) return false;
+  const params = { host: row.host?.name ?? null, id: row.member.id };
+  if (removeMember.needsSnapshot?.(params, draft.cluster))
+    ensureSnapshot(draft, 'before a member is removed', row.name);
+  draft.add(removeMember, params, reason);
+  return true;
+}
+
+/** A removed member exits, but its unit would start it again at the next boot. */
+export function stopIfArmed(draft: Draft, host: string, reason: string): void {
+  const { etcd } = hostFacts(draft.cluster.facts, host);
+  if (etcd?.running || etcd?.enabled) draft.add(stopMember, { host }, reason);
+}
+
+/** Stops the host's etcd, and renames its data aside. */
+export function clearHost(draft: Draft, host: string, reason: string): void {
+  stopIfArmed(draft, host, reason);
+  const { disks } = hostFacts(draft.cluster.facts, host);
+  const dirs = Object.keys(disks)
+    .filter((dir) => disks[dir]?.used)
+    .sort();
+  if (dirs.length > 0) draft.add(setAsideData, { host, dirs }, reason);
+}
+
+/** Removes, stops and disables the member of a host in `retired_etcd` or `broken_etcd`. */
+export function retire(draft: Draft, host: string): void {
+  const row = rowOf(draft.cluster, host);
+  if (!row.host.wanted) keepCaKey(draft, host);
+  if (!removeFromCluster(draft, row, row.detail)) return;
+  stopIfArmed(draft, host, 'it is no longer a member');
+  if (row.site.unreachable) {
+    const fix = `If ${host} comes back, run quorate again with it still listed, or stop and disable etcd there.`;
+    draft.report(warning(host, 'It cannot be reached, so its etcd is not stopped and disabled', fix));
+  }
+}
+
+function keepCaKey(draft: Draft, leaving: string): void {
+  const { cluster } = draft;
+  const staying = hostRows(cluster)
+    .filter((row) => row.host.wanted)
+    .map((row) => row.name);
+  const allowed = cluster.desired.vars.etcd_ca_hosts ?? staying;
+  const heirs = managedRows(cluster).filter((row) => row.host.wanted && row.up);
+  const heir = heirs.find((row) => allowed.includes(row.name)) ?? heirs[0];
+  for (const ca of issuers(cluster)) {
+    const holders = cluster.facts.caKeys.filter((key) => key.ca === ca).map((key) => key.host);
+    const safe = holders.some((host) => host === null || staying.includes(host));
+    if (heir && holders.includes(leaving) && !safe)
+      draft.add(storeCa, { host: heir.name, ca }, `the CA key would leave with ${leaving}`);
+  }
+}

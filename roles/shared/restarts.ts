@@ -1,0 +1,58 @@
+import { hostRows, rowOf } from '../../src/model/cluster.js';
+import { clientParties, ETCD, memberParties, type Party } from '../../src/model/parties.js';
+import { warning } from '../../src/model/plan.js';
+import { restartClient } from '../../src/steps/restart-client.js';
+import { restartMember } from '../../src/steps/restart-member.js';
+import type { Draft } from '../role.js';
+import { addTemporaryVoterIfNeeded } from './temporary-voter.js';
+
+/** Members that are down first, as they cost nothing, and the leader last, so that it changes once. */
+export function inRestartOrder(draft: Draft, hosts: string[]): string[] {
+  const rank = (host: string): number => {
+    const { up, leader } = rowOf(draft.cluster, host);
+    return Number(up) + Number(leader);
+  };
+  return [...hosts].sort((a, b) => rank(a) - rank(b));
+}
+
+export function restartOne(draft: Draft, host: string, reason: string): void {
+  addTemporaryVoterIfNeeded(draft, host);
+  draft.add(restartMember, { host }, reason);
+}
+
+export function restartOwedMembers(draft: Draft, reason: string): void {
+  const owing = memberParties(draft.cluster)
+    .filter(({ site }) => site.owed[ETCD])
+    .map(({ site }) => site.name);
+  const moved = hostRows(draft.cluster, 'moved').map((row) => row.name);
+  for (const host of inRestartOrder(
+    draft,
+    owing.filter((each) => !moved.includes(each)),
+  ))
+    restartOne(draft, host, reason);
+}
+
+export function restartAClient(draft: Draft, { site, service }: Party, reason: string): void {
+  const peers = clientParties(draft.cluster).filter((party) => party.service === service && party.running);
+  const master = draft.cluster.desired.hosts.some((host) => host.name === site.name && host.master);
+  if (master && peers.length === 1) {
+    draft.report(
+      warning(
+        site.name,
+        'It is the only master, so its API is away while it restarts',
+        'Apply when a short pause is acceptable.',
+      ),
+    );
+  }
+  draft.add(restartClient, { host: site.name, client: service }, reason);
+}
+
+/** A client that has no etcd to reach, or lacks its files, cannot pass its health check yet. */
+export function restartOwedClients(draft: Draft, reason: string, among: (party: Party) => boolean = () => true): void {
+  if (!draft.cluster.quorum) return;
+  for (const party of clientParties(draft.cluster).filter(among)) {
+    const files = [...party.trustFiles, ...party.leaves.map((leaf) => leaf.cert)];
+    if (party.site.owed[party.service] && files.every((path) => party.site.pki[path]))
+      restartAClient(draft, party, reason);
+  }
+}

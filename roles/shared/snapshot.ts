@@ -1,0 +1,37 @@
+import { databaseBytes, type HostRow, managedRows } from '../../src/model/cluster.js';
+import { STATE_DIR } from '../../src/model/intent.js';
+import { blocker } from '../../src/model/plan.js';
+import { mayAdminister } from '../../src/model/preflight/health.js';
+import { size } from '../../src/model/words.js';
+import { saveSnapshot } from '../../src/steps/save-snapshot.js';
+import type { Draft } from '../role.js';
+
+const KEEP = 5;
+
+/** One snapshot for the plan, on a member that is staying and has room. */
+export function ensureSnapshot(draft: Draft, reason: string, leaving?: string): void {
+  if (draft.has(saveSnapshot)) return;
+  const rank = (row: HostRow): number => (row.up ? 0 : 2) + (row.host.wanted && row.name !== leaving ? 0 : 1);
+  const rows = managedRows(draft.cluster)
+    .filter((row) => row.verdict !== 'joining')
+    .sort((a, b) => rank(a) - rank(b));
+  const best = rows.filter((row) => row.up === rows[0]?.up);
+  const row = best.find((each) => hasRoom(draft, each)) ?? best[0];
+  if (row) snapshotOn(draft, row, reason);
+}
+
+export function snapshotOn(draft: Draft, row: HostRow, reason: string): void {
+  draft.report(...mayAdminister(draft.cluster));
+  if (!hasRoom(draft, row)) {
+    const message = `${STATE_DIR} has no room for a snapshot of ${size(databaseBytes(draft.cluster))}`;
+    draft.report(
+      blocker(row.name, message, `Free disk space on ${row.name}; old snapshots are in ${STATE_DIR}/snapshots.`),
+    );
+  }
+  draft.add(saveSnapshot, { host: row.name, keep: draft.cluster.desired.vars.etcd_snapshot_keep ?? KEEP }, reason);
+}
+
+/** With as much again to spare, as the member's own data may be on the same disk. */
+function hasRoom({ cluster }: Draft, { site }: HostRow): boolean {
+  return (site.disks[STATE_DIR]?.freeBytes ?? Number.POSITIVE_INFINITY) > 2 * databaseBytes(cluster);
+}

@@ -1,0 +1,81 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { RISKS } from '../model/plan.js';
+
+const VERSION = '0.1.0';
+
+const collect = (value: string, all: string[] = []): string[] => [...all, value];
+
+function risks(value: string, all: string[] = []): string[] {
+  const named = value.split(',').map((risk) => risk.trim());
+  const unknown = named.find((risk) => !RISKS.some((each) => each === risk));
+  if (unknown !== undefined) throw new InvalidArgumentError(`The risks are ${RISKS.join(', ')}.`);
+  return [...all, ...named];
+}
+
+/** Each command's module is loaded only when it runs, which keeps --help quick. */
+export function buildProgram(exitWith: (code: number) => void): Command {
+  const program = new Command('quorate')
+    .description('Make an etcd cluster match an Ansible inventory.')
+    .version(VERSION, '--version')
+    .showHelpAfterError('Run it with --help for the usage.')
+    .exitOverride();
+
+  const withInventory = (name: string, description: string): Command =>
+    program
+      .command(name)
+      .description(description)
+      .option('-i, --inventory <path>', 'an inventory file, directory or script; may be repeated', collect)
+      .option('-e, --extra-vars <vars>', 'K=V, JSON or @FILE; may be repeated', collect)
+      .option('-u, --user <name>', 'the SSH user')
+      .option('-b, --become', 'use sudo (the default for any user but root)')
+      .option('-K, --ask-become-pass', 'ask for the sudo password')
+      .option('--private-key <file>', 'the SSH key')
+      .option('--vault-password-file <file>', 'the Ansible Vault password')
+      .option(
+        '-v, --verbose',
+        'say more: -v reasons, -vv diffs, -vvv each command',
+        (_, level: number = 0) => level + 1,
+      );
+  const offline = ['--facts <file>', 'work from the output of `quorate facts`, and contact no host'] as const;
+  const playbook = ['[playbook]', 'a built-in name or a path (default: converge)'] as const;
+  const diff = ['--diff', 'show the changes to config files'] as const;
+
+  withInventory('status', "show each member's verdict and the cluster's health")
+    .option('--json', 'print JSON')
+    .addOption(new Option('--deep', "also compare the members' key-value hashes").conflicts('facts'))
+    .option(...offline)
+    .action(async (options) => exitWith(await (await import('./commands/status.js')).status(options)));
+
+  withInventory('plan', 'show what apply would do, and change nothing')
+    .argument(...playbook)
+    .addOption(new Option('--format <format>', 'how to print it').choices(['text', 'json', 'markdown']))
+    .option(...diff)
+    .option('--out <file>', 'save it for `apply --plan`')
+    .option('--detailed-exitcode', 'exit 2 if changes are pending')
+    .option(...offline)
+    .action(async (name, options) => exitWith(await (await import('./commands/plan.js')).plan(name, options)));
+
+  withInventory('apply', 'plan, confirm, and carry the plan out')
+    .argument(...playbook)
+    .option('-y, --yes', 'do not ask; this allows no risk')
+    .option('--allow <risks>', `accept risks: ${RISKS.join(', ')}`, risks)
+    .option('--plan <file>', 'apply a saved plan, unless it is stale')
+    .option('-C, --check', 'only plan')
+    .option(...diff)
+    .action(async (name, options) => exitWith(await (await import('./commands/apply.js')).apply(name, options)));
+
+  withInventory('facts', 'print what quorate finds on the hosts, as JSON with no secrets').action(async (options) =>
+    exitWith(await (await import('./commands/facts.js')).facts(options)),
+  );
+
+  withInventory('inventory', 'print the inventory as ansible-inventory does')
+    .requiredOption('--list', 'as JSON')
+    .action(async (options) => exitWith(await (await import('./commands/inventory.js')).inventory(options)));
+
+  program
+    .command('playbooks')
+    .description('list the built-in playbooks')
+    .action(async () => exitWith(await (await import('./commands/playbooks.js')).playbooks()));
+
+  return program;
+}

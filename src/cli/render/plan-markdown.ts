@@ -1,0 +1,74 @@
+import type { Finding, Plan } from '../../model/plan.js';
+import type { Status } from '../../model/status.js';
+import { plainData } from './plain.js';
+import { conclusion } from './plan-text.js';
+import { headline, nameOf, paragraphs, roleOf } from './status-text.js';
+
+/** Text that stays text: no markup, HTML, mention or table cell of its own. */
+function inline(text: string): string {
+  return text
+    .replace(/[\\`*[\]|~!$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])/g, '\\$&')
+    .replace(/[&<>@]|#(?=\d)/g, (char) => `&#${char.charCodeAt(0)};`)
+    .replace(/\s*\n\s*/g, '<br>');
+}
+
+function table(header: string[], rows: string[][]): string[] {
+  return [header, header.map(() => '---'), ...rows.map((row) => row.map(inline))].map(
+    (row) => `| ${row.join(' | ')} |`,
+  );
+}
+
+function fenced(patch: string): string[] {
+  const fence = '`'.repeat(Math.max(2, ...(patch.match(/`+/g) ?? []).map((run) => run.length)) + 1);
+  return [`${fence}diff`, patch.trimEnd(), fence];
+}
+
+function section(title: string, lines: string[]): string[] {
+  return lines.length > 0 ? [`### ${title}`, '', ...lines] : [];
+}
+
+function findingList(findings: Finding[]): string[] {
+  return findings.map(
+    ({ risk, host, message, fix }) =>
+      `- **${inline(risk ?? host ?? 'cluster')}**: ${inline(message)}<br>${inline(fix)}`,
+  );
+}
+
+/** A plan for a change request. */
+export function planMarkdown(rawPlan: Plan, rawStatus: Status): string {
+  const [plan, status] = plainData([rawPlan, rawStatus] as const);
+  const { steps, findings } = plan;
+  const verdicts = status.members.map((member) => [
+    nameOf(member),
+    member.verdict,
+    roleOf(member),
+    member.peerUrls.join(', '),
+    member.detail,
+  ]);
+  const rows = steps.map(({ host, summary, reason, voters }, i) => [
+    String(i + 1),
+    host ?? 'cluster',
+    summary,
+    reason,
+    voters ? `${voters.up} / ${voters.needed}` : '',
+  ]);
+  const diffs = steps.flatMap((step, i) =>
+    step.diffs.flatMap(({ path, patch }) => [
+      `Step ${i + 1}, ${inline(`${path} on ${step.host}`)}:`,
+      '',
+      ...fenced(patch),
+      '',
+    ]),
+  );
+  return paragraphs(
+    [`## Plan: ${inline(plan.playbook)}`],
+    [inline(headline(status))],
+    [inline(conclusion(plan))],
+    section('Blockers', findingList(findings.filter(({ severity }) => severity === 'blocker'))),
+    section('Risks', plan.risks.length > 0 ? findingList(findings.filter(({ risk }) => risk)) : ['None.']),
+    section('Warnings', findingList(findings.filter(({ severity, risk }) => severity === 'warning' && !risk))),
+    section('Verdicts', table(['Host', 'Verdict', 'Role', 'Peer URL', 'Detail'], verdicts)),
+    section('Steps', rows.length > 0 ? table(['Step', 'Host', 'Action', 'Reason', 'Voters up / needed'], rows) : []),
+    section('File changes', diffs.slice(0, -1)),
+  );
+}

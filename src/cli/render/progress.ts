@@ -1,0 +1,59 @@
+import type { Task } from '../../executor/execute.js';
+import { plain } from './plain.js';
+
+const NOTE_MS = 2000;
+
+/** How running steps are shown on standard error: live on a terminal, and otherwise as plain lines. */
+export async function showProgress(total: number): Promise<(tasks: Task[]) => Promise<void>> {
+  const title = ({ number, step }: Task): string =>
+    plain(`[${number}/${total}] ${step.host ?? 'cluster'}: ${step.summary}`);
+  process.stderr.write('\n');
+  if (!process.stderr.isTTY) return (tasks) => allEnded(tasks.map((task) => asLines(task, title(task), total)));
+
+  const { Listr, ListrLogger, ProcessOutput, PRESET_TIMER } = await import('listr2');
+  return async (tasks) => {
+    const runs: Promise<void>[] = [];
+    const logger = new ListrLogger({ useIcons: false });
+    logger.process = new ProcessOutput(process.stderr, process.stderr);
+    const list = new Listr(
+      tasks.map((task) => ({
+        title: title(task),
+        task: (_: unknown, line: { output: string }) => {
+          const run = task.work((text) => {
+            line.output = plain(text);
+          });
+          runs.push(run);
+          return run;
+        },
+      })),
+      {
+        concurrent: true,
+        exitOnError: false,
+        registerSignalListeners: false,
+        rendererOptions: { logger, timer: PRESET_TIMER, showErrorMessage: false },
+      },
+    );
+    await list.run();
+    await allEnded(runs);
+  };
+}
+
+async function asLines(task: Task, title: string, total: number): Promise<void> {
+  const began = performance.now();
+  const say = (text: string): void => void process.stderr.write(`[${task.number}/${total}]   ${plain(text)}\n`);
+  let noted = began - NOTE_MS / 2;
+  let last = '';
+  process.stderr.write(`${title}\n`);
+  await task.work((text) => {
+    if (text === last || performance.now() - noted < NOTE_MS) return;
+    [last, noted] = [text, performance.now()];
+    say(text);
+  });
+  say(`done in ${((performance.now() - began) / 1000).toFixed(1)} s`);
+}
+
+/** A step is never left running behind one that has failed. */
+async function allEnded(runs: Promise<void>[]): Promise<void> {
+  await Promise.allSettled(runs);
+  await Promise.all(runs);
+}

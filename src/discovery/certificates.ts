@@ -1,0 +1,114 @@
+import { posix } from 'node:path';
+import type { Certificate, Facts, HostFacts } from '../model/facts.js';
+import { STATE_DIR } from '../model/intent.js';
+import { unique } from '../model/words.js';
+import { describeCertificate, isSignedBy, keyIdOf, splitPem } from '../pki/inspect.js';
+import type { Survey } from '../platforms/survey.js';
+import { memo } from '../remote/fleet.js';
+import { sh } from '../remote/quote.js';
+
+/** Where installers, and quorate, keep a CA apart from the members' own certificates. */
+const CA_PLACES = [
+  `${STATE_DIR}/ca/*.crt ${STATE_DIR}/ca/*.key`,
+  '/etc/etcd/ca/ca.crt /etc/etcd/ca/ca.key',
+  '/var/lib/kubernetes/ca-key.pem /etc/kubernetes/ssl/ca-key.pem /etc/kubernetes/pki/ca.key /etc/kubernetes/pki/etcd/ca.key',
+  '/etc/ssl/etcd/ssl/ca-key.pem /etc/etcd/ssl/ca-key.pem /etc/etcd/pki/ca.key /etc/etcd/tls/ca.key',
+];
+const CA_ARCHIVES = '/etc/etcd/etcd_ca.tgz /etc/etcd/generated_certs/etcd_ca.tgz';
+
+export const CA_SURVEY = `show ${CA_PLACES.join(' ')}
+for archive in ${CA_ARCHIVES}; do
+  [ ! -f "$archive" ] || tar -tzf "$archive" | grep '\\(^\\|/\\)ca\\.key$' | while read -r entry; do
+    say archived "$archive $entry"; tar -xzOf "$archive" -- "$entry" | head -c 65536
+  done
+done`;
+
+/** The certificates and keys in the directories of these files. A system's trust store is not an installer's. */
+export function neighbourSurvey(paths: string[]): string {
+  const dirs = unique(paths.map((path) => posix.dirname(path))).filter(
+    (dir) => !/\/(certs|private)$/.test(dir) || /etcd/.test(dir),
+  );
+  return dirs.map((dir) => sh`show ${dir}/*.crt ${dir}/*.pem ${dir}/*.key`).join('\n');
+}
+
+/** Turns the PEM files of all hosts into facts. Private keys are reduced to the names of their public halves. */
+export class CertificateReader {
+  private readonly parsed = new Map<string, Certificate | undefined>();
+  private readonly keyIds = new Map<string, string | undefined>();
+  private readonly signatures = new Map<string, boolean>();
+  private readonly keys: { keyId: string; host: string | null; path: string; entry?: string }[] = [];
+
+  read(survey: Survey, site: HostFacts): void {
+    for (const { path, text, owner, mode } of survey.allFiles()) {
+      if (site.pki[path] || path.endsWith('.json') || !text.includes('-----BEGIN ')) continue;
+      site.pki[path] = {
+        certs: this.fingerprints(text),
+        keyId: this.addKey(text, { host: site.name, path }),
+        owner,
+        mode,
+      };
+    }
+    for (const { key, text } of survey.all('archived')) {
+      const [path = '', entry] = key.split(/ (.*)/);
+      this.addKey(text, { host: site.name, path, entry });
+    }
+  }
+
+  fingerprints(text: string): string[] {
+    return unique(splitPem(text).map((pem) => this.certificate(pem)?.fingerprint));
+  }
+
+  addKey(text: string, place: { host: string | null; path: string; entry?: string }): string | undefined {
+    const keyId = text.includes('PRIVATE KEY') ? memo(this.keyIds, text, () => keyIdOf(text)) : undefined;
+    if (keyId) this.keys.push({ keyId, ...place });
+    return keyId;
+  }
+
+  /** Links what has been read so far: who signed what, and which keys are a CA's. */
+  link(facts: Facts): void {
+    const all = unique([...this.parsed.values()]).sort((a, b) => (a.fingerprint < b.fingerprint ? -1 : 1));
+    const authorities = all.filter(isAuthority);
+    const parents = (child: Certificate): Certificate[] =>
+      authorities.filter(
+        (ca) =>
+          ca.subject === child.issuer &&
+          memo(this.signatures, child.fingerprint + ca.fingerprint, () => isSignedBy(child.pem ?? '', ca.pem ?? '')),
+      );
+    facts.certificates = Object.fromEntries(
+      all.map((certificate) => {
+        const chain = new Set(parents(certificate));
+        for (const ca of chain) for (const parent of parents(ca)) chain.add(parent);
+        const signedBy = [...chain].map((ca) => ca.fingerprint);
+        return [
+          certificate.fingerprint,
+          { ...certificate, signedBy, pem: isAuthority(certificate) ? certificate.pem : undefined },
+        ];
+      }),
+    );
+    const found = authorities
+      .filter((ca) => ca.isCa)
+      .flatMap((ca) =>
+        this.keys
+          .filter((key) => key.keyId === ca.keyId)
+          .map(({ keyId: _, ...place }) => ({ ca: ca.fingerprint, ...place })),
+      );
+    facts.caKeys = unique(found.map((key) => JSON.stringify(key)))
+      .sort()
+      .map((key) => JSON.parse(key));
+  }
+
+  private certificate(pem: string): Certificate | undefined {
+    return memo(this.parsed, pem.replace(/\s/g, ''), () => {
+      try {
+        return { ...describeCertificate(pem), signedBy: [], pem };
+      } catch {
+        // A damaged certificate counts as a missing one.
+        return undefined;
+      }
+    });
+  }
+}
+
+function isAuthority(certificate: Certificate): boolean {
+  return certificate.isCa || certificate.subject === certificate.issuer;
+}

@@ -1,0 +1,64 @@
+import { accessThrough } from '../model/access.js';
+import { blueprintFor } from '../model/blueprint.js';
+import { type Cluster, hostRows } from '../model/cluster.js';
+import type { HostFacts } from '../model/facts.js';
+import { peerUrlsOf } from '../model/settings.js';
+import { temporaryPorts } from '../model/temporary.js';
+import { hostOf, hostPort, isSpecific, parseUrl } from '../model/urls.js';
+import { type Fleet, memo } from '../remote/fleet.js';
+import { reach } from '../remote/reach.js';
+import { askEtcd, isAnswer } from './ask-etcd.js';
+
+/** Questions that one host asks of another. Each is asked once, so they can begin while a dead host is waited for. */
+export class CrossChecks {
+  private readonly asked = new Map<string, Promise<void>>();
+
+  constructor(private readonly fleet: Fleet) {}
+
+  async run(cluster: Cluster): Promise<void> {
+    const { facts } = cluster;
+    const live = hostRows(cluster).filter((row) => row.answer?.host === row.name);
+    const work: Promise<void>[] = [];
+    const probe = (from: HostFacts, urls: string[]): void => {
+      for (const target of urls.map(parseUrl)) {
+        const ask = async (): Promise<void> => {
+          from.reach[hostPort(target)] = await reach(await this.fleet.shell(from.name), target);
+        };
+        work.push(memo(this.asked, `${from.name} ${hostPort(target)}`, ask));
+      }
+    };
+
+    for (const { member, answer, site, verdict } of cluster.rows) {
+      if (!member || (answer?.host && verdict !== 'moved' && verdict !== 'unknown')) continue;
+      for (const row of live) probe(row.site, member.peerUrls);
+      const url = member.clientUrls.find((each) => isSpecific(hostOf(each)));
+      const [via] = live;
+      if (answer || !url || !via || site?.etcd?.running) continue;
+      const ask = async (): Promise<void> => {
+        const reply = await askEtcd(this.fleet, accessThrough(facts, via.site, url), null);
+        if (isAnswer(reply) && reply.memberId === member.id) facts.answers.push(reply);
+      };
+      work.push(memo(this.asked, url, ask));
+    }
+
+    const joiners = hostRows(cluster).filter((row) => row.host.wanted && !row.site.unreachable && !row.up);
+    for (const joiner of joiners) {
+      const blueprint = blueprintFor(cluster, joiner);
+      for (const row of blueprint ? live : []) {
+        probe(row.site, peerUrlsOf(blueprint?.settings ?? {}));
+        probe(joiner.site, row.relocation?.peerUrls.filter((url) => isSpecific(hostOf(url))) ?? []);
+      }
+    }
+
+    // A temporary voter would listen on another port of a survivor.
+    const port = temporaryPorts(cluster.desired).peer;
+    for (const row of cluster.desired.vars.etcd_temporary_voter ? live : []) {
+      const urls = live.filter((other) => other !== row).flatMap((other) => other.member?.peerUrls ?? []);
+      probe(
+        row.site,
+        urls.map((url) => `https://${hostPort({ host: hostOf(url), port })}`),
+      );
+    }
+    await Promise.all(work);
+  }
+}

@@ -1,0 +1,55 @@
+import { isIP } from 'node:net';
+import { blueprintFor } from '../model/blueprint.js';
+import { type Cluster, hostRows } from '../model/cluster.js';
+import type { DesiredHost } from '../model/desired.js';
+import { hostNames } from '../model/endpoints.js';
+import type { HostFacts } from '../model/facts.js';
+import { clientParties } from '../model/parties.js';
+import { dataDirOf, trustFilesOf } from '../model/settings.js';
+import { canonicalHost, hostOf, isSpecific } from '../model/urls.js';
+import { unique } from '../model/words.js';
+import { memberPlatform } from '../platforms/index.js';
+import { logTail } from '../platforms/mask.js';
+import type { Survey } from '../platforms/survey.js';
+import { sh } from '../remote/quote.js';
+import { diskSurvey } from './disks.js';
+import { programSurvey, readResources } from './host.js';
+
+/** What can be asked of a host only once the others are known. A healthy member needs none of it. */
+export async function followUp(survey: Survey, cluster: Cluster, host: DesiredHost, site: HostFacts): Promise<void> {
+  const row = hostRows(cluster).find((each) => each.name === host.name);
+  const scripts: string[] = [];
+
+  const blueprint = row && host.wanted && row.verdict !== 'healthy' ? blueprintFor(cluster, row) : undefined;
+  if (blueprint) {
+    const { layout, settings, needs } = blueprint;
+    scripts.push(
+      site.disks[dataDirOf(settings)] ? '' : diskSurvey(settings, false),
+      layout.binary && !(layout.binary in site.programs) ? programSurvey(layout.binary) : '',
+      ...layout.needs.map((path) => sh`[ ! -e ${path} ] || say path ${path}`),
+      survey.unread([...trustFilesOf(settings), ...needs.flatMap((need) => [need.cert, need.key])]),
+    );
+  }
+  if (site.etcd?.binary && !(site.etcd.binary in site.programs)) scripts.push(programSurvey(site.etcd.binary));
+  if (site.etcd && row?.member && !row.up) scripts.push(`say log; ${memberPlatform(site.etcd).log(site.etcd)}`);
+
+  // A master that is yet to be installed will be like the others.
+  const clients = host.newMaster ? unique(clientParties(cluster).map((party) => party.client)) : site.clients;
+  scripts.push(survey.unread(unique(clients.flatMap((client) => [client.caFile, client.certFile, client.keyFile]))));
+  const used = clients
+    .flatMap((client) => client.endpoints.map(hostOf))
+    .filter((name) => !isIP(name) && isSpecific(name));
+  if (used.length > 0) {
+    const lookups = unique([...used, ...hostRows(cluster).flatMap(hostNames)]).map(
+      (name) => sh`timeout 2 getent ahosts -- ${name} | while read -r ip rest; do echo ${name} "$ip"; done &`,
+    );
+    scripts.push(`say resolves\n${lookups.join('\n')}\nwait`);
+  }
+
+  await survey.ask(...scripts);
+  readResources(survey, site);
+  if (site.etcd && survey.all('log').length > 0) site.etcd.log = logTail(survey.text('log'));
+  for (const [, name = '', ip = ''] of survey.text('resolves').matchAll(/^(\S+) (\S+)$/gm)) {
+    site.resolves[name] = unique([...(site.resolves[name] ?? []), canonicalHost(ip)]).sort();
+  }
+}

@@ -1,0 +1,40 @@
+import { accessTo } from '../model/access.js';
+import { type Cluster, voters } from '../model/cluster.js';
+import { present } from '../model/facts.js';
+import { atLeast } from '../model/version.js';
+import { unique } from '../model/words.js';
+import type { Fleet } from '../remote/fleet.js';
+import { poll } from '../remote/poll.js';
+
+/** `agree` is null where the hashes could not be compared, and `note` says why. */
+export interface Consistency {
+  agree: boolean | null;
+  revision?: number;
+  hashes: { name: string; hash: number }[];
+  note?: string;
+}
+
+const HASH_MS = 120_000;
+
+/** Compares the voters' key-value hashes at one revision. */
+export async function compareHashes(cluster: Cluster, fleet: Fleet): Promise<Consistency> {
+  const rows = voters(cluster).filter((row) => row.up);
+  if (rows.length < 2) return { agree: null, hashes: [], note: 'fewer than two voters answer' };
+  if (!atLeast(cluster.version, '3.3'))
+    return { agree: null, hashes: [], note: `etcd ${cluster.version} cannot hash its keys` };
+  let result: Consistency = { agree: null, hashes: [] };
+  // A compaction between two of the answers spoils the comparison, so it is made again.
+  const note = await poll(5000, async () => {
+    const clients = await Promise.all(
+      rows.map((row) => fleet.etcd(present(accessTo(cluster, row), `way to ${row.name}`))),
+    );
+    const revision = Math.min(...(await Promise.all(clients.map(async (etcd) => (await etcd.status()).revision))));
+    const answers = await Promise.all(clients.map((etcd) => etcd.hashKV(revision, HASH_MS)));
+    if (unique(answers.map((answer) => answer.compactRevision)).length > 1)
+      return 'the members are compacted to different revisions';
+    const hashes = answers.map(({ hash }, i) => ({ name: rows[i]?.name ?? '', hash }));
+    result = { agree: unique(hashes.map(({ hash }) => hash)).length === 1, revision, hashes };
+    return undefined;
+  });
+  return { ...result, note };
+}

@@ -1,0 +1,106 @@
+import type { DesiredHost } from '../model/desired.js';
+import type { HostFacts, Installation } from '../model/facts.js';
+import { STATE_DIR } from '../model/intent.js';
+import { isEtcdHost } from '../model/membership.js';
+import { clientParty, memberParty } from '../model/parties.js';
+import { urlsOf } from '../model/settings.js';
+import { parseUrl } from '../model/urls.js';
+import { CLIENT_PLATFORMS, MEMBER_PLATFORMS } from '../platforms/index.js';
+import { mask } from '../platforms/mask.js';
+import { Unrecognised } from '../platforms/platform.js';
+import { etcdProcesses, PROCESS_SURVEY } from '../platforms/processes.js';
+import type { Survey } from '../platforms/survey.js';
+import { unitSurvey } from '../platforms/units.js';
+import { sh } from '../remote/quote.js';
+import { CA_SURVEY, neighbourSurvey } from './certificates.js';
+import { diskSurvey, disksIn, freeSpaceSurvey, MOUNT_SURVEY } from './disks.js';
+import { addressesIn, connectedIn, connectionSurvey, listeningIn, NETWORK_SURVEY } from './network.js';
+import { STATE_SURVEY } from './state.js';
+
+const BASICS = `say time; date +%s
+say hostname; uname -n
+say arch; uname -m
+say boot; cat /proc/sys/kernel/random/boot_id`;
+
+/** Two round trips: what runs on the host, and then the files that its configs name. */
+export async function surveyHost(survey: Survey, host: DesiredHost, site: HostFacts): Promise<void> {
+  const platforms = [...(isEtcdHost(host) ? MEMBER_PLATFORMS : []), ...CLIENT_PLATFORMS];
+  const units = platforms.flatMap((platform) => platform.units?.(host) ?? []);
+  const asked = Date.now();
+  await survey.ask(
+    BASICS,
+    NETWORK_SURVEY,
+    MOUNT_SURVEY,
+    STATE_SURVEY,
+    CA_SURVEY,
+    PROCESS_SURVEY,
+    unitSurvey(units, '$etcd_units'),
+    ...platforms.map((platform) => platform.survey?.(host) ?? ''),
+  );
+  // The host read its clock at some time during the round trip.
+  const theirs = Number(survey.text('time')) * 1000;
+  site.clockSkew = Math.trunc((theirs - Math.min(Math.max(theirs, asked), Date.now())) / 1000) || 0;
+  site.hostname = survey.text('hostname').trim();
+  site.arch = survey.text('arch').trim();
+  site.addresses = addressesIn(survey);
+  site.listening = listeningIn(survey);
+  await detectPlatforms(survey, host, site);
+
+  const { etcd } = site;
+  const pki = [memberParty(site), ...site.clients.map((client) => clientParty(site, client))].map((party) => [
+    ...party.trustFiles,
+    ...party.leaves.flatMap((leaf) => [leaf.cert, leaf.key]),
+  ]);
+  await survey.ask(
+    survey.unread(pki.flat()),
+    neighbourSurvey(pki[0] ?? []),
+    freeSpaceSurvey(STATE_DIR),
+    etcd ? diskSurvey(etcd.settings, etcd.running) : '',
+    etcd?.running ? connectionSurvey(urlsOf(etcd.settings, 'listen-client-urls').map((url) => parseUrl(url).port)) : '',
+    etcd?.binary && !etcd.running ? programSurvey(etcd.binary) : '',
+  );
+  site.connected = connectedIn(survey);
+  readResources(survey, site);
+}
+
+export function programSurvey(path: string): string {
+  return sh`[ ! -e ${path} ] || { say program ${path}; timeout 10 env -i ${path} --version | head -n 1; }`;
+}
+
+/** What any round trip may add to. */
+export function readResources(survey: Survey, site: HostFacts): void {
+  site.disks = disksIn(survey);
+  for (const { key, text } of survey.all('program')) site.programs[key] = /\d+\.\d+\.\d+/.exec(text)?.[0] ?? null;
+  for (const { key } of survey.all('path')) site.programs[key] ??= null;
+}
+
+async function detectPlatforms(survey: Survey, host: DesiredHost, site: HostFacts): Promise<void> {
+  const attempt = <T>(detected: Promise<T>, note: (found: string) => void): Promise<T | undefined> =>
+    detected.catch((error) => {
+      if (!(error instanceof Unrecognised)) throw error;
+      note(error.message);
+      return undefined;
+    });
+  for (const platform of CLIENT_PLATFORMS) {
+    const clients = await attempt(platform.detect(survey, host), (found) => (site.unrecognisedClient = found));
+    site.clients.push(...(clients ?? []));
+  }
+  if (!isEtcdHost(host)) return;
+  const found: Installation[] = [];
+  for (const platform of MEMBER_PLATFORMS) {
+    const etcd = await attempt(platform.detect(survey, host), (what) => (site.unrecognised = what));
+    if (etcd) found.push({ ...etcd, files: etcd.files.map((file) => ({ ...file, text: mask(file.text) })) });
+  }
+  site.etcd = found.find((etcd) => etcd.running) ?? found.find((etcd) => etcd.enabled) ?? found[0];
+  if (site.etcd) {
+    const { settings, liveSettings } = site.etcd;
+    for (const each of [settings, liveSettings ?? {}]) {
+      for (const [name, value] of Object.entries(each)) each[name] = mask(`${name}=${value}`).slice(name.length + 1);
+    }
+  }
+  const [stray] = site.etcd?.running || site.etcd?.enabled || host.vars.etcd_unit ? [] : etcdProcesses(survey);
+  if (stray) {
+    const parent = stray.unit ? `under ${stray.unit}` : 'outside any unit';
+    site.unrecognised ??= `runs ${stray.exe} as process ${stray.pid}, ${parent}, in a way that quorate does not know`;
+  }
+}

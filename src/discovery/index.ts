@@ -1,0 +1,146 @@
+import { lookup } from 'node:dns/promises';
+import { readFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { localAccess } from '../model/access.js';
+import { interpret } from '../model/cluster.js';
+import type { Desired, DesiredHost } from '../model/desired.js';
+import { messageOf, QuorateError, Refusal } from '../model/errors.js';
+import { blankHost, type Facts, type HostFacts, hostFacts } from '../model/facts.js';
+import { unique } from '../model/words.js';
+import { Survey } from '../platforms/survey.js';
+import { ConnectError } from '../remote/errors.js';
+import { preloadEtcd } from '../remote/etcd.js';
+import type { Fleet } from '../remote/fleet.js';
+import { askEtcd, isAnswer } from './ask-etcd.js';
+import { CertificateReader } from './certificates.js';
+import { CrossChecks } from './cross-checks.js';
+import { followUp } from './follow-up.js';
+import { surveyHost } from './host.js';
+import { readState } from './state.js';
+
+/** A playbook's read-only `unless` command, and a host to run it on. */
+export interface Check {
+  host: string;
+  command: string;
+}
+
+/** Hosts that are up have answered by then, so the wait for the others can be put to use. */
+const HEAD_START_MS = 1000;
+/** Long enough for an election, which must not be taken for a loss of quorum. */
+const ELECTION_MS = 4000;
+
+/** Looks at every host at once, and changes nothing. */
+export async function discover(desired: Desired, fleet: Fleet, checks: Check[] = []): Promise<Facts> {
+  const hosts = desired.hosts.map((host) => blankHost(host.name));
+  const facts: Facts = { formatVersion: 1, now: '', hosts, answers: [], certificates: {}, caKeys: [] };
+  const certificates = new CertificateReader();
+  const surveys = new Map<string, Survey>();
+  await readOperatorKey(desired, certificates);
+
+  const absorb = (survey: Survey, site: HostFacts): void => {
+    certificates.read(survey, site);
+    certificates.link(facts);
+    for (const path of Object.keys(site.pki)) fleet.remember(site.name, path, survey.file(path)?.text ?? '');
+  };
+  const ask = async (site: HostFacts): Promise<void> => {
+    if (!site.etcd?.running) return;
+    const reply = await askEtcd(fleet, localAccess(facts, site), site.name);
+    facts.answers = facts.answers.filter((answer) => answer.host !== site.name);
+    if (isAnswer(reply)) facts.answers.push(reply);
+    if (isAnswer(reply) && site.etcd.binary) site.programs[site.etcd.binary] ??= reply.version;
+    site.etcd.silence = isAnswer(reply) ? undefined : reply;
+  };
+  const visit = async (host: DesiredHost, site: HostFacts): Promise<void> => {
+    site.knownAs = unique([fleet.connections.get(host.name)?.address]);
+    if (host.vars.etcd_maintenance) {
+      const fix = `Unset etcd_maintenance for ${host.name} once it may be touched.`;
+      return giveUpOn(facts, site, { kind: 'maintenance', message: `${host.name}: etcd_maintenance is set`, fix });
+    }
+    fleet.forget(host.name);
+    const shell = await fleet.shell(host.name);
+    site.reachedAt = shell.reachedAt;
+    const survey = new Survey(shell);
+    // The etcd client takes a moment to load, which the host can use.
+    await Promise.all([surveyHost(survey, host, site), sleep(5).then(preloadEtcd)]);
+    surveys.set(host.name, survey);
+    readState(survey, site, certificates);
+    absorb(survey, site);
+    for (const { command } of checks.filter((check) => check.host === host.name)) {
+      site.checks[command] = (await shell.run(command)).code === 0;
+    }
+    await ask(site);
+  };
+  const onEach = (work: (host: DesiredHost, site: HostFacts) => Promise<void>): Promise<unknown> =>
+    Promise.all(
+      desired.hosts.map(async (host) => {
+        const site = hostFacts(facts, host.name);
+        if (!site.unreachable) await work(host, site).catch((error) => giveUpOn(facts, site, whyUnreachable(error)));
+      }),
+    );
+
+  facts.now = new Date().toISOString();
+  const crossChecks = new CrossChecks(fleet);
+  const visits = onEach(visit);
+  await Promise.race([visits, sleep(HEAD_START_MS, undefined, { ref: false })]);
+  const early = crossChecks.run(interpret(desired, facts));
+  await visits;
+  await awaitElection(desired, facts, ask);
+  const cluster = interpret(desired, facts);
+  const followUps = onEach(async (host, site) => {
+    const survey = surveys.get(host.name);
+    if (!survey) return;
+    await followUp(survey, cluster, host, site);
+    absorb(survey, site);
+  });
+  await Promise.all([early, crossChecks.run(cluster), followUps]);
+
+  // A member that was first asked from afar may have answered from its own host since.
+  const local = facts.answers.filter((answer) => answer.host).map((answer) => answer.memberId);
+  facts.answers = facts.answers
+    .filter((answer) => answer.host || !local.includes(answer.memberId))
+    .sort((a, b) => (`${a.host} ${a.memberId}` < `${b.host} ${b.memberId}` ? -1 : 1));
+  return JSON.parse(JSON.stringify(facts));
+}
+
+/** Asks again while members answer without a leader. */
+async function awaitElection(desired: Desired, facts: Facts, ask: (site: HostFacts) => Promise<void>): Promise<void> {
+  const deadline = Date.now() + ELECTION_MS;
+  do {
+    const { rows, members } = interpret(desired, facts);
+    const answering = rows.filter((row) => row.answer && !row.member?.learner);
+    const doubtful = answering.flatMap((row) => (row.site && !row.answer?.readable ? [row.site] : []));
+    if (doubtful.length === 0 || answering.length * 2 <= members.filter((member) => !member.learner).length) return;
+    await sleep(200);
+    await Promise.all(doubtful.map(ask));
+  } while (Date.now() < deadline);
+}
+
+/** Replaces whatever was half learned of a host. */
+async function giveUpOn(facts: Facts, site: HostFacts, why: NonNullable<HostFacts['unreachable']>): Promise<void> {
+  const { name, knownAs } = site;
+  const blank = { ...blankHost(name), knownAs, unreachable: why };
+  facts.hosts = facts.hosts.map((each) => (each === site ? blank : each));
+  facts.answers = facts.answers.filter((answer) => answer.host !== name);
+  // Its address is then all there is to tell which member it is.
+  const found = await Promise.race([
+    lookup(knownAs[0] ?? name, { all: true }).catch(() => []),
+    sleep(500, [], { ref: false }),
+  ]);
+  blank.knownAs = unique([...knownAs, ...found.map((each) => each.address)]);
+}
+
+function whyUnreachable(error: unknown): NonNullable<HostFacts['unreachable']> {
+  if (!(error instanceof QuorateError) || error instanceof Refusal) throw error;
+  return { kind: error instanceof ConnectError ? error.kind : 'network', message: error.message, fix: error.fix };
+}
+
+async function readOperatorKey({ vars }: Desired, certificates: CertificateReader): Promise<void> {
+  const path = vars.etcd_ca_key_file;
+  if (!path) return;
+  const fix = "Set etcd_ca_key_file to the CA's private key, as unencrypted PEM on this machine.";
+  const text = await readFile(path, 'utf8').catch((error) => {
+    throw new QuorateError(`etcd_ca_key_file cannot be read: ${messageOf(error)}`, fix);
+  });
+  if (!certificates.addKey(text, { host: null, path }))
+    throw new QuorateError(`${path} holds no usable private key`, fix);
+}

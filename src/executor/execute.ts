@@ -1,0 +1,91 @@
+import type { Cluster } from '../model/cluster.js';
+import { messageOf, QuorateError } from '../model/errors.js';
+import type { PlannedStep } from '../model/plan.js';
+import { count } from '../model/words.js';
+import type { Fleet } from '../remote/fleet.js';
+import { poll } from '../remote/poll.js';
+import { advance } from '../steps/advance.js';
+import { stepKind } from '../steps/index.js';
+import type { Live } from '../steps/step.js';
+import { Journal } from '../steps/support/journal.js';
+import { difference, LOOK_AGAIN } from '../steps/support/members.js';
+import type { Lock } from './lock.js';
+import type { RunLog } from './run-log.js';
+
+export interface Task {
+  /** From 1. */
+  number: number;
+  step: PlannedStep;
+  work(progress: (text: string) => void): Promise<void>;
+}
+
+export interface Run {
+  fleet: Fleet;
+  lock: Lock | undefined;
+  log: RunLog;
+  /** Shows tasks that run side by side. It waits for them all, and rejects if one did. */
+  show(tasks: Task[]): Promise<void>;
+  interrupted: AbortSignal;
+  /** The steps that have ended well, for the recap. */
+  done: PlannedStep[];
+}
+
+/** Long enough for an election, or for a change to reach every member. */
+const GUARD_MS = 6000;
+
+/** Runs steps in order, keeping the model in step with them. Gives the cluster as it should now be. */
+export async function execute(steps: PlannedStep[], start: Cluster, run: Run): Promise<Cluster> {
+  const shared = { fleet: run.fleet, journal: new Journal(run.fleet, start.facts), authorities: new Map() };
+  let cluster = start;
+  for (let next = 0; next < steps.length; ) {
+    // A voter that was just added must get its start, or the pause would be an outage.
+    if (run.interrupted.aborted && (cluster.quorum || !start.quorum)) {
+      const fix =
+        'It is safe to leave it so. To go on, run the same command again (with a new plan, if it was a saved one).';
+      throw new QuorateError(`Interrupted after ${next} of ${count(steps.length, 'step')}`, fix);
+    }
+    run.lock?.check();
+    const tasks: Task[] = [];
+    for (const step of steps.slice(next)) {
+      const kind = stepKind(step.kind);
+      const staging = kind.staging?.(step.params, cluster) ?? false;
+      if (tasks.length > 0 && !staging) break;
+      const before = cluster;
+      cluster = advance(before, kind, step.params);
+      tasks.push(task(step, ++next, { ...shared, before, after: cluster }, run));
+      if (!staging) break;
+    }
+    await run.show(tasks);
+  }
+  return cluster;
+}
+
+function task(step: PlannedStep, number: number, live: Omit<Live, 'progress'>, { log, done }: Run): Task {
+  const kind = stepKind(step.kind);
+  const work: Task['work'] = async (progress) => {
+    const began = performance.now();
+    const about = { number, kind: step.kind, host: step.host, summary: step.summary };
+    log.write('step-started', about);
+    try {
+      if (kind.guarded) await guard(live);
+      await kind.run(step.params, { ...live, progress });
+      done.push(step);
+      log.write('step-done', { ...about, ms: Math.round(performance.now() - began) });
+    } catch (error) {
+      log.write('step-failed', { ...about, ms: Math.round(performance.now() - began), error: messageOf(error) });
+      const fix = error instanceof QuorateError ? error.fix : LOOK_AGAIN;
+      throw new QuorateError(
+        `Step ${number} failed (${step.host ?? 'cluster'}: ${step.summary})\n${messageOf(error)}`,
+        fix,
+      );
+    }
+  };
+  return { number, step, work };
+}
+
+/** The step was checked against the model, so it is safe only while the cluster is as the model has it. */
+async function guard({ fleet, before }: Omit<Live, 'progress'>): Promise<void> {
+  const changed = await poll(GUARD_MS, () => difference(fleet, before));
+  if (changed)
+    throw new QuorateError(`Stopped before it, as the cluster is no longer as planned: ${changed}`, LOOK_AGAIN);
+}

@@ -1,0 +1,93 @@
+import { randomBytes } from 'node:crypto';
+import { hostname, userInfo } from 'node:os';
+import { createInterface } from 'node:readline';
+import { type Cluster, tally, voters } from '../model/cluster.js';
+import { QuorateError, Refusal } from '../model/errors.js';
+import { listed } from '../model/words.js';
+import { commandFailure } from '../remote/commands.js';
+import { sh } from '../remote/quote.js';
+import type { Running, Shell } from '../remote/shell.js';
+
+// In /run, so that the lock works with a full disk, and a reboot clears it.
+const LOCK = '/run/quorate.lock';
+/** Each command of the holder shares this one, so a successor can wait for the last of them. */
+const BUSY = '/run/quorate.busy';
+const HEARTBEAT_MS = 5000;
+const SILENCE_SECONDS = 30;
+const LOST = 'this run no longer holds the lock';
+
+/** A flock on each member host, held by a process that ends when its holder hangs up or falls silent. */
+export class Lock {
+  private readonly token = randomBytes(8).toString('hex');
+  private readonly held = new Map<string, Running>();
+  private readonly lost: string[] = [];
+  private readonly heartbeat = setInterval(() => {
+    for (const { stdin } of this.held.values()) stdin.write('\n');
+  }, HEARTBEAT_MS).unref();
+
+  /** Gives a shell whose commands run only under the lock. */
+  async take(shell: Shell): Promise<Shell> {
+    const holder = `${userInfo().username}@${hostname()} (process ${process.pid}) since ${new Date().toISOString().slice(0, 19)}Z`;
+    const running = await shell.start(sh`exec 8>>${LOCK}
+flock -w 1 8 || { echo "held $(head -n 1 ${LOCK})"; exit; }
+printf '%s\\n' ${holder} ${this.token} >${LOCK}
+flock -w 60 ${BUSY} true || { echo busy; exit; }
+echo taken
+while timeout --foreground ${SILENCE_SECONDS} sh -c 'read -r beat'; do :; done`);
+    running.stdin.on('error', () => {});
+    const { value: said = '' } = await createInterface({ input: running.stdout })[Symbol.asyncIterator]().next();
+    if (said === 'busy') {
+      throw new Refusal(
+        `${shell.host}: a command of an earlier run has not ended`,
+        `Wait for it, or find it there with: fuser -v ${BUSY}`,
+      );
+    }
+    if (said.startsWith('held')) {
+      const fix = 'Wait for that run, or ask its operator. The lock is free within a minute of its holder going away.';
+      throw new Refusal(`${shell.host}: the lock is held by ${said.slice(5) || 'another run'}`, fix);
+    }
+    if (said !== 'taken') throw commandFailure(shell.host, 'take the lock', await running.done);
+    this.held.set(shell.host, running);
+    const lose = (): void => void (this.held.delete(shell.host) && this.lost.push(shell.host));
+    running.done.then(lose, lose);
+    return this.fenced(shell);
+  }
+
+  /** Two runs that each hold a majority must share a host. */
+  requireMajority(cluster: Cluster): void {
+    const hosts = voters(cluster).filter(
+      (row) => this.held.has(row.host?.name ?? '') || (row.verdict === 'temporary' && row.up),
+    );
+    const { needed, voters: total } = tally(cluster);
+    if (hosts.length >= needed) return;
+    const message = `The lock needs the hosts of ${needed} of the ${total} voters, and only ${hosts.length} can be reached`;
+    throw new Refusal(message, 'Restore SSH to more members. If they are lost for good: quorate apply recover-quorum');
+  }
+
+  check(): void {
+    if (this.lost.length === 0) return;
+    const fix = 'Run `quorate status`, then the same command again: it goes on from what it finds.';
+    throw new QuorateError(`Lost the lock on ${listed(this.lost)}: the host, or the connection to it, went away`, fix);
+  }
+
+  release(): void {
+    clearInterval(this.heartbeat);
+    const held = [...this.held.values()];
+    this.held.clear();
+    for (const { stdin } of held) stdin.end();
+  }
+
+  private fenced(shell: Shell): Shell {
+    const prefix = sh`exec 9>>${BUSY}; flock -s 9; grep -qx ${this.token} ${LOCK} || { echo ${LOST} >&2; exit 75; }`;
+    return Object.create(shell, {
+      // A daemon that the command leaves behind must not inherit the lock.
+      run: {
+        value: ((script, options) =>
+          shell.run(`${prefix}\n(${script}\n) 9>&-\nexit $?`, options)) satisfies Shell['run'],
+      },
+      start: { value: shell.start.bind(shell) },
+      forward: { value: shell.forward.bind(shell) },
+      close: { value: shell.close.bind(shell) },
+    });
+  }
+}

@@ -1,0 +1,67 @@
+import { type Cluster, managedRows, type Row } from './cluster.js';
+import type { Facts, HostFacts } from './facts.js';
+import { clientParty, keyBeside, leafAt, loaded, memberParty } from './parties.js';
+import { clientUrlsOf, type Leaf, trustFileOf, trustFilesOf, urlsOf } from './settings.js';
+import { accepts, covers, inDate } from './trust.js';
+import { formatUrl, hostOf, isSpecific, isWildcard, parseUrl } from './urls.js';
+import { unique } from './words.js';
+
+/** How to talk to a member: through which host, and with which of that host's files. */
+export interface Access {
+  via: string;
+  url: string;
+  verifyAs?: string;
+  caFiles: string[];
+  certFile?: string;
+  keyFile?: string;
+}
+
+/** From the member's own host, where even one that listens on loopback alone can be asked. */
+export function localAccess(facts: Facts, site: HostFacts): Access {
+  const settings = site.etcd?.liveSettings ?? site.etcd?.settings ?? {};
+  const listeners = urlsOf(settings, 'listen-client-urls')
+    .map(parseUrl)
+    .filter((url) => url.scheme.startsWith('http'));
+  const bound = listeners.filter((url) => site.addresses.some((address) => address.ip === url.host));
+  const url =
+    bound[0] ?? listeners.find((each) => !isSpecific(each.host)) ?? listeners[0] ?? parseUrl('http://localhost:2379');
+  const host = isWildcard(url.host) ? (url.host === '::' ? '::1' : '127.0.0.1') : url.host;
+  const server = leafAt(facts, site, settings['cert-file'] ?? '');
+  // SSH has already proved which host this is, so any name in its certificate will do.
+  const names = [host, ...clientUrlsOf(settings).map(hostOf)].filter((name) => server && covers(server, name));
+  const verifyAs = names[0] ?? server?.ips[0] ?? server?.dnsNames[0] ?? server?.commonName;
+  return { ...accessThrough(facts, site, formatUrl({ ...url, host })), verifyAs };
+}
+
+/** Any member's URL, with the credentials found on a member's host. */
+export function accessThrough(facts: Facts, site: HostFacts, url: string): Access {
+  if (!url.startsWith('https')) return { via: site.name, url, caFiles: [] };
+  const settings = site.etcd?.settings ?? {};
+  const member = memberParty(site);
+  const trusted = loaded(member, trustFileOf(settings, 'client'));
+  const beside = Object.keys(site.pki).flatMap((cert) =>
+    keyBeside(cert).map((key): Leaf => ({ use: 'spare', cert, key })),
+  );
+  const ofClients = site.clients.flatMap((client) => clientParty(site, client).leaves);
+  const usable = [...member.leaves, ...ofClients, ...beside].filter((leaf) => {
+    const certificate = leafAt(facts, site, leaf.cert);
+    if (!inDate(facts, certificate) || certificate.isCa || !certificate.clientAuth) return false;
+    return (
+      site.pki[leaf.key]?.keyId === certificate.keyId && (trusted.length === 0 || accepts(facts, trusted, certificate))
+    );
+  });
+  // With authentication on, etcd takes the common name as the user.
+  const leaf =
+    usable.find((each) => leafAt(facts, site, each.cert)?.commonName === 'root') ?? usable[0] ?? member.leaves[0];
+  const issuers = leafAt(facts, site, settings['cert-file'] ?? '')?.signedBy ?? [];
+  const holding = Object.keys(site.pki).find((path) => site.pki[path]?.certs.some((ca) => issuers.includes(ca)));
+  const caFiles = unique([...trustFilesOf(settings), holding]);
+  return { via: site.name, url, caFiles, certFile: leaf?.cert, keyFile: leaf?.key };
+}
+
+export function accessTo(cluster: Cluster, row: Row): Access | undefined {
+  if (row.site?.etcd && row.verdict !== 'wiped') return localAccess(cluster.facts, row.site);
+  const via = managedRows(cluster).find((each) => each.up);
+  const url = row.member?.clientUrls.find((each) => isSpecific(hostOf(each)));
+  return via && url ? accessThrough(cluster.facts, via.site, url) : undefined;
+}

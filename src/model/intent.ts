@@ -1,0 +1,28 @@
+import type { Facts } from './facts.js';
+
+/** quorate's own directory on a host. */
+export const STATE_DIR = '/var/lib/quorate';
+
+/** Work in progress whose middle cannot be told from the cluster alone. It is stored on hosts as JSON. */
+export type Intent =
+  /** `incoming` is the new CA's common name, as the intent is written before the CA exists. */
+  | { kind: 'ca-change'; incoming: string; outgoing: string[] }
+  | { kind: 'move'; host: string; peerUrls: string[]; clientUrls: string[] }
+  | { kind: 'voter-join'; host: string; peerUrls: string[] }
+  | { kind: 'temporary-voter'; host: string; peerUrl: string }
+  /** A file that this release cannot read. */
+  | { kind: 'unreadable'; path: string };
+
+export const INTENT_KINDS: string[] = ['ca-change', 'move', 'voter-join', 'temporary-voter'];
+
+export type IntentOf<K extends Intent['kind']> = Extract<Intent, { kind: K }>;
+
+export function intentName(intent: Intent): string {
+  return 'host' in intent ? `${intent.kind}-${encodeURIComponent(intent.host)}` : intent.kind;
+}
+
+/** The intents of one kind on any host, each once. */
+export function intents<K extends Intent['kind']>(facts: Facts, kind: K): IntentOf<K>[] {
+  const found = facts.hosts.flatMap((host) => host.intents).filter((intent) => intent.kind === kind);
+  return [...new Map(found.map((intent) => [JSON.stringify(intent), intent as IntentOf<K>])).values()];
+}

@@ -1,0 +1,124 @@
+import type { Desired, DesiredHost } from './desired.js';
+import { type Disk, type Facts, type HostFacts, hostFacts, type Member } from './facts.js';
+import { intents } from './intent.js';
+import { blocker, type Finding } from './plan.js';
+import { clientUrlsOf, dataDirOf, peerUrlsOf } from './settings.js';
+import { formatUrl, hostOf, isLoopback } from './urls.js';
+import { listed, unique } from './words.js';
+
+export interface Membership {
+  id?: string;
+  members: Member[];
+  /** False if no member gave its list, and this one is pieced together from the disks. */
+  listed: boolean;
+  conflicts: Finding[];
+}
+
+/** Stands in for an ID that is not known yet. */
+export function pendingId(host: string): string {
+  return `?${host}`;
+}
+
+export function isPending(id: string): boolean {
+  return id.startsWith('?');
+}
+
+export function isEtcdHost(host: DesiredHost): boolean {
+  return host.wanted || host.retired || host.broken;
+}
+
+/** Whose data a host holds, by the running process or else the head of the WAL. */
+export function dataOf(facts: Facts, host: HostFacts): (Disk & { memberId: string; clusterId: string }) | undefined {
+  const own = host.etcd && host.disks[dataDirOf(host.etcd.settings)];
+  const answer = facts.answers.find((each) => each.host === host.name);
+  if (answer) {
+    const empty = answer.revision <= 1 && answer.members?.length === 1;
+    const { memberId, clusterId } = answer;
+    return { freeBytes: 0, ...own, used: true, memberId, clusterId, content: empty ? 'empty' : undefined };
+  }
+  const disk = [own, ...Object.values(host.disks)].find((each) => each?.memberId && each.content !== 'blank');
+  return disk?.memberId && disk.clusterId ? { ...disk, memberId: disk.memberId, clusterId: disk.clusterId } : undefined;
+}
+
+/** Installing Debian's package starts a one-member cluster on localhost. */
+export function isPackageDefault(facts: Facts, host: HostFacts): boolean {
+  const local = peerUrlsOf(host.etcd?.settings ?? {}).every((url) => isLoopback(hostOf(url)));
+  return local && dataOf(facts, host)?.content === 'empty';
+}
+
+export function findMembership(desired: Desired, facts: Facts): Membership {
+  const { id, conflicts } = chooseCluster(desired, facts);
+  const answers = facts.answers.filter((answer) => answer.clusterId === id && answer.members);
+  // A member that is cut off keeps an old list, so those that have quorum decide.
+  const current = answers.some((answer) => answer.readable) ? answers.filter((answer) => answer.readable) : answers;
+  const views = current.map((answer) => ({
+    who: answer.host ?? answer.memberId,
+    ids: (answer.members ?? []).map((member) => member.id).sort(),
+  }));
+  if (unique(views.map((view) => view.ids.join())).length > 1) {
+    const said = views.map((view) => `${view.who} lists ${view.ids.join(', ')}`).join('; ');
+    const fix =
+      'If a change was just made, run again. Otherwise the cluster has split: stop etcd on the side to give up.';
+    conflicts.push(blocker(null, `The member lists disagree: ${said}`, fix));
+  }
+  const members = current[0]?.members;
+  return {
+    id,
+    conflicts,
+    listed: members !== undefined && !current[0]?.presumed,
+    members: members ?? presumedMembers(desired, facts, id),
+  };
+}
+
+function chooseCluster(desired: Desired, facts: Facts): { id?: string; conflicts: Finding[] } {
+  const holders = (among: (host: DesiredHost) => boolean, defaults: boolean): [string, string[]][] => {
+    const byCluster = new Map<string, string[]>();
+    for (const { name } of desired.hosts.filter(among)) {
+      const host = hostFacts(facts, name);
+      const id = dataOf(facts, host)?.clusterId;
+      if (id && defaults === isPackageDefault(facts, host)) byCluster.set(id, [...(byCluster.get(id) ?? []), name]);
+    }
+    return [...byCluster].sort((a, b) => b[1].length - a[1].length);
+  };
+  const established = (host: DesiredHost): boolean => host.established;
+  const tiers = [holders(established, false), holders(isEtcdHost, false)];
+  // Packages' defaults all share one ID, so they are the cluster only if there is just one of them.
+  const defaults = holders(established, true).filter(([, hosts]) => hosts.length === 1);
+  const leaving = holders((host) => host.retired || host.broken, false);
+  const found = [tiers[0], leaving, defaults, tiers[1]].find((tier) => tier?.length) ?? [];
+  const held = found.map(([id, hosts]) => `${id} on ${listed(hosts)}`).join('; ');
+  const pinned = desired.vars.etcd_cluster_id;
+  if (pinned) {
+    const absent = found.length > 0 && ![...found, ...(tiers[1] ?? [])].some(([id]) => id === pinned);
+    const fix = 'Check that this is the right inventory, then correct etcd_cluster_id.';
+    return {
+      id: pinned,
+      conflicts: absent ? [blocker(null, `No host holds cluster ${pinned}; found ${held}`, fix)] : [],
+    };
+  }
+  const fix = 'Set etcd_cluster_id to the one that is meant, and take the hosts of the other out of the inventory.';
+  const conflicts = found.length > 1 ? [blocker(null, `The hosts hold more than one cluster: ${held}`, fix)] : [];
+  return { id: found[0]?.[0], conflicts };
+}
+
+/** Enough to plan a way back to quorum. The live guard compares it with the real list before any change to that. */
+function presumedMembers(desired: Desired, facts: Facts, clusterId: string | undefined): Member[] {
+  if (!clusterId) return [];
+  return desired.hosts.filter(isEtcdHost).flatMap((wanted): Member[] => {
+    const host = hostFacts(facts, wanted.name);
+    const data = dataOf(facts, host);
+    const settings = host.etcd?.settings ?? {};
+    const unknown = { id: pendingId(host.name), name: '', clientUrls: [], learner: false };
+    if (data?.clusterId === clusterId && host.etcd) {
+      if (wanted.retired && !host.etcd.enabled && !host.etcd.running) return [];
+      const move = intents(facts, 'move').find((intent) => intent.host === host.name);
+      const urls = { peerUrls: move?.peerUrls ?? peerUrlsOf(settings), clientUrls: clientUrlsOf(settings) };
+      return [{ id: data.memberId, name: settings.name ?? 'default', learner: false, ...urls }];
+    }
+    const join = intents(facts, 'voter-join').find((intent) => intent.host === host.name);
+    if (join) return [{ ...unknown, peerUrls: join.peerUrls }];
+    if (!host.unreachable || !wanted.established) return [];
+    const url = formatUrl({ scheme: 'https', host: wanted.vars.etcd_ip ?? host.knownAs[0] ?? host.name, port: 2380 });
+    return [{ ...unknown, name: host.name, peerUrls: [url] }];
+  });
+}

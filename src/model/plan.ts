@@ -1,0 +1,45 @@
+export const RISKS = ['downtime', 'new-ca', 'remove', 'unmanaged-clients', 'data-loss', 'unfenced'] as const;
+export type Risk = (typeof RISKS)[number];
+
+export interface Finding {
+  severity: 'blocker' | 'warning';
+  host: string | null;
+  message: string;
+  fix: string;
+  /** Set on the warning that explains a risk. */
+  risk?: Risk;
+}
+
+export interface PlannedStep {
+  kind: string;
+  host: string | null;
+  summary: string;
+  reason: string;
+  sign: '+' | '-' | '~';
+  /** At the step's worst moment. Only on steps that touch a member or the membership. */
+  voters?: { up: number; needed: number };
+  diffs: { path: string; patch: string }[];
+  params: { host: string | null };
+}
+
+export interface Plan {
+  formatVersion: 1;
+  playbook: string;
+  risks: Risk[];
+  findings: Finding[];
+  steps: PlannedStep[];
+  /** The cluster once the plan has run. */
+  afterwards: { voters: number; survives: number };
+}
+
+export function blocker(host: string | null, message: string, fix: string): Finding {
+  return { severity: 'blocker', host, message, fix };
+}
+
+export function warning(host: string | null, message: string, fix: string): Finding {
+  return { severity: 'warning', host, message, fix };
+}
+
+export function isBlocked(plan: { findings: Finding[] }): boolean {
+  return plan.findings.some((finding) => finding.severity === 'blocker');
+}

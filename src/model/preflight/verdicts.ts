@@ -1,0 +1,61 @@
+import { type Cluster, hostRows, type Row } from '../cluster.js';
+import { intents } from '../intent.js';
+import { dataOf } from '../membership.js';
+import { blocker, type Finding } from '../plan.js';
+import { dataDirOf, peerUrlsOf } from '../settings.js';
+
+/** What each source says of a row, for the operator to judge where quorate will not. */
+export function sources(cluster: Cluster, { host, site, member, answer }: Row): string {
+  const data = site && dataOf(cluster.facts, site);
+  const settings = site?.etcd?.settings;
+  const held = data ? `data of member ${data.memberId} of cluster ${data.clusterId}` : 'no data';
+  const configured = settings
+    ? `${site.etcd?.running ? 'runs' : 'is set up'} as ${settings.name ?? 'default'} at ${peerUrlsOf(settings).join(', ')}, with ${held} in ${dataDirOf(settings)}`
+    : `no etcd service, ${held}`;
+  const listed = member && `${member.id}, ${member.name || 'never started'}, at ${member.peerUrls.join(', ')}`;
+  const lines = [
+    ['inventory', host ? `in ${host.groups.filter((group) => group !== 'all').join(', ')}` : 'not mentioned'],
+    [
+      'member list',
+      listed ? `${listed}; ${answer ? 'answers' : 'does not answer'}` : `no such member in cluster ${cluster.id}`,
+    ],
+    ['host', site ? (site.unreachable?.message ?? configured) : 'not contacted'],
+  ];
+  return lines.map(([source, says]) => `\n    ${`${source}:`.padEnd(13)}${says}`).join('');
+}
+
+const FIXES: Partial<Record<Row['verdict'], (row: Row) => string>> = {
+  unlisted: () => 'Add its host to [etcd] to keep it, or to [retired_etcd] to remove it.',
+  foreign: ({ name }) =>
+    `Check the address of ${name}. If that data is not needed, stop etcd there and move its data directory away.`,
+  unknown: ({ name, host }) =>
+    `Mend whichever source is wrong.${host?.wanted ? ` To rebuild the member: quorate apply replace -e member=${name}` : ''}`,
+};
+
+/** Reasons to stop before any role plans anything. */
+export function verdictsThatStop(cluster: Cluster, except?: string): Finding[] {
+  const stops = cluster.rows.flatMap((row) => {
+    const fix = row.name === except ? undefined : FIXES[row.verdict]?.(row);
+    return fix
+      ? [blocker(row.host?.name ?? null, `${row.name} is ${row.verdict}: ${row.detail}${sources(cluster, row)}`, fix)]
+      : [];
+  });
+  const unreadable = intents(cluster.facts, 'unreadable').map(({ path }) =>
+    blocker(
+      null,
+      `${path} on a host is damaged, or was written by a newer quorate`,
+      'Finish that work with the release that began it.',
+    ),
+  );
+  return [...cluster.conflicts, ...unreadable, ...noCluster(cluster), ...stops];
+}
+
+function noCluster(cluster: Cluster): Finding[] {
+  const rows = hostRows(cluster);
+  if (cluster.members.length > 0 || rows.some((row) => row.verdict === 'unknown')) return [];
+  const unreachable = rows.flatMap(({ name, site }) =>
+    site.unreachable ? [blocker(name, site.unreachable.message, site.unreachable.fix)] : [],
+  );
+  const fix = 'For a new cluster: quorate apply bootstrap. From a backup: quorate apply restore -e snapshot=FILE';
+  return unreachable.length > 0 ? unreachable : [blocker(null, 'No host in the inventory holds an etcd cluster', fix)];
+}

@@ -1,0 +1,59 @@
+import { BlockList, isIP } from 'node:net';
+import type { Address } from './facts.js';
+
+export interface Url {
+  scheme: string;
+  /** Lower case, and without brackets. */
+  host: string;
+  port: number;
+}
+
+export function parseUrl(text: string): Url {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const scheme = url?.protocol.slice(0, -1) ?? '';
+  const port = Number(url?.port || (scheme === 'https' ? 443 : 80));
+  return { scheme, host: url?.hostname.replace(/^\[|\]$/g, '') ?? '', port };
+}
+
+export function hostPort(url: { host: string; port: number }): string {
+  return `${url.host.includes(':') ? `[${url.host}]` : url.host}:${url.port}`;
+}
+
+export function formatUrl(url: Url): string {
+  return `${url.scheme}://${hostPort(url)}`;
+}
+
+export function hostOf(url: string): string {
+  return parseUrl(url).host;
+}
+
+export function sameUrls(a: string[], b: string[]): boolean {
+  const canonical = (urls: string[]): string => urls.map(parseUrl).map(formatUrl).sort().join();
+  return canonical(a) === canonical(b);
+}
+
+/** One spelling for each IPv6 address, and lower case for names. */
+export function canonicalHost(host: string): string {
+  return isIP(host) === 6 ? hostOf(`http://[${host}]`) : host.toLowerCase();
+}
+
+export function isLoopback(host: string): boolean {
+  return host === 'localhost' || host === '::1' || (isIP(host) === 4 && host.startsWith('127.'));
+}
+
+export function isWildcard(host: string): boolean {
+  return host === '0.0.0.0' || host === '::';
+}
+
+/** Names one machine, unlike a loopback or wildcard address. */
+export function isSpecific(host: string): boolean {
+  return host !== '' && !isLoopback(host) && !isWildcard(host);
+}
+
+export function onNetwork(address: Address, ip: string): boolean {
+  if (isIP(ip) !== isIP(address.ip)) return false;
+  const family = isIP(ip) === 6 ? 'ipv6' : 'ipv4';
+  const network = new BlockList();
+  network.addSubnet(address.ip, address.prefix, family);
+  return network.check(ip, family);
+}

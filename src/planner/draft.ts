@@ -1,0 +1,123 @@
+import { createTwoFilesPatch } from 'diff';
+import type { Draft } from '../../roles/role.js';
+import { type Cluster, tally } from '../model/cluster.js';
+import { breaches } from '../model/invariants.js';
+import { blocker, type Finding, isBlocked, type PlannedStep, type Risk, warning } from '../model/plan.js';
+import { Unrecognised } from '../platforms/platform.js';
+import { advance } from '../steps/advance.js';
+import type { Edit, Params, StepKind } from '../steps/step.js';
+
+/** Ends planning where a step cannot even be simulated. Its finding has been reported. */
+export class Stuck extends Error {}
+
+const FIXES = {
+  quorum: 'Bring back the voters that are down, or remove the dead ones first: quorate plan shows both.',
+  trust:
+    'Renew the certificates first (quorate apply redeploy-certificates). In a playbook of your own, keep the order of converge.',
+  clients: 'Bring back a member that the client knows, or let client_config come before this step.',
+};
+
+/** Copies the cluster, changes it by one step, and checks the invariants. */
+export class PlanDraft implements Draft {
+  readonly steps: PlannedStep[] = [];
+  readonly findings: Finding[] = [];
+  private snapshotTaken = false;
+
+  constructor(public cluster: Cluster) {}
+
+  add<P extends Params>(kind: StepKind<P>, given: P, reason: string): void {
+    const before = this.cluster;
+    // What is simulated is exactly what a saved plan would hold.
+    const params: P = JSON.parse(JSON.stringify(given));
+    const { host } = params;
+    try {
+      const summary = kind.describe(params, before);
+      const diffs = (kind.edits?.(params, before) ?? []).filter((edit) => edit.before !== edit.after).map(diffOf);
+      this.cluster = advance(before, kind, params);
+      const pauses = kind.pauses && host !== null ? host : undefined;
+      const { up, needed } = tally(this.cluster, pauses);
+      const voters = kind.guarded ? { up, needed } : undefined;
+      this.steps.push({ kind: kind.kind, host, summary, reason, sign: kind.sign, voters, diffs, params });
+      // After a blocker the simulation runs on a cluster that will not be, so its breaches would only mislead.
+      if (!isBlocked(this)) this.check(kind, params, before, summary, pauses);
+      this.snapshotTaken ||= kind.snapshot === true;
+    } catch (error) {
+      if (!(error instanceof Unrecognised)) throw error;
+      this.report(
+        blocker(
+          host,
+          `Its config cannot be edited safely: ${error.message}`,
+          'Make that setting a plain value in the config, and plan again.',
+        ),
+      );
+      throw new Stuck();
+    }
+  }
+
+  report(...findings: Finding[]): boolean {
+    for (const finding of findings) {
+      const known = this.findings.find((each) => each.host === finding.host && each.message === finding.message);
+      if (!known) this.findings.push(finding);
+      else if (finding.severity === 'blocker') known.severity = 'blocker';
+    }
+    return isBlocked({ findings });
+  }
+
+  risk(risk: Risk, host: string | null, message: string, fix: string): void {
+    this.report({ ...warning(host, message, fix), risk });
+  }
+
+  has(...kinds: { kind: string }[]): boolean {
+    return this.steps.some((step) => kinds.some(({ kind }) => kind === step.kind));
+  }
+
+  private check<P extends Params>(
+    kind: StepKind<P>,
+    params: P,
+    before: Cluster,
+    summary: string,
+    pauses?: string,
+  ): void {
+    const { host } = params;
+    if (kind.needsSnapshot?.(params, before) && !this.snapshotTaken) {
+      this.report(
+        blocker(
+          host,
+          `No member can give a snapshot before this step: ${summary}`,
+          'Restore SSH to a member, and plan again.',
+        ),
+      );
+    }
+    for (const { invariant, message } of breaches(before, this.cluster, pauses)) {
+      // Whoever gives up the data has given up the clients' connections with it.
+      if (kind.quorumRisk === 'data-loss' && invariant !== 'trust') continue;
+      if (kind.quorumRisk && (invariant === 'quorum' || (invariant === 'clients' && !this.cluster.quorum))) {
+        if (!this.findings.some((each) => each.risk === kind.quorumRisk))
+          this.risk(
+            kind.quorumRisk,
+            host,
+            `Quorum is lost for a moment at "${summary}": ${message}`,
+            wayRound(before, pauses),
+          );
+      } else this.report(blocker(host, `Refusing to ${summary}: ${message}`, FIXES[invariant]));
+    }
+  }
+}
+
+function wayRound(before: Cluster, pauses: string | undefined): string {
+  const { voters, up } = tally(before);
+  if (!pauses)
+    return 'Before 3.4, etcd has no learners, so writes wait until the new member has started. Upgrading first avoids that.';
+  if (voters === 2 && up === 2)
+    return 'To have no outage, add -e etcd_temporary_voter=true, which runs a third voter for the time being.';
+  return up < voters
+    ? 'To avoid it, first bring back or remove the voters that are down.'
+    : 'To avoid it, grow the cluster to three voters first.';
+}
+
+function diffOf({ path, before, after }: Edit): { path: string; patch: string } {
+  const patch = createTwoFilesPatch(before ? path : '/dev/null', path, before, after, undefined, undefined, {
+    context: 0,
+  });
+  return { path, patch: patch.slice(patch.indexOf('--- ')) };
+}

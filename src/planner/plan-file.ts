@@ -1,0 +1,125 @@
+import { writeFile } from 'node:fs/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { ROLES } from '../../roles/index.js';
+import type { Cluster } from '../model/cluster.js';
+import type { Desired } from '../model/desired.js';
+import { messageOf, QuorateError, Refusal } from '../model/errors.js';
+import { isBlocked, type Plan, RISKS } from '../model/plan.js';
+import { listed, unique } from '../model/words.js';
+import { digestOf } from '../platforms/survey.js';
+import { STEP_KINDS, stepKind } from '../steps/index.js';
+import { PlanDraft } from './draft.js';
+import { makePlan } from './plan.js';
+import type { Playbook } from './playbook.js';
+import { having, listOf, OBJECT, readStored, TEXT } from './validate.js';
+
+/** A plan with what it was made from. */
+export interface SavedPlan extends Plan {
+  clusterId: string | null;
+  /** Each thing that it rests on, by a name for messages. */
+  basis: Record<string, string>;
+  desired: Desired;
+  definition: Playbook;
+  checksum: string;
+}
+
+const AGAIN = 'Make a new plan with `quorate plan --out FILE`, and review that.';
+
+const SCHEMA = having({
+  formatVersion: { const: 1 },
+  risks: listOf({ enum: RISKS }),
+  findings: listOf(having({ severity: { enum: ['blocker', 'warning'] }, message: TEXT, fix: TEXT })),
+  steps: listOf(
+    having({ kind: { enum: STEP_KINDS.map(({ kind }) => kind) }, summary: TEXT, reason: TEXT, params: OBJECT }),
+  ),
+  clusterId: { type: ['string', 'null'] },
+  basis: { ...OBJECT, additionalProperties: TEXT },
+  desired: having({ hosts: listOf(having({ name: TEXT, vars: OBJECT })), vars: OBJECT }),
+  definition: having({ roles: listOf(having({ role: { enum: ROLES.map(({ name }) => name) }, vars: OBJECT })) }),
+  checksum: TEXT,
+});
+
+/** The membership, the verdicts, and digests of the files on the hosts that the plan involves. Not the leader. */
+export function basisOf(cluster: Cluster, plan: Plan): Record<string, string> {
+  const basis: Record<string, string> = {};
+  for (const { id, peerUrls, learner } of cluster.members)
+    basis[`member ${id}`] = `${learner ? 'learner' : 'voter'} ${peerUrls.join()}`;
+  for (const { name, verdict } of cluster.rows) basis[`the verdict on ${name}`] = verdict;
+  const mentioned = JSON.stringify(plan.steps.map((step) => step.params));
+  for (const { name, etcd, clients, pki, intents, owed } of cluster.facts.hosts) {
+    if (!mentioned.includes(JSON.stringify(name))) continue;
+    for (const { path, digest } of etcd?.files ?? []) basis[`${path} on ${name}`] = digest;
+    for (const { file, digest } of clients) basis[`${file} on ${name}`] = digest;
+    for (const [path, { certs, keyId }] of Object.entries(pki))
+      basis[`${path} on ${name}`] = digestOf(`${certs} ${keyId}`);
+    basis[`unfinished work on ${name}`] = digestOf(JSON.stringify([intents, owed]));
+  }
+  return basis;
+}
+
+export async function savePlan(path: string, plan: Plan, cluster: Cluster, definition: Playbook): Promise<void> {
+  const content = {
+    ...plan,
+    clusterId: cluster.id ?? null,
+    basis: basisOf(cluster, plan),
+    desired: cluster.desired,
+    definition,
+  };
+  const text = JSON.stringify({ ...content, checksum: digestOf(JSON.stringify(content)) }, null, 2);
+  await writeFile(path, `${text}\n`).catch((error) => {
+    throw new QuorateError(`The plan cannot be saved: ${messageOf(error)}`, 'Give --out a path that can be written.');
+  });
+}
+
+export async function readPlan(path: string): Promise<SavedPlan> {
+  const saved = await readStored<SavedPlan>(path, 'a saved plan', SCHEMA, AGAIN);
+  const { checksum, ...content } = saved;
+  if (checksum !== digestOf(JSON.stringify(content))) throw new Refusal(`${path} was edited after it was made`, AGAIN);
+  return saved;
+}
+
+/** The inventory that a saved plan is applied with. Variables that were given with -e need not be given again. */
+export function desiredFor(saved: SavedPlan, now: Desired): Desired {
+  const within = (part: object, whole: object = {}): boolean =>
+    Object.entries(part).every(([name, value]) => isDeepStrictEqual(value, whole[name as keyof object]));
+  const before = new Map(saved.desired.hosts.map((host) => [host.name, host]));
+  const changed = now.hosts.filter(
+    ({ vars, groups: _, ...roles }) =>
+      !within(roles, before.get(roles.name)) || !within(vars, before.get(roles.name)?.vars),
+  );
+  const gone = saved.desired.hosts.filter((host) => !now.hosts.some(({ name }) => name === host.name));
+  const names = [...changed, ...gone].map((host) => host.name);
+  if (names.length === 0 && within(now.vars, saved.desired.vars)) return saved.desired;
+  throw new Refusal(`The plan is stale: the inventory has changed for ${listed(names) || 'the cluster'}`, AGAIN);
+}
+
+/** A plan that was reviewed a while ago, if it still holds for the cluster as it is now. */
+export function revalidate(
+  reviewed: Plan,
+  was: Pick<SavedPlan, 'clusterId' | 'basis'>,
+  cluster: Cluster,
+  playbook: Playbook,
+): Plan {
+  if (was.clusterId !== (cluster.id ?? null)) {
+    throw new Refusal(
+      `The plan was made for another cluster: ${was.clusterId ?? 'none'}, not ${cluster.id ?? 'none'}`,
+      AGAIN,
+    );
+  }
+  const basis = basisOf(cluster, reviewed);
+  const changed = unique([...Object.keys(was.basis), ...Object.keys(basis)]).filter(
+    (name) => was.basis[name] !== basis[name],
+  );
+  if (changed.length > 0)
+    throw new Refusal(`The plan is stale. These have changed: ${listed(changed.slice(0, 8))}`, AGAIN);
+
+  // The steps are the reviewed ones. Pre-flight and the invariants are judged anew.
+  const draft = new PlanDraft(cluster);
+  if (!draft.report(...makePlan(cluster, playbook).findings)) {
+    for (const { kind, params, reason } of reviewed.steps) draft.add(stepKind(kind), params, reason);
+  }
+  const unseen = draft.findings.filter(({ risk }) => risk && !reviewed.risks.includes(risk));
+  if (unseen[0] && !isBlocked(draft))
+    throw new Refusal(`The plan is stale. It now has risk ${unseen[0].risk}: ${unseen[0].message}`, AGAIN);
+  return isBlocked(draft) ? { ...reviewed, findings: draft.findings, steps: [] } : reviewed;
+}

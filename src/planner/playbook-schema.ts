@@ -1,0 +1,51 @@
+import { ROLES } from '../../roles/index.js';
+
+const names = ROLES.map((role) => role.name);
+
+/** The JSON Schema of a playbook. playbooks/playbook.schema.json is this, written out for editors. */
+export const PLAYBOOK_SCHEMA = {
+  $schema: 'http://json-schema.org/draft-07/schema#',
+  title: 'quorate playbook',
+  type: 'object',
+  required: ['roles'],
+  additionalProperties: false,
+  properties: {
+    name: { type: 'string' },
+    roles: {
+      type: 'array',
+      minItems: 1,
+      maxItems: 200,
+      items: {
+        if: { type: 'string' },
+        // biome-ignore lint/suspicious/noThenProperty: a keyword of JSON Schema
+        then: { enum: names.filter((_, i) => !ROLES[i]?.required) },
+        else: {
+          type: 'object',
+          required: ['role'],
+          additionalProperties: false,
+          properties: {
+            role: { enum: names },
+            hosts: { type: ['string', 'array'], items: { type: 'string' } },
+            vars: { type: 'object' },
+          },
+          allOf: ROLES.map(({ name, variables = {}, required }) => ({
+            if: { type: 'object', required: ['role'], properties: { role: { const: name } } },
+            // biome-ignore lint/suspicious/noThenProperty: a keyword of JSON Schema
+            then: {
+              type: 'object',
+              ...(required && { required: ['vars'] }),
+              properties: {
+                vars: {
+                  type: 'object',
+                  additionalProperties: false,
+                  properties: variables,
+                  ...(required && { required }),
+                },
+              },
+            },
+          })),
+        },
+      },
+    },
+  },
+};

@@ -1,0 +1,29 @@
+import { hasFlag, settingsFromArgs } from '../config/flags.js';
+import { commandOf } from '../config/unit.js';
+import { httpIllness } from '../http.js';
+import { type ClientPlatform, Unrecognised } from '../platform.js';
+import { restartUnits, unitLog, unitsIn } from '../units.js';
+import { apiserverClient, editApiserver } from './kube-apiserver.js';
+
+const UNIT = 'kube-apiserver.service';
+
+/** kube-apiserver as a systemd unit, as in Kubernetes the Hard Way. */
+export const kubeApiserverUnit: ClientPlatform = {
+  name: 'kube-apiserver-unit',
+  units: (host) => (host.master ? [UNIT] : []),
+
+  async detect(survey, host) {
+    const unit = unitsIn(survey).find((each) => each.id === UNIT);
+    if (!unit) return [];
+    const file = unit.files.findLast((each) => hasFlag(each.text, 'etcd-servers'));
+    if (!file) throw new Unrecognised(`no file of ${UNIT} gives --etcd-servers a literal value`);
+    const flags = settingsFromArgs(commandOf(unit.files, UNIT, survey.text('hostname').trim()).args);
+    const state = { active: unit.active || host.newMaster, startedAt: unit.startedAt };
+    return [{ platform: 'kube-apiserver-unit', ...apiserverClient(file, flags), ...state }];
+  },
+
+  edit: editApiserver,
+  restart: () => restartUnits([UNIT]),
+  illness: (shell, { handle }) => httpIllness(shell, handle.health ?? ''),
+  log: () => unitLog(UNIT),
+};

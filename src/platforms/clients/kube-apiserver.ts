@@ -1,0 +1,43 @@
+import type { Client, Settings } from '../../model/facts.js';
+import { hostPort, isWildcard } from '../../model/urls.js';
+import { setFlag } from '../config/flags.js';
+import { excerptOf } from '../mask.js';
+import type { ClientChange } from '../platform.js';
+import type { HostFile } from '../survey.js';
+
+// What kube-apiserver's flags say about etcd, however the server is run.
+
+const FILE_FLAGS = { caFile: 'etcd-cafile', certFile: 'etcd-certfile', keyFile: 'etcd-keyfile' } as const;
+
+export function apiserverClient(
+  file: Omit<HostFile, 'owner' | 'mode'>,
+  flags: Settings,
+): Omit<Client, 'platform' | 'active'> {
+  const files = { caFile: flags['etcd-cafile'], certFile: flags['etcd-certfile'], keyFile: flags['etcd-keyfile'] };
+  const elsewhere = Object.entries(flags).flatMap(([name, value]) =>
+    name.startsWith('etcd-') ? [] : value.split(/[,:]/),
+  );
+  const bind = flags['bind-address'] ?? '0.0.0.0';
+  const address = { host: isWildcard(bind) ? '127.0.0.1' : bind, port: Number(flags['secure-port'] ?? 6443) };
+  const lines = file.text.split('\n');
+  const follows = (index: number): boolean => /--etcd-[\w-]+\s*\\\s*$/.test(lines[index - 1] ?? '');
+  return {
+    name: 'kube-apiserver',
+    file: file.path,
+    digest: file.digest,
+    excerpt: excerptOf(file.text, (line, index) => line.includes('--etcd-') || follows(index)),
+    endpoints: (flags['etcd-servers'] ?? '').split(',').filter(Boolean),
+    ...files,
+    shared: Object.values(files).filter((path): path is string => !!path && elsewhere.includes(path)),
+    handle: { health: `https://${hostPort(address)}/readyz` },
+  };
+}
+
+export function editApiserver(text: string, _: Client, change: ClientChange): string {
+  let edited = change.endpoints ? setFlag(text, 'etcd-servers', change.endpoints.join()) : text;
+  for (const [field, flag] of Object.entries(FILE_FLAGS)) {
+    const path = change[field as keyof typeof FILE_FLAGS];
+    if (path) edited = setFlag(edited, flag, path);
+  }
+  return edited;
+}

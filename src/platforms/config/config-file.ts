@@ -1,0 +1,20 @@
+import type { ConfigFile, Settings } from '../../model/facts.js';
+import { parseConfig, setYamlScalar } from './yaml.js';
+
+// etcd's --config-file names settings as the flags do, except that it nests those of TLS.
+const SECTIONS: Record<string, string> = { 'client-transport-security': '', 'peer-transport-security': 'peer-' };
+const TLS = /^(peer-)?((?:client-)?(?:cert|key)-file|(?:trusted-)?ca-file|client-cert-auth|auto-tls)$/;
+
+export function settingsFromConfigFile(file: ConfigFile): Settings {
+  const flat = (data: object, prefix: string): [string, string][] =>
+    Object.entries(data).flatMap(([key, value]): [string, string][] => {
+      if (value === null || value === '') return [];
+      return key in SECTIONS ? flat(value, SECTIONS[key] ?? '') : [[prefix + key, String(value)]];
+    });
+  return Object.fromEntries(flat(parseConfig(file.text, file.path).toJS() ?? {}, ''));
+}
+
+export function setInConfigFile(text: string, setting: string, value: string): string {
+  const [, peer, key] = TLS.exec(setting) ?? [];
+  return setYamlScalar(text, key ? [`${peer ? 'peer' : 'client'}-transport-security`, key] : [setting], value);
+}

@@ -1,0 +1,57 @@
+import { type Document, isScalar, isSeq, parseDocument, type Scalar } from 'yaml';
+import { Unrecognised } from '../platform.js';
+import { appendLine, lineEnd } from './env.js';
+
+// Printing a document again changes numbers and folding, so these splice the text where the node is.
+
+export function parseConfig(text: string, path: string): Document {
+  const document = parseDocument(text, { uniqueKeys: false });
+  const [error] = document.errors;
+  if (error) throw new Unrecognised(`${path} is not valid YAML (line ${error.linePos?.[0].line}: ${error.code})`);
+  return document;
+}
+
+function spelled(value: string, like: Scalar): string {
+  const quote =
+    { QUOTE_DOUBLE: '"', QUOTE_SINGLE: "'" }[like.type as string] ?? (/^\[|^[\d.]+$/.test(value) ? "'" : '');
+  return quote + value + quote;
+}
+
+function splice(text: string, [from, to]: readonly number[], replacement: string): string {
+  return text.slice(0, from) + replacement + text.slice(to);
+}
+
+/** Changes a scalar. A key at the top that is not there yet is added. */
+export function setYamlScalar(text: string, path: string[], value: string): string {
+  const node = parseDocument(text, { uniqueKeys: false }).getIn(path, true);
+  if (!isScalar(node) || !node.range) return path.length === 1 ? appendLine(text, `${path[0]}: '${value}'`) : text;
+  return splice(text, node.range, (node.range[0] === node.range[1] ? ' ' : '') + spelled(value, node));
+}
+
+/** Changes a list of scalars. Items that stay keep their lines, and new ones follow in the style of the last. */
+export function setYamlList(text: string, path: string[], values: string[]): string {
+  const node = parseDocument(text, { uniqueKeys: false }).getIn(path, true);
+  if (!isSeq(node) || !node.range) return text;
+  const items = node.items.filter(isScalar);
+  const last = items.at(-1);
+  if (node.flow || !last?.range) return splice(text, node.range, `[${values.map((value) => `"${value}"`).join(', ')}]`);
+  const lineOf = ({ range }: Scalar): [number, number] => [
+    text.lastIndexOf('\n', range?.[0]) + 1,
+    text.indexOf('\n', range?.[1]) + 1 || text.length,
+  ];
+  const [lastStart, end] = lineOf(last);
+  const lead = text.slice(lastStart, last.range[0]);
+  const added = values.filter((value) => !items.some((item) => item.value === value));
+  const tail = added.map((value) => lead + spelled(value, last) + lineEnd(text)).join('');
+  const extended = splice(text, [end, end], (tail && text[end - 1] !== '\n' ? lineEnd(text) : '') + tail);
+  const dropped = items.filter((item) => !values.includes(String(item.value)));
+  return dropped.reduceRight((edited, item) => splice(edited, lineOf(item), ''), extended);
+}
+
+/** Tells the lines of the top-level key `name` from the rest. */
+export function blockOf(text: string, name: string): (line: string, index: number) => boolean {
+  const lines = text.split('\n');
+  const first = lines.findIndex((line) => line.replace(/["']/g, '').startsWith(`${name}:`));
+  const after = lines.findIndex((line, i) => i > first && /^[^\s#-]/.test(line));
+  return (_, index) => first >= 0 && index >= first && (after < 0 || index < after);
+}

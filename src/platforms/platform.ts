@@ -1,0 +1,49 @@
+import type { DesiredHost } from '../model/desired.js';
+import type { Client, ConfigFile, Installation, Settings } from '../model/facts.js';
+import type { Shell } from '../remote/shell.js';
+import type { Survey } from './survey.js';
+
+interface Platform {
+  name: string;
+  /** systemd units to report, with their files, in the first round trip. */
+  units?(host: DesiredHost): string[];
+  /** More to ask in that round trip. */
+  survey?(host: DesiredHost): string;
+}
+
+/** One way in which a member is configured and run. The functions that return text return shell scripts. */
+export interface MemberPlatform extends Platform {
+  /** May throw an Unrecognised. The files that it returns are masked by the caller. */
+  detect(survey: Survey, host: DesiredHost): Promise<Installation | undefined>;
+  /** What a start from these files would read. */
+  settingsOf(files: ConfigFile[], etcd: Installation, hostname: string): Settings;
+  /** Where a joiner's copy of a file goes, so that it does not start yet. `existing` is what the joiner has now. */
+  stagedPath(file: ConfigFile, layout: Installation, existing: Installation | undefined): string;
+  /** Starts it, now and at boot, without waiting for it to serve. */
+  start(etcd: Installation): string;
+  /** Ends once the process has, by force after a few seconds. */
+  stop(etcd: Installation): string;
+  /** Keeps it from starting at boot. */
+  disable(etcd: Installation): string;
+  /** Succeeds while the process runs or is about to. */
+  alive(etcd: Installation): string;
+  log(etcd: Installation): string;
+}
+
+export type ClientChange = Partial<Pick<Client, 'endpoints' | 'caFile' | 'certFile' | 'keyFile'>>;
+
+/** One kind of program that uses etcd. */
+export interface ClientPlatform extends Platform {
+  /** May throw an Unrecognised. */
+  detect(survey: Survey, host: DesiredHost): Promise<Client[]>;
+  /** The config file with the change made, and all else as it was. It must work on the excerpt too. */
+  edit(text: string, client: Client, change: ClientChange): string;
+  /** A script that makes it read its config and certificates again. */
+  restart(client: Client): string;
+  /** Why it is not healthy, if it is not. */
+  illness(shell: Shell, client: Client): Promise<string | undefined>;
+  log(client: Client): string;
+}
+
+/** A layout that quorate will not guess at. The message says what was found. */
+export class Unrecognised extends Error {}

@@ -1,0 +1,73 @@
+import type { ConfigFile } from '../model/facts.js';
+import { sh } from '../remote/quote.js';
+import type { Survey } from './survey.js';
+
+export interface Unit {
+  id: string;
+  enabled: boolean;
+  /** Anything but stopped on purpose. */
+  active: boolean;
+  /** Seconds after boot. */
+  startedAt?: number;
+  user: string;
+  /** The unit file, its drop-ins and its environment files, in the order in which systemd reads them. */
+  files: ConfigFile[];
+}
+
+const PROPERTIES =
+  'Id,LoadState,ActiveState,UnitFileState,User,FragmentPath,DropInPaths,EnvironmentFile,EnvironmentFiles,ExecMainStartTimestampMonotonic';
+
+/** `alsoUnits` is shell text that expands to more names. */
+export function unitSurvey(names: string[], alsoUnits: string): string {
+  return `shown=$(systemctl show -p ${PROPERTIES} -- ${sh`${names}`} ${alsoUnits})
+say units; printf '%s\\n' "$shown"
+show $(printf '%s\\n' "$shown" | sed -n 's/ (ignore_errors=.*//; s/^FragmentPath=//p; s/^DropInPaths=//p; s/^EnvironmentFiles*=//p')`;
+}
+
+/** The surveyed units that exist. */
+export function unitsIn(survey: Survey): Unit[] {
+  const units = survey
+    .text('units')
+    .split('\n\n')
+    .flatMap((block): Unit[] => {
+      const values = (name: string): string[] =>
+        [...block.matchAll(new RegExp(`^${name}=(.+?)(?: \\(ignore_errors=.*)?$`, 'gm'))].map(
+          (match) => match[1] ?? '',
+        );
+      const value = (name: string): string => values(name)[0] ?? '';
+      if (value('LoadState') !== 'loaded') return [];
+      const unitFiles = [value('FragmentPath'), ...value('DropInPaths').split(' ')];
+      return [
+        {
+          id: value('Id'),
+          enabled: value('UnitFileState').startsWith('enabled'),
+          active: value('ActiveState') !== 'inactive',
+          startedAt: Number(value('ExecMainStartTimestampMonotonic')) / 1e6 || undefined,
+          user: value('User') || 'root',
+          files: [...survey.configFiles('unit', unitFiles), ...survey.configFiles('env', values('EnvironmentFiles?'))],
+        },
+      ];
+    });
+  return units.filter((unit, i) => units.findIndex((other) => other.id === unit.id) === i);
+}
+
+/** A stop can hang for 90 s when a peer has died silently. etcd and its clients are safe to kill. */
+export function stopUnit(unit: string, seconds: number): string {
+  return sh`timeout ${seconds} systemctl stop -- ${unit} || {
+  systemctl kill -s KILL -- ${unit}; timeout 20 systemctl stop -- ${unit}; }`;
+}
+
+/** The exit code of a blocking start proves nothing, and without quorum it never comes. */
+export function startUnit(unit: string): string {
+  return sh`[ "$(systemctl show -p NeedDaemonReload -- ${unit})" = NeedDaemonReload=no ] || systemctl daemon-reload
+systemctl reset-failed -- ${unit} 2>/dev/null
+systemctl start --no-block -- ${unit}`;
+}
+
+export function restartUnits(units: string[]): string {
+  return units.map((unit) => `${stopUnit(unit, 25)}\n${startUnit(unit)} || exit`).join('\n');
+}
+
+export function unitLog(unit: string): string {
+  return sh`journalctl --no-pager -o cat -n 60 -u ${unit}`;
+}

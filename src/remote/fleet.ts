@@ -1,0 +1,87 @@
+import type { Access } from '../model/access.js';
+import { QuorateError } from '../model/errors.js';
+import { type ConnectOptions, connect } from './connect.js';
+import { type Credentials, connectEtcd, type Etcd } from './etcd.js';
+import { readFile } from './files.js';
+import type { Connection, Shell } from './shell.js';
+
+export interface FleetOptions extends ConnectOptions {
+  auth?: { user: string; password: string };
+  /** Runs on each new shell before anything else does, and gives the shell to use. */
+  onConnect?: (shell: Shell) => Promise<Shell>;
+}
+
+/** The open connections of one run: a shell for each host, and etcd clients through them. */
+export class Fleet {
+  private readonly shells = new Map<string, Promise<Shell>>();
+  private readonly clients = new Map<string, Map<string, Promise<Etcd>>>();
+  /** Certificates and keys, in memory only. */
+  private readonly files = new Map<string, Map<string, Promise<string>>>();
+
+  constructor(
+    readonly connections: Map<string, Connection>,
+    private readonly options: FleetOptions = {},
+  ) {}
+
+  /** A host that failed once is not tried again, so that it costs one timeout. */
+  shell(host: string): Promise<Shell> {
+    return memo(this.shells, host, async () => {
+      const connection = this.connections.get(host);
+      if (!connection) throw new QuorateError(`${host} is not in the inventory`, 'Plan again with this inventory.');
+      const shell = await connect(connection, this.options);
+      return this.options.onConnect?.(shell) ?? shell;
+    });
+  }
+
+  etcd(access: Access): Promise<Etcd> {
+    const clients = memo(this.clients, access.via, () => new Map<string, Promise<Etcd>>());
+    return memo(clients, JSON.stringify(access), async () =>
+      connectEtcd(await this.shell(access.via), access.url, await this.credentials(access), this.options.auth),
+    );
+  }
+
+  async credentials({ via, url, caFiles, certFile, keyFile, verifyAs }: Access): Promise<Credentials | undefined> {
+    if (!url.startsWith('https')) return undefined;
+    const [cert, key, ...cas] = await Promise.all(
+      [certFile, keyFile, ...caFiles].map((path) => path && this.pem(via, path)),
+    );
+    return { ca: cas.join('\n'), cert: cert || undefined, key: key || undefined, verifyAs };
+  }
+
+  pem(host: string, path: string): Promise<string> {
+    return memo(this.filesOf(host), path, async () => String((await readFile(await this.shell(host), path)) ?? ''));
+  }
+
+  /** Notes what a certificate or key file holds now. */
+  remember(host: string, path: string, text: string): void {
+    this.filesOf(host).set(path, Promise.resolve(text));
+  }
+
+  /** An open connection hides a broken certificate, so the next call through the host shakes hands again. */
+  hangUp(host: string): void {
+    for (const client of this.clients.get(host)?.values() ?? []) client.then((etcd) => etcd.close()).catch(() => {});
+    this.clients.delete(host);
+  }
+
+  forget(host: string): void {
+    this.hangUp(host);
+    this.files.delete(host);
+  }
+
+  close(): void {
+    for (const [host, shell] of this.shells) {
+      this.forget(host);
+      shell.then((open) => open.close()).catch(() => {});
+    }
+  }
+
+  private filesOf(host: string): Map<string, Promise<string>> {
+    return memo(this.files, host, () => new Map<string, Promise<string>>());
+  }
+}
+
+export function memo<V>(cache: Map<string, V>, key: string, make: () => V): V {
+  const value = cache.get(key) ?? make();
+  cache.set(key, value);
+  return value;
+}

@@ -1,0 +1,9 @@
+import { type Cluster, interpret } from '../model/cluster.js';
+import type { Params, StepKind } from './step.js';
+
+/** The cluster after a step, in simulation. */
+export function advance<P extends Params>(before: Cluster, kind: StepKind<P>, params: P): Cluster {
+  const facts = structuredClone(before.facts);
+  kind.simulate(params, facts, before);
+  return interpret(before.desired, facts);
+}

@@ -1,0 +1,24 @@
+import { hostFacts } from '../model/facts.js';
+import { intentName } from '../model/intent.js';
+import { must } from '../remote/commands.js';
+import { sh } from '../remote/quote.js';
+import type { StepKind } from './step.js';
+import { describeIntent, type IntentParams, intentPath } from './write-intent.js';
+
+export const clearIntent: StepKind<IntentParams> = {
+  kind: 'clear-intent',
+  sign: '-',
+  describe: (params) => `clear ${describeIntent(params)}`,
+
+  simulate({ hosts, intent }, facts) {
+    for (const site of hosts.map((host) => hostFacts(facts, host))) {
+      site.intents = site.intents.filter((each) => intentName(each) !== intentName(intent));
+    }
+  },
+
+  async run({ hosts, intent }, { fleet }) {
+    await Promise.all(
+      hosts.map(async (host) => must(await fleet.shell(host), 'clear an intent', sh`rm -f ${intentPath(intent)}`)),
+    );
+  },
+};

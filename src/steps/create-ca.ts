@@ -1,0 +1,50 @@
+import { createAuthority } from '../pki/issue.js';
+import type { StepKind } from './step.js';
+import { storeCa } from './store-ca.js';
+
+interface CreateCa {
+  host: string;
+  commonName: string;
+  days: number;
+}
+
+/** What stands for the CA's fingerprint in the plan that makes it. */
+export function plannedCa(commonName: string): string {
+  return `planned:${commonName}`;
+}
+
+export const createCa: StepKind<CreateCa> = {
+  kind: 'create-ca',
+  sign: '+',
+  describe: ({ commonName, days }) => `create CA ${commonName}, valid for ${days} days, and store it with its key`,
+
+  simulate({ host, commonName, days }, facts, before) {
+    const ca = plannedCa(commonName);
+    const names = {
+      commonName,
+      subject: `CN=${commonName}`,
+      issuer: `CN=${commonName}`,
+      organizations: [],
+      dnsNames: [],
+      ips: [],
+    };
+    const dates = { notBefore: facts.now, notAfter: new Date(Date.parse(facts.now) + days * 86_400_000).toISOString() };
+    const usages = { isCa: true, serverAuth: true, clientAuth: true };
+    facts.certificates[ca] = {
+      ...names,
+      ...dates,
+      ...usages,
+      fingerprint: ca,
+      keyId: ca,
+      keyType: 'ec',
+      signedBy: [ca],
+    };
+    storeCa.simulate({ host, ca }, facts, before);
+  },
+
+  async run({ host, commonName, days }, live) {
+    const ca = plannedCa(commonName);
+    live.authorities.set(ca, await createAuthority({ commonName, days }));
+    await storeCa.run({ host, ca }, live);
+  },
+};

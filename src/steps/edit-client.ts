@@ -1,0 +1,73 @@
+import type { Cluster } from '../model/cluster.js';
+import { type Client, type Facts, hostFacts, present } from '../model/facts.js';
+import { listed } from '../model/words.js';
+import { plainValue } from '../platforms/config/edit.js';
+import { clientPlatform } from '../platforms/index.js';
+import type { ClientChange } from '../platforms/platform.js';
+import type { Edit, StepKind } from './step.js';
+import { readForEdit } from './support/edit-text.js';
+import { simulateOwed } from './support/owed.js';
+
+export interface ClientParams {
+  host: string;
+  client: string;
+}
+
+interface EditClient extends ClientParams {
+  change: ClientChange;
+}
+
+export function clientOf(facts: Facts, { host, client }: ClientParams): Client {
+  return present(
+    hostFacts(facts, host).clients.find((each) => each.name === client),
+    `${client} on ${host}`,
+  );
+}
+
+function preview(params: EditClient, { facts }: Cluster): Edit {
+  const client = clientOf(facts, params);
+  Object.values(params.change).flat().forEach(plainValue);
+  return {
+    path: client.file,
+    before: client.excerpt,
+    after: clientPlatform(client).edit(client.excerpt, client, params.change),
+  };
+}
+
+/** Changes a client's endpoints, or the files that it reads, in place. */
+export const editClient: StepKind<EditClient> = {
+  kind: 'edit-client',
+  sign: '~',
+  edits: (params, before) => [preview(params, before)],
+
+  describe(params, { facts }) {
+    const { endpoints: had, file } = clientOf(facts, params);
+    const { endpoints = had, ...paths } = params.change;
+    const [added, dropped] = [
+      endpoints.filter((url) => !had.includes(url)),
+      had.filter((url) => !endpoints.includes(url)),
+    ];
+    const parts = [
+      ['add', added],
+      ['drop', dropped],
+      ['use', Object.values(paths)],
+    ] as const;
+    const what = parts.flatMap(([verb, items]) => (items.length > 0 ? [`${verb} ${listed(items)}`] : []));
+    return `${what.join(', ') || `list ${listed(endpoints)}`} in ${file}`;
+  },
+
+  simulate(params, facts, before) {
+    const site = hostFacts(facts, params.host);
+    simulateOwed(site, params.client, []);
+    const client = clientOf(facts, params);
+    Object.assign(client, params.change, { excerpt: preview(params, before).after });
+  },
+
+  async run(params, { before, fleet, journal }) {
+    const client = clientOf(before.facts, params);
+    const { text, encode } = await readForEdit(await fleet.shell(params.host), client.file);
+    const data = encode(clientPlatform(client).edit(text, client, params.change));
+    if (client.active) await journal.owe(params.host, client.name, []);
+    await journal.write(params.host, client.name, [{ path: client.file, data }]);
+  },
+};

@@ -1,0 +1,54 @@
+import type { Cluster } from '../model/cluster.js';
+import { hostFacts, present } from '../model/facts.js';
+import { ETCD } from '../model/parties.js';
+import { listed } from '../model/words.js';
+import type { ConfigEdit } from '../platforms/config/edit.js';
+import type { Edit, StepKind } from './step.js';
+import { editedFiles, readEdited } from './support/member-config.js';
+import { simulateOwed } from './support/owed.js';
+
+interface EditConfig extends ConfigEdit {
+  host: string;
+}
+
+function edits(params: EditConfig, before: Cluster): Edit[] {
+  const site = hostFacts(before.facts, params.host);
+  const etcd = present(site.etcd, `etcd on ${site.name}`);
+  return editedFiles(etcd, site, params)
+    .map(({ path, text }, i) => ({ path, before: etcd.files[i]?.text ?? '', after: text }))
+    .filter((edit) => edit.before !== edit.after);
+}
+
+/** Changes a member's settings in place. */
+export const editConfig: StepKind<EditConfig> = {
+  kind: 'edit-config',
+  sign: '~',
+  edits,
+
+  describe(params, before) {
+    const renames = Object.entries(params.renames).map(([old, next]) => `${old} to ${next}`);
+    const what = listed(renames.length > 0 ? renames : Object.keys(params.changes));
+    return `change ${what} in ${listed(edits(params, before).map((edit) => edit.path))}`;
+  },
+
+  simulate(params, facts) {
+    const site = hostFacts(facts, params.host);
+    const etcd = present(site.etcd, `etcd on ${site.name}`);
+    simulateOwed(site, ETCD, []);
+    if (etcd.running) etcd.liveSettings ??= etcd.settings;
+    etcd.files = editedFiles(etcd, site, params);
+    etcd.settings = { ...etcd.settings, ...params.changes };
+  },
+
+  async run(params, { before, fleet, journal }) {
+    const site = hostFacts(before.facts, params.host);
+    const etcd = present(site.etcd, `etcd on ${site.name}`);
+    const files = await readEdited(await fleet.shell(site.name), etcd, site, params);
+    if (etcd.running) await journal.owe(site.name, ETCD, []);
+    await journal.write(
+      site.name,
+      ETCD,
+      files.filter((file) => file.changed),
+    );
+  },
+};

@@ -1,0 +1,33 @@
+import { addressNear } from '../model/address.js';
+import { hostFacts } from '../model/facts.js';
+import { clientFor } from '../model/parties.js';
+import { renamed } from '../model/words.js';
+import { clientOf } from './edit-client.js';
+import { type Command, execute } from './run-command.js';
+import type { StepKind } from './step.js';
+
+interface InstallMaster extends Command {
+  /** The master that the new one is expected to be laid out like. */
+  like: { host: string; client: string };
+}
+
+/** Runs the platform's own installer for a host in `new_masters`. */
+export const installMaster: StepKind<InstallMaster> = {
+  kind: 'install-master',
+  sign: '+',
+  describe: ({ run, on }) => `install the master${on === 'operator' ? ', from this machine' : ''}: ${run.trim()}`,
+
+  simulate({ host, like }, facts) {
+    const site = hostFacts(facts, host);
+    const model = clientOf(facts, like);
+    const addresses = hostFacts(facts, like.host).addresses.map(({ ip }) => [ip, addressNear(site, [ip]) ?? ip]);
+    const handle = Object.entries(model.handle).map(([key, value]) => [
+      key,
+      renamed(value, Object.fromEntries(addresses)),
+    ]);
+    site.clients = [{ ...clientFor(model, like.host, host), active: true, handle: Object.fromEntries(handle) }];
+    delete site.unrecognisedClient;
+  },
+
+  run: execute,
+};

@@ -1,0 +1,193 @@
+import { posix } from 'node:path';
+import { localAccess } from '../model/access.js';
+import { type Cluster, managedRows } from '../model/cluster.js';
+import { QuorateError } from '../model/errors.js';
+import { type Facts, hostFacts, type PkiFile, present } from '../model/facts.js';
+import type { Need } from '../model/leaves.js';
+import { ETCD } from '../model/parties.js';
+import { trustFileOf } from '../model/settings.js';
+import { reviveIfMended } from '../model/simulate.js';
+import { listed, unique } from '../model/words.js';
+import { describeCertificate } from '../pki/inspect.js';
+import { type Authority, issueCertificate } from '../pki/issue.js';
+import type { FileToWrite } from '../remote/files.js';
+import { handshake } from '../remote/handshake.js';
+import type { Live, StepKind } from './step.js';
+import { authorityOf, chainOf } from './support/authority.js';
+import { isRunning, simulateOwed } from './support/owed.js';
+
+export interface Order extends Need {
+  ca: string;
+  /** Other hosts that keep a copy under the same path. */
+  mirrors: string[];
+}
+
+interface IssueCertificates {
+  host: string;
+  service: string;
+  orders: Order[];
+  days: number;
+}
+
+type Issued = Order & { pair: Authority };
+
+/** New leaves and keys. etcd reads them at its next handshake; a client owes a restart. */
+export const issueCertificates: StepKind<IssueCertificates> = {
+  kind: 'issue-certificates',
+  sign: '+',
+  staging: ({ host, service, orders }, before) =>
+    !isRunning(hostFacts(before.facts, host), service) && orders.every((order) => order.mirrors.length === 0),
+
+  describe({ service, orders }, before) {
+    const uses = unique(
+      orders.flatMap((order) => order.uses.map((use) => (use === 'spare' ? posix.parse(order.cert).name : use))),
+    );
+    const holder = before.facts.caKeys.find((key) => key.ca === orders[0]?.ca);
+    const what = `${listed(uses)} certificate${orders.length > 1 ? 's' : ''}${service === ETCD ? '' : ` for ${service}`}`;
+    return `issue ${what} (CA key ${holder?.host ? `on ${holder.host}` : `from ${holder?.path}`})`;
+  },
+
+  simulate({ host, service, orders, days }, facts, before) {
+    const site = hostFacts(facts, host);
+    if (service !== ETCD)
+      simulateOwed(
+        site,
+        service,
+        orders.map((order) => order.cert),
+      );
+    for (const order of orders) {
+      const ca = present(facts.certificates[order.ca], 'CA');
+      const id = `issued:${host}:${order.cert}:${Object.keys(facts.certificates).length}`;
+      const notAfter = new Date(
+        Math.min(Date.parse(facts.now) + days * 86_400_000, Date.parse(ca.notAfter)),
+      ).toISOString();
+      const names = {
+        subject: `CN=${order.request.commonName}`,
+        issuer: ca.subject,
+        signedBy: unique([order.ca, ...ca.signedBy]),
+      };
+      const dates = { notBefore: new Date(Date.parse(facts.now) - 3_600_000).toISOString(), notAfter };
+      facts.certificates[id] = {
+        ...order.request,
+        ...names,
+        ...dates,
+        fingerprint: id,
+        keyId: id,
+        isCa: false,
+        keyType: 'ec',
+      };
+      for (const holder of [host, ...order.mirrors]) {
+        const { pki } = hostFacts(facts, holder);
+        pki[order.cert] = { ...attributes(before.facts, holder, order, 'cert'), certs: [id] };
+        pki[order.key] = {
+          ...attributes(before.facts, holder, order, 'key'),
+          certs: order.cert === order.key ? [id] : [],
+          keyId: id,
+        };
+      }
+    }
+    if (service === ETCD) reviveIfMended(facts, before, host);
+  },
+
+  async run({ host, service, orders, days }, live) {
+    const { before, journal } = live;
+    const issued = await Promise.all(
+      orders.map(async (order) => {
+        const { cert, key } = await issueCertificate(await authorityOf(live, order.ca), { ...order.request, days });
+        return { ...order, pair: { cert: `${cert.trim()}\n${chainOf(live, order.ca)}`, key } };
+      }),
+    );
+    await Promise.all(issued.map((leaf) => checkAccepted(live, host, leaf)));
+    const running = isRunning(hostFacts(before.facts, host), service);
+    if (running && service !== ETCD)
+      await journal.owe(
+        host,
+        service,
+        orders.map((order) => order.cert),
+      );
+    await journal.write(
+      host,
+      service,
+      issued.flatMap((leaf) => filesOf(before, host, leaf)),
+    );
+    if (service === ETCD) await checkServed(live, host, issued);
+    for (const mirror of unique(orders.flatMap((order) => order.mirrors))) {
+      await journal.write(
+        mirror,
+        '',
+        issued.filter((leaf) => leaf.mirrors.includes(mirror)).flatMap((leaf) => filesOf(before, mirror, leaf)),
+      );
+    }
+  },
+};
+
+function attributes(facts: Facts, host: string, need: Need, part: 'cert' | 'key'): Pick<PkiFile, 'owner' | 'mode'> {
+  const { pki, etcd } = hostFacts(facts, host);
+  const like = need.like && hostFacts(facts, need.like.host).pki[need.like[part]];
+  const user = need.uses.includes('client') ? 'root' : (etcd?.user ?? 'root');
+  const { owner, mode } = like ?? pki[need[part]] ?? { owner: `${user}:`, mode: part === 'key' ? '600' : '644' };
+  return { owner, mode };
+}
+
+function filesOf({ facts }: Cluster, host: string, leaf: Issued): FileToWrite[] {
+  const { cert, key } = leaf.pair;
+  const keyFile = {
+    path: leaf.key,
+    data: leaf.cert === leaf.key ? cert + key : key,
+    ...attributes(facts, host, leaf, 'key'),
+  };
+  return leaf.cert === leaf.key
+    ? [keyFile]
+    : [keyFile, { path: leaf.cert, data: cert, ...attributes(facts, host, leaf, 'cert') }];
+}
+
+/** A bundle on disk says nothing of what a process has loaded, so each member is shown the certificate first. */
+async function checkAccepted({ before, fleet }: Live, host: string, leaf: Issued): Promise<void> {
+  if (!leaf.uses.some((use) => use === 'peer' || use === 'client')) return;
+  const checks = managedRows(before)
+    .filter((row) => row.up)
+    .map(async ({ name, site, member }) => {
+      const settings = site.etcd?.settings ?? {};
+      const access = localAccess(before.facts, site);
+      const trust = (port: 'peer' | 'client'): string | undefined =>
+        site.pki[trustFileOf(settings, port) ?? '']?.certs.join();
+      const onPeerPort = leaf.uses.includes('peer') && trust('peer') !== trust('client');
+      const way = onPeerPort ? { ...access, url: member.peerUrls[0] ?? '', verifyAs: undefined } : access;
+      const credentials = await fleet.credentials(way);
+      if (!credentials) return;
+      const result = await handshake(await fleet.shell(onPeerPort ? host : name), way.url, {
+        ...credentials,
+        ...leaf.pair,
+      });
+      if (result.ok) return;
+      throw new QuorateError(
+        `${name} does not accept a new certificate for ${host}, so it was not installed: ${result.reason}`,
+        `If the trusted CA file on ${name} was changed after etcd started, run \`quorate apply restart\`. Also compare its clock with this machine's.`,
+      );
+    });
+  await Promise.all(checks);
+}
+
+/** Open connections hide a broken certificate, so only a new handshake shows that the swap worked. */
+async function checkServed({ before, after, fleet, journal }: Live, host: string, issued: Issued[]): Promise<void> {
+  const server = issued.find((leaf) => leaf.uses.includes('server'));
+  if (!server || !managedRows(before).some((row) => row.name === host && row.up)) return;
+  const attempt = async ({ facts }: Cluster): Promise<string> => {
+    const access = localAccess(facts, hostFacts(facts, host));
+    const credentials = await fleet.credentials(access);
+    const result = credentials && (await handshake(await fleet.shell(host), access.url, credentials));
+    return !result || result.ok ? (result?.fingerprint ?? '') : `a handshake fails: ${result.reason}`;
+  };
+  const shown = await attempt(after);
+  const moved = hostFacts(before.facts, host).etcd?.liveSettings !== undefined;
+  if (shown === '' || shown === describeCertificate(server.pair.cert).fingerprint || (moved && !shown.includes(' '))) {
+    return journal.confirm(host, ETCD, false);
+  }
+  const rolledBack = await journal.rollBack(host, ETCD, () =>
+    attempt(before).then((now) => (now.includes(' ') ? now : undefined)),
+  );
+  throw new QuorateError(
+    `${host}: etcd does not serve its new certificate: ${shown.includes(' ') ? shown : 'it shows another'}${rolledBack}`,
+    `Check on ${host} that etcd may read ${server.cert} and ${server.key}, then run again.`,
+  );
+}

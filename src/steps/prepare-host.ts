@@ -1,0 +1,52 @@
+import { posix } from 'node:path';
+import { listed, unique } from '../model/words.js';
+import { must } from '../remote/commands.js';
+import { sh } from '../remote/quote.js';
+import type { StepKind } from './step.js';
+
+interface PrepareHost {
+  host: string;
+  from: string;
+  /** `user` or `user:group`. */
+  owners: string[];
+  /** Each directory, with the one on `from` whose owner and mode it takes. */
+  dirs: [dir: string, like: string][];
+}
+
+export const prepareHost: StepKind<PrepareHost> = {
+  kind: 'prepare-host',
+  sign: '+',
+  describe({ owners, from }) {
+    const users = unique(owners.map((owner) => owner.split(':')[0])).filter((user) => user !== 'root');
+    return `create ${users.length > 0 ? `user ${listed(users)} and ` : ''}directories where missing, as on ${from}`;
+  },
+  simulate() {},
+
+  async run({ host, from, owners, dirs }, { fleet }) {
+    const all = new Map(dirs.flatMap(withParents).sort(([a], [b]) => a.length - b.length));
+    const script = sh`for d in ${[...all.values()]}; do stat -L -c '%U:%G %a' -- "$d" || echo; done`;
+    const seen = (await must(await fleet.shell(from), 'look at its directories', script)).split('\n');
+    const made = [...all.keys()].map((dir, i) => {
+      const [owner = '', mode = '755'] = seen[i]?.includes('UNKNOWN') ? [] : (seen[i]?.split(' ') ?? []);
+      return { dir, owner: owner || 'root:root', mode };
+    });
+    const accounts = unique([...owners, ...made.map(({ owner }) => owner)])
+      .filter((owner) => !/^\d/.test(owner))
+      .map((owner) => {
+        const [user = '', group = user] = owner.split(':');
+        return sh`getent group ${group} >/dev/null || groupadd --system -- ${group}
+id -u -- ${user} >/dev/null 2>&1 || useradd --system -g ${group} -M -d /var/lib/etcd -s /sbin/nologin -- ${user}`;
+      });
+    const mkdirs = made.map(
+      ({ dir, owner, mode }) => sh`[ -d ${dir} ] || { mkdir -m ${mode} -- ${dir}; chown -- ${owner} ${dir}; }
+[ -n "$(ls -A -- ${dir})" ] || [ "$(stat -c %u -- ${dir})" != 0 ] || chown -- ${owner} ${dir}`,
+    );
+    await must(await fleet.shell(host), 'create users and directories', ['set -e', ...accounts, ...mkdirs].join('\n'));
+  },
+};
+
+function withParents([dir, like]: [string, string]): [string, string][] {
+  return dir === '/' || dir === '.'
+    ? []
+    : [[dir, like], ...withParents([posix.dirname(dir), posix.dirname(like)]).map(([d]): [string, string] => [d, d])];
+}

@@ -1,0 +1,28 @@
+import { rowOf } from '../model/cluster.js';
+import { type Member, present } from '../model/facts.js';
+import { changeMember } from '../model/simulate.js';
+import type { StepKind } from './step.js';
+import { changeMembership, findMember } from './support/members.js';
+
+/** etcd would promote a learner that has stopped, so the guard asks the learner too. */
+export const promoteMember: StepKind<{ host: string }> = {
+  kind: 'promote-member',
+  sign: '~',
+  guarded: true,
+  describe: () => 'promote to voter',
+
+  simulate({ host }, facts, before) {
+    changeMember(facts, before, present(rowOf(before, host).member, `member of ${host}`).id, { learner: false });
+  },
+
+  async run({ host }, live) {
+    const member = present(rowOf(live.before, host).member, `member of ${host}`);
+    const listed = (members: Member[]): Member => present(findMember(members, member), `member of ${host}`);
+    await changeMembership(
+      live,
+      `promote ${host}`,
+      (members) => !listed(members).learner,
+      (etcd, members) => etcd.promote(listed(members).id),
+    );
+  },
+};

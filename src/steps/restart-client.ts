@@ -1,0 +1,46 @@
+import { messageOf, QuorateError } from '../model/errors.js';
+import { hostFacts } from '../model/facts.js';
+import { clientPlatform } from '../platforms/index.js';
+import { must } from '../remote/commands.js';
+import { GiveUp, poll } from '../remote/poll.js';
+import { type ClientParams, clientOf } from './edit-client.js';
+import type { StepKind } from './step.js';
+import { logOf, startTimeoutMs } from './support/await-member.js';
+import { settleOwed } from './support/journal.js';
+
+const RESTART_MS = 180_000;
+
+/** Restarts one client. If it was healthy and is not now, the files changed under it are rolled back. */
+export const restartClient: StepKind<ClientParams> = {
+  kind: 'restart-client',
+  sign: '~',
+  describe: ({ client }) => `restart ${client}, wait until healthy`,
+
+  simulate({ host, client }, facts) {
+    delete hostFacts(facts, host).owed[client];
+  },
+
+  async run(params, { before, fleet, journal }) {
+    const { host } = params;
+    const client = clientOf(before.facts, params);
+    const platform = clientPlatform(client);
+    const shell = await fleet.shell(host);
+    const restart = async (): Promise<string | undefined> => {
+      const script = `(${platform.restart(client)}\n) && ${settleOwed(client.name)}`;
+      await must(shell, `restart ${client.name}`, script, { timeoutMs: RESTART_MS });
+      return poll(startTimeoutMs(before), () =>
+        shell.connected ? platform.illness(shell, client) : Promise.reject(new GiveUp('the SSH connection was lost')),
+      );
+    };
+
+    const wasHealthy = !(await platform.illness(shell, client));
+    const illness = await restart().catch(messageOf);
+    if (!illness) return journal.confirm(host, client.name, true);
+    const log = await logOf(shell, platform.log(client));
+    const rolledBack = wasHealthy ? await journal.rollBack(host, client.name, restart) : '';
+    throw new QuorateError(
+      `${host}: ${client.name} is not healthy after its restart: ${illness}${log}${rolledBack}`,
+      `No other client was touched. Mend the cause on ${host}, then run again. If it is only slow, raise etcd_start_timeout.`,
+    );
+  },
+};

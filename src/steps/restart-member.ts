@@ -1,0 +1,57 @@
+import { type Cluster, rowOf } from '../model/cluster.js';
+import { messageOf, QuorateError } from '../model/errors.js';
+import { present } from '../model/facts.js';
+import { ETCD } from '../model/parties.js';
+import { bringUp } from '../model/simulate.js';
+import { memberPlatform } from '../platforms/index.js';
+import { must } from '../remote/commands.js';
+import type { StepKind } from './step.js';
+import { STOP_MS } from './stop-member.js';
+import { awaitMember, logOf } from './support/await-member.js';
+import { settleOwed } from './support/journal.js';
+import { handOver } from './support/members.js';
+
+/** Restarts one member. If it does not come back, the files changed under it are rolled back. */
+export const restartMember: StepKind<{ host: string }> = {
+  kind: 'restart-member',
+  sign: '~',
+  guarded: true,
+  pauses: true,
+  quorumRisk: 'downtime',
+
+  describe({ host }, before) {
+    const { site, leader } = rowOf(before, host);
+    return `${leader && before.members.length > 1 ? 'move leadership away, then ' : ''}restart ${site.etcd?.service}`;
+  },
+
+  simulate({ host }, facts, before) {
+    const { member, leader } = rowOf(before, host);
+    bringUp(facts, before, host, present(member, `member of ${host}`));
+    const heir = before.rows.find((row) => row.up && row.name !== host && row.host?.wanted && !row.member?.learner);
+    if (leader && heir) for (const answer of facts.answers) answer.leaderId &&= heir.member?.id;
+  },
+
+  async run({ host }, live) {
+    const { before, after, fleet, journal } = live;
+    const etcd = present(rowOf(before, host).site.etcd, `etcd on ${host}`);
+    const platform = memberPlatform(etcd);
+    const shell = await fleet.shell(host);
+    // One script, so that the start follows the stop even if quorate dies between them.
+    const script = `{ ${platform.stop(etcd)}\n} || exit\n${settleOwed(ETCD)}\n${platform.start({ ...etcd, enabled: true })}`;
+    const restart = async (expected: Cluster): Promise<string | undefined> => {
+      fleet.hangUp(host);
+      await must(shell, `restart ${etcd.service}`, script, { timeoutMs: STOP_MS });
+      return expected.quorum ? awaitMember(live, expected, rowOf(expected, host), shell, etcd) : undefined;
+    };
+
+    await handOver(live, host);
+    const illness = await restart(after).catch(messageOf);
+    if (!illness) return journal.confirm(host, ETCD, true);
+    const log = await logOf(shell, platform.log(etcd));
+    const rolledBack = rowOf(before, host).up ? await journal.rollBack(host, ETCD, () => restart(before)) : '';
+    throw new QuorateError(
+      `${host}: etcd did not come back after its restart: ${illness}${log}${rolledBack}`,
+      `No other member was touched. Mend the cause on ${host}, then run again.`,
+    );
+  },
+};

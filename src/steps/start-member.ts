@@ -1,0 +1,82 @@
+import { type HostRow, rowOf } from '../model/cluster.js';
+import { messageOf, QuorateError } from '../model/errors.js';
+import { hostFacts, type Installation, present } from '../model/facts.js';
+import { ETCD } from '../model/parties.js';
+import { dataDirOf } from '../model/settings.js';
+import { bringUp } from '../model/simulate.js';
+import { memberPlatform } from '../platforms/index.js';
+import { must } from '../remote/commands.js';
+import { removeFromList } from './remove-member.js';
+import { setAsideScript } from './set-aside-data.js';
+import type { Live, StepKind } from './step.js';
+import { STOP_MS, stopScript } from './stop-member.js';
+import { awaitMember, logOf } from './support/await-member.js';
+import { settleOwed } from './support/journal.js';
+
+interface StartMember {
+  host: string;
+  /** End any process first, as it has the settings from before. */
+  afresh?: boolean;
+}
+
+/** Starts a member. One that is joining and does not come up is taken out again. */
+export const startMember: StepKind<StartMember> = {
+  kind: 'start-member',
+  sign: '+',
+  guarded: true,
+
+  describe({ host }, before) {
+    const { site, member } = rowOf(before, host);
+    return `start and enable ${site.etcd?.service}${member?.learner ? ', wait until caught up' : ''}`;
+  },
+
+  simulate({ host }, facts, before) {
+    present(hostFacts(facts, host).etcd, `etcd on ${host}`).enabled = true;
+    bringUp(facts, before, host, present(rowOf(before, host).member, `member of ${host}`));
+  },
+
+  async run({ host, afresh }, live) {
+    const row = rowOf(live.before, host);
+    const etcd = present(row.site.etcd, `etcd on ${host}`);
+    const platform = memberPlatform(etcd);
+    const shell = await live.fleet.shell(host);
+    const script = `${afresh ? `${platform.stop(etcd)}\n${settleOwed(ETCD)}\n` : ''}${platform.start(etcd)}`;
+    let illness = await must(shell, `start ${etcd.service}`, script, { timeoutMs: STOP_MS }).then(
+      () => undefined,
+      messageOf,
+    );
+    live.fleet.hangUp(host);
+    // Until a majority runs, a member serves nothing, so there is nothing to wait for.
+    if (!illness && live.after.quorum)
+      illness = await awaitMember(live, live.after, rowOf(live.after, host), shell, etcd);
+    if (!illness) return live.journal.confirm(host, ETCD, true);
+
+    const log = await logOf(shell, platform.log(etcd));
+    if (row.verdict !== 'joining') {
+      const fix = `Mend what the log shows and run again, or rebuild the member: quorate apply replace -e member=${host}`;
+      throw new QuorateError(`${host}: etcd did not come up: ${illness}${log}`, fix);
+    }
+    if (!live.before.quorum) {
+      const fix = `The cluster has no quorum until it runs. Mend what the log shows and run again, or give the join up: quorate apply recover-quorum`;
+      throw new QuorateError(`${host}: etcd did not join: ${illness}${log}`, fix);
+    }
+    const undone = await undoJoin(live, row, etcd);
+    throw new QuorateError(
+      `${host}: etcd did not join: ${illness}${log}\n${undone}`,
+      `Mend the cause on ${host}, then run again.`,
+    );
+  },
+};
+
+async function undoJoin(live: Live, { name, member }: HostRow, etcd: Installation): Promise<string> {
+  try {
+    await removeFromList(live, name, present(member, `member of ${name}`), null);
+  } catch (error) {
+    return `The join could not be undone: ${messageOf(error)}`;
+  }
+  const script = `${stopScript(etcd)}\n${setAsideScript([dataDirOf(etcd.settings)], etcd.settings['wal-dir'])}`;
+  return must(await live.fleet.shell(name), `stop ${etcd.service}`, script, { timeoutMs: STOP_MS }).then(
+    () => `The join was undone: the member is removed, and ${etcd.service} is stopped.`,
+    (error) => `The member was removed again, but ${messageOf(error)}`,
+  );
+}

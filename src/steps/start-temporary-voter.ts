@@ -1,0 +1,152 @@
+import { type Cluster, rowOf } from '../model/cluster.js';
+import { QuorateError } from '../model/errors.js';
+import { type Installation, type Member, present, type Settings } from '../model/facts.js';
+import { pendingId } from '../model/membership.js';
+import { certsIn } from '../model/parties.js';
+import { trustFilesOf } from '../model/settings.js';
+import { answerAs } from '../model/simulate.js';
+import { TEMPORARY_DIR, TEMPORARY_NAME } from '../model/temporary.js';
+import { hasLearners } from '../model/version.js';
+import { unique } from '../model/words.js';
+import { envName } from '../platforms/config/env.js';
+import { memberPlatform } from '../platforms/index.js';
+import { must } from '../remote/commands.js';
+import { sh } from '../remote/quote.js';
+import type { Live, StepKind } from './step.js';
+import { caPem } from './support/authority.js';
+import { awaitMember, logOf } from './support/await-member.js';
+import { MAKE_STATE_DIR } from './support/journal.js';
+import { changeMembership, findMember } from './support/members.js';
+
+interface StartTemporaryVoter {
+  host: string;
+  peerUrl: string;
+  clientUrl: string;
+  initialCluster: string;
+  /** CAs to trust besides those that its host does. */
+  trust: string[];
+}
+
+/** Settings that members must agree on. */
+const SHARED =
+  /cert-file|key-file|cert-auth|auto-tls|cipher|heartbeat|election-timeout|quota|^max-|snapshot-count|^auth-token/;
+export const TEMPORARY_UNIT = `/etc/systemd/system/${TEMPORARY_NAME}.service`;
+
+export const TEMPORARY_ETCD: Installation = {
+  ...{ platform: 'systemd', service: `${TEMPORARY_NAME}.service`, enabled: false, running: false, user: 'root' },
+  ...{ needs: [], files: [], settings: { 'data-dir': TEMPORARY_DIR } },
+};
+
+function memberOf({ peerUrl, clientUrl }: StartTemporaryVoter): Member {
+  return { id: pendingId(''), name: TEMPORARY_NAME, peerUrls: [peerUrl], clientUrls: [clientUrl], learner: false };
+}
+
+/** A third voter beside one of two, with that host's certificates, so that each of the two can restart. */
+export const startTemporaryVoter: StepKind<StartTemporaryVoter> = {
+  kind: 'start-temporary-voter',
+  sign: '+',
+  guarded: true,
+  describe: ({ peerUrl }) => `run a temporary voter at ${peerUrl}`,
+
+  simulate(params, facts, before) {
+    const members = [...before.members, memberOf(params)];
+    answerAs(facts, { ...before, members }, null, memberOf(params));
+  },
+
+  async run(params, live) {
+    const { host, peerUrl } = params;
+    const shell = await live.fleet.shell(host);
+    const platform = memberPlatform(TEMPORARY_ETCD);
+    const learner = hasLearners(live.before.version);
+    const listed = (members: Member[]): Member | undefined => findMember(members, memberOf(params));
+    await stage(params, live);
+    await changeMembership(
+      live,
+      'add the temporary voter',
+      (members) => !!listed(members),
+      (etcd) => etcd.addMember([peerUrl], learner),
+    );
+    await must(shell, 'start the temporary voter', platform.start(TEMPORARY_ETCD));
+    const row = present(
+      live.after.rows.find((each) => each.verdict === 'temporary'),
+      'temporary voter',
+    );
+    const illness = await awaitMember(live, live.after, row, shell, TEMPORARY_ETCD);
+    if (illness) {
+      const log = await logOf(shell, platform.log(TEMPORARY_ETCD));
+      const fix =
+        'Mend the cause and run again, which first removes it; or leave out etcd_temporary_voter, and allow the downtime.';
+      throw new QuorateError(`${host}: the temporary voter did not come up: ${illness}${log}`, fix);
+    }
+    const asLearner = (cluster: Cluster): Member[] =>
+      cluster.members.map((each) => (each === row.member ? { ...each, learner } : each));
+    const expected = { ...live.before, members: asLearner(live.after) };
+    const promoted = (members: Member[]): boolean => listed(members)?.learner === false;
+    await changeMembership(
+      live,
+      'promote the temporary voter',
+      promoted,
+      (etcd, members) => etcd.promote(listed(members)?.id ?? ''),
+      expected,
+    );
+  },
+};
+
+async function stage(
+  { host, peerUrl, clientUrl, initialCluster, trust }: StartTemporaryVoter,
+  live: Live,
+): Promise<void> {
+  const { site } = rowOf(live.before, host);
+  const { settings, user, binary } = present(site.etcd, `etcd on ${host}`);
+  const cas = unique([...trust, ...trustFilesOf(settings).flatMap((file) => certsIn(site, file))]);
+  const bundle = `${TEMPORARY_DIR}.crt`;
+  const own: Settings = {
+    ...Object.fromEntries(Object.entries(settings).filter(([name]) => SHARED.test(name))),
+    ...Object.fromEntries(
+      Object.keys(settings)
+        .filter((name) => name.endsWith('ca-file'))
+        .map((name) => [name, bundle]),
+    ),
+    ...{
+      name: TEMPORARY_NAME,
+      'data-dir': TEMPORARY_DIR,
+      'initial-cluster': initialCluster,
+      'initial-cluster-state': 'existing',
+    },
+    ...{ 'listen-peer-urls': listenOn(peerUrl), 'initial-advertise-peer-urls': peerUrl },
+    ...{ 'listen-client-urls': listenOn(clientUrl), 'advertise-client-urls': clientUrl },
+  };
+  const program = binary ?? `${TEMPORARY_DIR}.bin/etcd`;
+  // In a container there is no etcd on the host, but the running one is a static program.
+  const borrow = sh`mkdir -p ${TEMPORARY_DIR}.bin; p=$(grep -lxs etcd /proc/[0-9]*/comm | head -n 1); cp "$(dirname "$p")/exe" ${program}`;
+  const prepare = `set -e; ${MAKE_STATE_DIR}; ${sh`mkdir -p -m 700 ${TEMPORARY_DIR}; chown ${user}: ${TEMPORARY_DIR}`}; ${binary ? '' : borrow}`;
+  await must(await live.fleet.shell(host), 'prepare the temporary voter', prepare);
+  const unit = [
+    ...[
+      '[Unit]',
+      "Description=quorate's temporary etcd voter",
+      'After=network-online.target',
+      'Wants=network-online.target',
+    ],
+    ...[
+      '[Service]',
+      `User=${user}`,
+      `EnvironmentFile=${TEMPORARY_DIR}.env`,
+      `ExecStart=${program}`,
+      'Restart=on-failure',
+      'RestartSec=1',
+    ],
+    ...['LimitNOFILE=65536', '[Install]', 'WantedBy=multi-user.target', ''],
+  ];
+  const env = Object.entries(own).map(([name, value]) => `${envName(name)}=${JSON.stringify(value)}\n`);
+  await live.journal.write(host, '', [
+    { path: bundle, data: cas.map((ca) => caPem(live, ca)).join('') },
+    { path: `${TEMPORARY_DIR}.env`, data: env.join('') },
+    { path: TEMPORARY_UNIT, data: unit.join('\n') },
+  ]);
+}
+
+/** etcd listens on addresses only. */
+function listenOn(url: string): string {
+  return url.replace(/\/\/[a-z][^:]*:/i, '//0.0.0.0:');
+}

@@ -1,0 +1,51 @@
+import type { Cluster } from '../model/cluster.js';
+import type { Facts } from '../model/facts.js';
+import type { Risk } from '../model/plan.js';
+import type { Authority } from '../pki/issue.js';
+import type { Fleet } from '../remote/fleet.js';
+import type { Journal } from './support/journal.js';
+
+export interface Params {
+  host: string | null;
+}
+
+/** One kind of step. Its parameters are plain JSON: they are all that a saved plan keeps. */
+export interface StepKind<P extends Params> {
+  kind: string;
+  sign: '+' | '-' | '~';
+  describe(params: P, before: Cluster): string;
+  /** Changes `facts`, a copy of `before.facts`, as running the step would change the hosts. */
+  simulate(params: P, facts: Facts, before: Cluster): void;
+  run(params: P, live: Live): Promise<void>;
+  edits?(params: P, before: Cluster): Edit[];
+  /** It touches a member or the membership, so the live cluster is checked against the model first. */
+  guarded?: boolean;
+  /** The host's member is down during the step. */
+  pauses?: boolean;
+  /** What giving up quorum is called. Without it, that is refused. */
+  quorumRisk?: Risk;
+  /** A snapshot must come earlier in the plan. */
+  needsSnapshot?(params: P, before: Cluster): boolean;
+  /** It is such a snapshot. */
+  snapshot?: boolean;
+  /** It prepares a host that runs nothing yet, so it may run beside other such steps. */
+  staging?(params: P, before: Cluster): boolean;
+}
+
+export interface Edit {
+  path: string;
+  before: string;
+  after: string;
+}
+
+/** What a running step can use. */
+export interface Live {
+  /** The model before and after this step. */
+  before: Cluster;
+  after: Cluster;
+  fleet: Fleet;
+  journal: Journal;
+  /** CAs that this run has made, by the fingerprint that stands for them in the plan. */
+  authorities: Map<string, Authority>;
+  progress(text: string): void;
+}

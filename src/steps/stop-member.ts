@@ -1,0 +1,31 @@
+import { hostFacts, type Installation, present } from '../model/facts.js';
+import { ETCD } from '../model/parties.js';
+import { takeDown } from '../model/simulate.js';
+import { memberPlatform } from '../platforms/index.js';
+import { must } from '../remote/commands.js';
+import type { StepKind } from './step.js';
+import { settleOwed } from './support/journal.js';
+
+export function stopScript(etcd: Installation): string {
+  const platform = memberPlatform(etcd);
+  return `{ ${platform.disable(etcd)}\n} || exit\n{ ${platform.stop(etcd)}\n} || exit\n${settleOwed(ETCD)}`;
+}
+
+export const STOP_MS = 90_000;
+
+export const stopMember: StepKind<{ host: string }> = {
+  kind: 'stop-member',
+  sign: '-',
+  describe: ({ host }, { facts }) => `stop and disable ${hostFacts(facts, host).etcd?.service}`,
+
+  simulate({ host }, facts, before) {
+    present(hostFacts(facts, host).etcd, `etcd on ${host}`).enabled = false;
+    takeDown(facts, before, host);
+  },
+
+  async run({ host }, { before, fleet }) {
+    const etcd = present(hostFacts(before.facts, host).etcd, `etcd on ${host}`);
+    await must(await fleet.shell(host), `stop ${etcd.service}`, stopScript(etcd), { timeoutMs: STOP_MS });
+    fleet.hangUp(host);
+  },
+};

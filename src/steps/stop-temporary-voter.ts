@@ -1,0 +1,25 @@
+import { TEMPORARY_DIR } from '../model/temporary.js';
+import { memberPlatform } from '../platforms/index.js';
+import { must } from '../remote/commands.js';
+import { sh } from '../remote/quote.js';
+import { setAsideScript } from './set-aside-data.js';
+import { TEMPORARY_ETCD, TEMPORARY_UNIT } from './start-temporary-voter.js';
+import type { StepKind } from './step.js';
+import { STOP_MS } from './stop-member.js';
+
+export const stopTemporaryVoter: StepKind<{ host: string }> = {
+  kind: 'stop-temporary-voter',
+  sign: '-',
+  describe: () => 'stop the temporary voter, remove its unit and rename its data aside',
+  simulate() {},
+
+  async run({ host }, { fleet }) {
+    const platform = memberPlatform(TEMPORARY_ETCD);
+    const script = `if ${sh`[ -e ${TEMPORARY_UNIT} ]`}; then
+  { ${platform.stop(TEMPORARY_ETCD)}\n} && ${platform.disable(TEMPORARY_ETCD)} || exit
+fi
+${sh`rm -rf ${TEMPORARY_UNIT} ${TEMPORARY_DIR}.env ${TEMPORARY_DIR}.crt ${TEMPORARY_DIR}.bin`}
+${setAsideScript([TEMPORARY_DIR])}`;
+    await must(await fleet.shell(host), 'stop the temporary voter', script, { timeoutMs: STOP_MS });
+  },
+};

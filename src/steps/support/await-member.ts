@@ -1,0 +1,73 @@
+import type { Cluster, Row } from '../../model/cluster.js';
+import { messageOf } from '../../model/errors.js';
+import type { Installation } from '../../model/facts.js';
+import { isPending } from '../../model/membership.js';
+import { dataDirOf } from '../../model/settings.js';
+import { size } from '../../model/words.js';
+import { memberPlatform } from '../../platforms/index.js';
+import { logTail } from '../../platforms/mask.js';
+import { GiveUp, poll } from '../../remote/poll.js';
+import { sh } from '../../remote/quote.js';
+import type { Shell } from '../../remote/shell.js';
+import type { Live } from '../step.js';
+import { etcdOf, leaderOf } from './members.js';
+
+const LOOK_MS = 1000;
+/** Looks in a row at which the process is gone. A service manager may be about to start it again. */
+const GONE = 3;
+
+export function startTimeoutMs(cluster: Cluster): number {
+  return (cluster.desired.vars.etcd_start_timeout ?? 60) * 1000;
+}
+
+/**
+ * Waits until a started member serves, or as a learner has caught up, and otherwise says why not.
+ * The deadline starts anew for as long as its data grows.
+ */
+export async function awaitMember(
+  live: Live,
+  cluster: Cluster,
+  row: Row,
+  shell: Shell,
+  etcd: Installation,
+): Promise<string | undefined> {
+  let target: number | undefined;
+  const lag = async (): Promise<string | undefined> => {
+    const client = await etcdOf(live.fleet, cluster, row);
+    const status = await client.status(LOOK_MS);
+    if (!isPending(cluster.id ?? '') && status.clusterId !== cluster.id)
+      throw new GiveUp(`it started in cluster ${status.clusterId}`);
+    if (!status.isLearner) return client.read().then(() => undefined);
+    target ??= (await (await leaderOf(live.fleet, live.before)).etcd.status()).raftIndex;
+    return status.raftAppliedIndex >= target
+      ? undefined
+      : `it has applied ${status.raftAppliedIndex} of ${target} entries`;
+  };
+
+  const look = `${sh`du -sk ${dataDirOf(etcd.settings)}/member 2>/dev/null`}\n${memberPlatform(etcd).alive(etcd)}`;
+  let [lookedAt, grewAt, bytes, gone] = [Date.now(), Date.now(), 0, 0];
+  return poll(Number.POSITIVE_INFINITY, async () => {
+    const complaint = await lag().catch((error) =>
+      error instanceof GiveUp ? Promise.reject(error) : messageOf(error),
+    );
+    if (!complaint || Date.now() - lookedAt < LOOK_MS) return complaint;
+    const seen = await shell.run(look).catch((error) => Promise.reject(new GiveUp(messageOf(error))));
+    lookedAt = Date.now();
+    gone = seen.code === 0 ? 0 : gone + 1;
+    if (gone >= GONE) throw new GiveUp('it never started: the process exits');
+    const now = (Number.parseInt(seen.stdout.toString(), 10) || 0) * 1024;
+    if (now > bytes) [bytes, grewAt] = [now, lookedAt];
+    if (lookedAt - grewAt > startTimeoutMs(cluster)) throw new GiveUp(`it runs, but makes no progress: ${complaint}`);
+    if (gone === 0) live.progress(`running, still catching up: ${size(bytes)} on disk`);
+    return complaint;
+  });
+}
+
+/** The end of a service's own log, ready to follow an error. */
+export async function logOf(shell: Shell, script: string): Promise<string> {
+  const log = await shell.run(script).then(
+    ({ stdout }) => logTail(stdout.toString()),
+    () => '',
+  );
+  return log && `\nIts log ends:\n${log.replace(/^/gm, '    ')}`;
+}

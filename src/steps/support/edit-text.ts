@@ -1,0 +1,20 @@
+import { QuorateError } from '../../model/errors.js';
+import { readFile } from '../../remote/files.js';
+import type { Shell } from '../../remote/shell.js';
+
+const BOM = '\xEF\xBB\xBF';
+
+export interface HostText {
+  /** One character for each byte, so that whatever an edit leaves alone comes back as it was. */
+  text: string;
+  encode(edited: string): Buffer;
+}
+
+/** The host's own copy of a config file. The one in the facts has its secrets masked. */
+export async function readForEdit(shell: Shell, path: string): Promise<HostText> {
+  const raw = (await readFile(shell, path))?.toString('latin1');
+  if (raw === undefined)
+    throw new QuorateError(`${shell.host}: ${path} is not there`, 'Put it there if it should be, and plan again.');
+  const mark = raw.startsWith(BOM) ? BOM : '';
+  return { text: raw.slice(mark.length), encode: (edited) => Buffer.from(mark + edited, 'latin1') };
+}

@@ -1,0 +1,96 @@
+import { messageOf } from '../../model/errors.js';
+import type { Facts } from '../../model/facts.js';
+import { STATE_DIR } from '../../model/intent.js';
+import { splitPem } from '../../pki/inspect.js';
+import { must } from '../../remote/commands.js';
+import { type FileToWrite, readFile, writeFiles } from '../../remote/files.js';
+import { type Fleet, memo } from '../../remote/fleet.js';
+import { sh } from '../../remote/quote.js';
+
+/** Others may pass through, as a temporary voter's user must. */
+export const MAKE_STATE_DIR = sh`mkdir -p -m 711 ${STATE_DIR}`;
+
+interface Pending {
+  /** The PEM that the running process holds, by file. */
+  loaded?: Record<string, string>;
+  backups: Map<string, string>;
+}
+
+function notePath(service: string): string {
+  return `${STATE_DIR}/owed/${encodeURIComponent(service)}.json`;
+}
+
+/** A script for the moment when a service no longer owes a restart. */
+export function settleOwed(service: string): string {
+  return sh`rm -f ${notePath(service)}`;
+}
+
+/** The files that a run has changed under each service since it was last seen healthy. */
+export class Journal {
+  private readonly pending = new Map<string, Pending>();
+
+  constructor(
+    private readonly fleet: Fleet,
+    private readonly start: Facts,
+  ) {}
+
+  async write(host: string, service: string, files: FileToWrite[]): Promise<void> {
+    const { backups } = this.of(host, service);
+    for (const { path, backup } of await writeFiles(await this.fleet.shell(host), files)) {
+      if (backup && !backups.has(path)) backups.set(path, backup);
+    }
+    for (const { path, data } of files) this.fleet.remember(host, path, String(data));
+    this.fleet.hangUp(host);
+  }
+
+  /** Notes on the host, before files change under a running service, that it owes a restart and what it has loaded. */
+  async owe(host: string, service: string, certificateFiles: string[]): Promise<void> {
+    const shell = await this.fleet.shell(host);
+    const pending = this.of(host, service);
+    const path = notePath(service);
+    if (!pending.loaded && this.start.hosts.some((site) => site.name === host && site.owed[service])) {
+      pending.loaded = JSON.parse(String((await readFile(shell, path)) ?? '{}')).loaded;
+    }
+    const loaded = pending.loaded ?? {};
+    pending.loaded = loaded;
+    for (const file of certificateFiles) loaded[file] ??= splitPem(await this.fleet.pem(host, file)).join('\n');
+    const script = sh` && mkdir -p ${STATE_DIR}/owed && read -r up _ </proc/uptime &&
+{ printf '{"bootId":"%s","uptime":%s,' "$(cat /proc/sys/kernel/random/boot_id)" "$up"; cat; } >${path}.new &&
+tail -c 2 ${path}.new | grep -qx '}' && mv ${path}.new ${path}`;
+    const rest = `${JSON.stringify({ formatVersion: 1, service, loaded }).slice(1, -1)}\n}\n`;
+    await must(shell, 'note that a restart is owed', MAKE_STATE_DIR + script, { stdin: Buffer.from(rest) });
+  }
+
+  /** The service is healthy on the files as they are. */
+  confirm(host: string, service: string, restarted: boolean): void {
+    const pending = this.of(host, service);
+    if (restarted) pending.loaded = {};
+    // Files that it has yet to load are not proved by its health.
+    for (const path of pending.backups.keys()) if (restarted || !pending.loaded) pending.backups.delete(path);
+  }
+
+  /** Puts back the dated copies, runs `revive`, and says how that went. */
+  async rollBack(host: string, service: string, revive: () => Promise<string | undefined>): Promise<string> {
+    const { backups } = this.of(host, service);
+    if (backups.size === 0) return '';
+    const paths = [...backups.keys()].join(', ');
+    try {
+      const shell = await this.fleet.shell(host);
+      const read = async ([path, copy]: [string, string]): Promise<FileToWrite[]> => {
+        const data = await readFile(shell, copy);
+        return data ? [{ path, data }] : [];
+      };
+      await writeFiles(shell, (await Promise.all([...backups].map(read))).flat());
+      backups.clear();
+      this.fleet.forget(host);
+      const illness = await revive();
+      return `\nRolled back ${paths}; ${illness ? `it is still not healthy: ${illness}` : 'it is healthy again'}.`;
+    } catch (error) {
+      return `\nRolling back ${paths} failed: ${messageOf(error)}`;
+    }
+  }
+
+  private of(host: string, service: string): Pending {
+    return memo(this.pending, JSON.stringify([host, service]), () => ({ backups: new Map() }));
+  }
+}

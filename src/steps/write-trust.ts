@@ -1,0 +1,63 @@
+import type { Cluster } from '../model/cluster.js';
+import { hostFacts } from '../model/facts.js';
+import { certsIn } from '../model/parties.js';
+import { listed } from '../model/words.js';
+import { describeCertificate } from '../pki/inspect.js';
+import type { StepKind } from './step.js';
+import { caPem } from './support/authority.js';
+import { isRunning, simulateOwed } from './support/owed.js';
+
+interface WriteTrust {
+  host: string;
+  /** Every service on the host that reads one of the files. */
+  services: string[];
+  files: string[];
+  add: string[];
+  drop: string[];
+}
+
+const PEM = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----\r?\n?/g;
+
+function names(cas: string[], { facts }: Cluster): string {
+  return listed(cas.map((ca) => facts.certificates[ca]?.commonName || ca.slice(0, 12)));
+}
+
+/** Adds CAs to trusted CA files, or drops them. A process reads these only at its start. */
+export const writeTrust: StepKind<WriteTrust> = {
+  kind: 'write-trust',
+  sign: '~',
+
+  describe: ({ files, add, drop }, before) =>
+    add.length > 0
+      ? `add CA ${names(add, before)} to ${listed(files)}`
+      : `drop CA ${names(drop, before)} from ${listed(files)}`,
+
+  simulate({ host, services, files, add, drop }, facts) {
+    const site = hostFacts(facts, host);
+    for (const service of services) simulateOwed(site, service, files);
+    for (const path of files) {
+      const kept = certsIn(site, path).filter((ca) => !drop.includes(ca));
+      site.pki[path] = {
+        owner: 'root:root',
+        mode: '644',
+        ...site.pki[path],
+        certs: [...add.filter((ca) => !kept.includes(ca)), ...kept],
+      };
+    }
+  },
+
+  async run({ host, services, files, add, drop }, live) {
+    const site = hostFacts(live.before.facts, host);
+    const bundles = files.map(async (path) => {
+      const kept = (await live.fleet.pem(host, path)).replace(PEM, (pem) =>
+        drop.includes(describeCertificate(pem).fingerprint) ? '' : pem,
+      );
+      const missing = add.filter((ca) => !certsIn(site, path).includes(ca));
+      return { path, data: missing.map((ca) => caPem(live, ca)).join('') + kept };
+    });
+    const written = await Promise.all(bundles);
+    for (const service of services.filter((each) => isRunning(site, each)))
+      await live.journal.owe(host, service, files);
+    await live.journal.write(host, services[0] ?? '', written);
+  },
+};
