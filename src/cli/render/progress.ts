@@ -14,7 +14,8 @@ export async function showProgress(total: number): Promise<(tasks: Task[]) => Pr
   return async (tasks) => {
     const runs: Promise<void>[] = [];
     const logger = new ListrLogger({ useIcons: false });
-    logger.process = new ProcessOutput(process.stderr, process.stderr);
+    // listr2 draws on standard output, which is for results.
+    Object.assign(logger, { process: new ProcessOutput(process.stderr, process.stderr) });
     const list = new Listr(
       tasks.map((task) => ({
         title: title(task),
