@@ -18,6 +18,7 @@ export { labTest, withLab } from './lab-test.js';
 export { LabUnavailable, labUnavailable } from './machine.js';
 export type { KeyPair } from './pki.js';
 export { quote, type Result, type Running, waitFor } from './process.js';
-export { setUpLab, sudoPrefix } from './setup.js';
+export { setUpLab } from './setup.js';
 export { ONCALL_PASSWORD } from './ssh.js';
+export { sudoPrefix } from './sudo.js';
 export { startWriter, type Writer, type WriterReport } from './writer.js';

@@ -116,15 +116,18 @@ export class Lab {
     return ['-c', enter, this.cgroup, this.name, command, ...args];
   }
 
-  /** The environment is clean, so the machine's SSH agent, proxies and Ansible settings play no part. */
-  spawn(command: string, args: string[], { env, cwd = this.dir, input }: RunOptions = {}): Running {
-    const clean = {
+  /** The operator's. It is clean, so the machine's SSH agent, proxies and Ansible settings play no part. */
+  get environment(): NodeJS.ProcessEnv {
+    return {
       PATH: `${dirname(process.execPath)}:${SYSTEM_PATH}`,
       HOME: join(this.dir, 'home'),
       XDG_STATE_HOME: join(this.dir, 'state'),
       LANG: 'C.UTF-8',
     };
-    return start('/bin/sh', this.asOperator(command, args), { env: { ...clean, ...env }, cwd, input });
+  }
+
+  spawn(command: string, args: string[], { env, cwd = this.dir, input }: RunOptions = {}): Running {
+    return start('/bin/sh', this.asOperator(command, args), { env: { ...this.environment, ...env }, cwd, input });
   }
 
   exec(command: string, args: string[], options?: RunOptions): Promise<Result> {

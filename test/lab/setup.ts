@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { ARTIFACTS, artifact } from './cache.js';
 import { hasProgram, LabUnavailable, labUnavailable } from './machine.js';
@@ -37,25 +36,10 @@ export async function setUpLab(): Promise<void> {
   }
 }
 
-/** What to put before a command to run it as root: nothing if we are, or if sudo would not help. */
-export function sudoPrefix(): string[] {
-  if (!labUnavailable()?.includes('needs root') || !hasProgram('sudo')) return [];
-  console.error('lab: using sudo, to install packages and make namespaces');
-  const probe = spawnSync('sudo', [...(process.stdin.isTTY ? [] : ['-n']), 'true'], { stdio: 'inherit' });
-  const kept = ['CI', ...Object.keys(process.env).filter((name) => /^(NO_COLOR|QUORATE_.*|.*_proxy)$/i.test(name))];
-  return probe.status === 0 ? ['sudo', `--preserve-env=${kept}`, 'env', `PATH=${process.env.PATH}`] : [];
-}
-
 if (process.argv[1] === import.meta.filename) {
-  const [sudo, ...args] = sudoPrefix();
   const reason = labUnavailable();
-  if (sudo) {
-    const self = [process.execPath, '--import=tsx', import.meta.filename];
-    process.exitCode = spawnSync(sudo, [...args, ...self], { stdio: 'inherit' }).status ?? 1;
-  } else if (reason) {
+  if (reason) {
     console.error(reason);
     process.exitCode = 1;
-  } else {
-    await setUpLab();
-  }
+  } else await setUpLab();
 }

@@ -1,0 +1,100 @@
+// npm run demo [-- NAME] [--offline | --record]: plays a story in a lab, or plans it from its shipped facts.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { parseArgs } from 'node:util';
+import colours from 'picocolors';
+import { type Lab, LabUnavailable, withLab } from '../lab/index.js';
+import { renderInventory } from '../lab/inventory.js';
+import { checked } from '../lab/process.js';
+import type { Scene, Story } from './story.js';
+
+const CLI = `${process.cwd()}/dist/src/cli/main.js`;
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { offline: { type: 'boolean' }, record: { type: 'boolean' } },
+});
+const [name = 'scaleup'] = positionals;
+const names = readdirSync(`${import.meta.dirname}/stories`).map((file) => file.replace(/\.ts$/, ''));
+if (!names.includes(name)) {
+  console.error(`There is no story "${name}". The stories are: ${names.join(', ')}`);
+  process.exit(1);
+}
+const story: Story = (await import(`./stories/${name}.js`)).default;
+const playbook = story.playbook ? [story.playbook] : [];
+const shipped = `inventory/${name}`;
+
+const say = (text: string): void => console.log(colours.cyan(`\n# ${text}`));
+
+/** Runs quorate on this terminal, as the lab's operator if there is a lab. */
+async function quorate(args: string[], lab?: Lab): Promise<void> {
+  console.log(colours.bold(`\n$ quorate ${args.join(' ')}`));
+  const { TERM, NO_COLOR } = process.env;
+  const child = lab
+    ? spawn('/bin/sh', lab.asOperator(process.execPath, [CLI, ...args]), {
+        stdio: 'inherit',
+        cwd: lab.dir,
+        env: { ...lab.environment, TERM, NO_COLOR },
+      })
+    : spawn(process.execPath, [CLI, ...args], { stdio: 'inherit' });
+  const [code] = await once(child, 'exit');
+  if (code !== 0 && !(args[0] === 'status' && code === 2)) throw new Error(`quorate ${args[0]} exited with ${code}`);
+}
+
+/** The inventory without the lab's key and ssh_config. */
+function portable(lab: Lab, { inventory }: Scene): string {
+  const vars = { ansible_ssh_private_key_file: undefined, ansible_ssh_common_args: undefined, ...inventory.vars };
+  return renderInventory({ ...inventory, vars }, lab.ssh);
+}
+
+async function play(lab: Lab, scene: Scene): Promise<void> {
+  const { cluster, voters } = scene;
+  lab.file('hosts', renderInventory(scene.inventory, lab.ssh));
+  say('The inventory');
+  console.log(portable(lab, scene).trimEnd());
+  say('A client now writes every 20 ms, until the end');
+  const writer = await cluster.startWriter();
+  await quorate(['status', '-i', 'hosts'], lab);
+  await quorate(['plan', ...playbook, '-i', 'hosts'], lab);
+  const allow = story.allow ? ['--allow', story.allow.join()] : [];
+  await quorate(['apply', ...playbook, '-i', 'hosts', '--yes', ...allow], lab);
+  await quorate(['status', '-i', 'hosts'], lab);
+
+  say('What etcdctl and the client say');
+  await cluster.assertHealthy(voters);
+  console.log(await cluster.etcdctl(['member', 'list']));
+  const { acknowledged, failed, lost, longestGapMs } = await writer.stop();
+  console.log(`${acknowledged} writes, ${failed} failed, ${lost} lost; the longest gap was ${longestGapMs} ms`);
+  if (lost > 0) process.exitCode = 1;
+}
+
+async function record(lab: Lab, scene: Scene): Promise<void> {
+  const facts = checked('quorate facts', await lab.quorate(['facts', '-i', lab.inventory(scene.inventory)]));
+  mkdirSync(shipped, { recursive: true });
+  writeFileSync(`${shipped}/hosts`, `# ${story.title}\n\n${portable(lab, scene)}`);
+  writeFileSync(`${shipped}/facts.json`, facts.replaceAll(lab.dir, '~/.ssh'));
+  say(`Recorded ${shipped}`);
+}
+
+async function planOffline(): Promise<void> {
+  say(`Planning from facts that were recorded in a lab, for ${shipped}/hosts`);
+  console.log(readFileSync(`${shipped}/hosts`, 'utf8').trimEnd());
+  const files = ['-i', `${shipped}/hosts`, '--facts', `${shipped}/facts.json`];
+  await quorate(['status', ...files]);
+  await quorate(['plan', ...playbook, ...files]);
+}
+
+say(story.title);
+try {
+  if (values.offline) await planOffline();
+  else {
+    await withLab(async (lab) => {
+      await (values.record ? record : play)(lab, await story.setUp(lab, say));
+      say('Removing the lab');
+    });
+  }
+} catch (error) {
+  if (!(error instanceof LabUnavailable) || values.record) throw error;
+  say(`No lab can run here: ${error.message}`);
+  await planOffline();
+}
