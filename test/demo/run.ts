@@ -49,16 +49,16 @@ function portable(lab: Lab, { inventory }: Scene): string {
 
 async function play(lab: Lab, scene: Scene): Promise<void> {
   const { cluster, voters } = scene;
-  lab.file('hosts', renderInventory(scene.inventory, lab.ssh));
+  lab.file('hosts.ini', renderInventory(scene.inventory, lab.ssh));
   say('The inventory');
   console.log(portable(lab, scene).trimEnd());
   say('A client now writes every 20 ms, until the end');
   const writer = await cluster.startWriter();
-  await quorate(['status', '-i', 'hosts'], lab);
-  await quorate(['plan', ...playbook, '-i', 'hosts'], lab);
+  await quorate(['status', '-i', 'hosts.ini'], lab);
+  await quorate(['plan', ...playbook, '-i', 'hosts.ini'], lab);
   const allow = story.allow ? ['--allow', story.allow.join()] : [];
-  await quorate(['apply', ...playbook, '-i', 'hosts', '--yes', ...allow], lab);
-  await quorate(['status', '-i', 'hosts'], lab);
+  await quorate(['apply', ...playbook, '-i', 'hosts.ini', '--yes', ...allow], lab);
+  await quorate(['status', '-i', 'hosts.ini'], lab);
 
   say('What etcdctl and the client say');
   await cluster.assertHealthy(voters);
