@@ -97,6 +97,12 @@ export function caChange(cluster: Cluster): CaChange | undefined {
   return current.sort((a, b) => (a.intent.incoming < b.intent.incoming ? 1 : -1))[0];
 }
 
+/** How a plan calls a CA. The new one's own name is long, and stands in the step that makes it. */
+export function caName(cluster: Cluster, ca: string): string {
+  if (ca === caChange(cluster)?.incoming) return 'the new CA';
+  return `CA ${cluster.facts.certificates[ca]?.commonName || ca.slice(0, 12)}`;
+}
+
 /** The CA to issue a certificate of this use from: one that the members trust, and whose key is at hand. */
 export function signerFor(cluster: Cluster, use: Leaf['use']): Certificate | undefined {
   const { facts } = cluster;

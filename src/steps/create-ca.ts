@@ -16,7 +16,7 @@ export function plannedCa(commonName: string): string {
 export const createCa: StepKind<CreateCa> = {
   kind: 'create-ca',
   sign: '+',
-  describe: ({ commonName, days }) => `create CA ${commonName}, valid for ${days} days, and store it with its key`,
+  describe: ({ commonName, days }) => `create the new CA, ${commonName}, valid for ${days} days`,
 
   simulate({ host, commonName, days }, facts, before) {
     const ca = plannedCa(commonName);

@@ -1,5 +1,6 @@
 import { type Facts, hostFacts, present } from '../model/facts.js';
 import { STATE_DIR } from '../model/intent.js';
+import { caName } from '../model/trust.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
 import type { StepKind } from './step.js';
@@ -24,8 +25,8 @@ export const storeCa: StepKind<StoreCa> = {
   kind: 'store-ca',
   sign: '+',
   staging: () => true,
-  describe: (params, { facts }) =>
-    `store the key of CA ${facts.certificates[params.ca]?.commonName} as ${pathsOf(params, facts).key}`,
+  describe: ({ ca, paths }, before) =>
+    `store the key of ${caName(before, ca)} ${paths ? `as ${paths.key}` : `in ${STATE_DIR}/ca`}`,
 
   simulate(params, facts) {
     const { host, ca } = params;

@@ -1,6 +1,7 @@
 import type { Cluster } from '../model/cluster.js';
 import { hostFacts } from '../model/facts.js';
 import { certsIn } from '../model/parties.js';
+import { caName } from '../model/trust.js';
 import { listed } from '../model/words.js';
 import { describeCertificate } from '../pki/inspect.js';
 import type { StepKind } from './step.js';
@@ -18,8 +19,8 @@ interface WriteTrust {
 
 const PEM = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----\r?\n?/g;
 
-function names(cas: string[], { facts }: Cluster): string {
-  return listed(cas.map((ca) => facts.certificates[ca]?.commonName || ca.slice(0, 12)));
+function names(cas: string[], cluster: Cluster): string {
+  return listed(cas.map((ca) => caName(cluster, ca)));
 }
 
 /** Adds CAs to trusted CA files, or drops them. A process reads these only at its start. */
@@ -29,8 +30,8 @@ export const writeTrust: StepKind<WriteTrust> = {
 
   describe: ({ files, add, drop }, before) =>
     add.length > 0
-      ? `add CA ${names(add, before)} to ${listed(files)}`
-      : `drop CA ${names(drop, before)} from ${listed(files)}`,
+      ? `add ${names(add, before)} to ${listed(files)}`
+      : `drop ${names(drop, before)} from ${listed(files)}`,
 
   simulate({ host, services, files, add, drop }, facts) {
     const site = hostFacts(facts, host);
