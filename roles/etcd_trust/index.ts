@@ -4,7 +4,8 @@ import { present } from '../../src/model/facts.js';
 import { describeNeed, leafFault, leafProblem, type Need, needsOf } from '../../src/model/leaves.js';
 import { clientParties, expectedMasters, loaded, memberParties, type Party, parties } from '../../src/model/parties.js';
 import { blocker } from '../../src/model/plan.js';
-import { caChange, inDate, issuers } from '../../src/model/trust.js';
+import { caChange, caName, inDate, issuers } from '../../src/model/trust.js';
+import { listed } from '../../src/model/words.js';
 import { createCa } from '../../src/steps/create-ca.js';
 import { storeCa } from '../../src/steps/store-ca.js';
 import { BOOLEAN, type Draft, type Role } from '../role.js';
@@ -95,6 +96,13 @@ function beginIfNoCaCanSign(draft: Draft, vars: Vars): void {
   if (needed.length === 0) return;
 
   const expired = !issuers(cluster).some((ca) => inDate(cluster.facts, cluster.facts.certificates[ca]));
+  const keyFile = cluster.desired.vars.etcd_ca_key_file;
+  if (keyFile && !expired) {
+    const cas = listed(issuers(cluster).map((ca) => caName(cluster, ca)));
+    const fix = 'A CA of the same name may have another key. Name the right file, or unset it to plan a new CA.';
+    draft.report(blocker(null, `etcd_ca_key_file ${keyFile} is not the key of ${cas}, which the members use`, fix));
+    return;
+  }
   const cause = expired ? 'The CA has expired' : "The CA's key is on no host in the inventory";
   const list = [...new Set(needed.map(({ host, need }) => `\n    ${host}: ${describeNeed(need)}`))].join('');
   const fix = expired

@@ -1,6 +1,7 @@
 import { type Cluster, hostRows, managedRows } from '../../src/model/cluster.js';
 import { hostFacts } from '../../src/model/facts.js';
 import { aliasesOf } from '../../src/model/match.js';
+import { isEtcdHost } from '../../src/model/membership.js';
 import { leafAt, memberParties, parties } from '../../src/model/parties.js';
 import { blocker, type Finding } from '../../src/model/plan.js';
 import { clientsWithinReach } from '../../src/model/preflight/health.js';
@@ -64,7 +65,8 @@ export function beginCaChange(draft: Draft, reason: string): void {
 function unmanagedClients({ desired, facts, members }: Cluster): string[] {
   const managed = desired.hosts.flatMap((host) => {
     const site = hostFacts(facts, host.name);
-    return site.etcd || site.clients.length > 0 ? aliasesOf(host, site) : [];
+    // A host that was lost leaves its connections half open for minutes.
+    return isEtcdHost(host) || host.newMaster || site.clients.length > 0 ? aliasesOf(host, site) : [];
   });
   const known = [...managed, ...members.flatMap((member) => member.peerUrls.map(hostOf))];
   return unique(facts.hosts.flatMap((site) => site.connected))

@@ -1,4 +1,4 @@
-import { type Cluster, type HostRow, managedRows, tally } from '../../src/model/cluster.js';
+import { type Cluster, type HostRow, managedRows, tally, voters } from '../../src/model/cluster.js';
 import { hostFacts } from '../../src/model/facts.js';
 import { intents, STATE_DIR } from '../../src/model/intent.js';
 import { blocker, type Finding } from '../../src/model/plan.js';
@@ -17,9 +17,9 @@ import { removeFromCluster } from './removal.js';
 /** Two voters cannot restart without losing quorum, but three can. */
 export function addTemporaryVoterIfNeeded(draft: Draft, restarting: string): void {
   const { cluster } = draft;
-  const { voters, up } = tally(cluster);
+  const { voters: total, up } = tally(cluster);
   const asked = cluster.desired.vars.etcd_temporary_voter && intents(cluster.facts, 'temporary-voter').length === 0;
-  if (!asked || !cluster.quorum || voters !== 2 || up !== 2 || tally(cluster, restarting).up === 2) return;
+  if (!asked || !cluster.quorum || total !== 2 || up !== 2 || tally(cluster, restarting).up === 2) return;
   const candidates = managedRows(cluster)
     .filter((row) => row.up && !row.member.learner)
     .map((row) => placeOn(cluster, row));
@@ -79,4 +79,10 @@ export function removeTemporaryVoter(draft: Draft, reason: string): void {
     if (known) draft.add(stopTemporaryVoter, { host: intent.host }, reason);
     clear(draft, intent, reason);
   }
+}
+
+/** While it runs, its host holds two votes, so it goes as soon as three others are up. */
+export function dismissTemporaryVoter(draft: Draft): void {
+  const others = voters(draft.cluster).filter((row) => row.verdict !== 'temporary');
+  if (others.length >= 3 && others.every((row) => row.up)) removeTemporaryVoter(draft, 'three other voters are up');
 }

@@ -38,7 +38,9 @@ function trustFile(party: Party, use: Leaf['use']): string | undefined {
 export function distrust(cluster: Cluster): string[] {
   const running = (party: Party): boolean => party.running;
   const members = memberParties(cluster).filter(running);
-  const clients = clientParties(cluster).filter(running);
+  // A client that has loaded no CA, such as a master just installed, has no connection to lose.
+  const connected = (party: Party): boolean => party.trustFiles.every((file) => loaded(party, file).length > 0);
+  const clients = clientParties(cluster).filter(running).filter(connected);
   const judges = { peer: members, client: members, server: clients, spare: [] };
   return [...members, ...clients].flatMap((party) =>
     party.leaves.flatMap((leaf) => {

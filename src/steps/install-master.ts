@@ -1,7 +1,7 @@
 import { addressNear } from '../model/address.js';
 import { hostFacts } from '../model/facts.js';
 import { clientFor } from '../model/parties.js';
-import { renamed } from '../model/words.js';
+import { renamed, unique } from '../model/words.js';
 import { clientOf } from './edit-client.js';
 import { type Command, execute } from './run-command.js';
 import type { StepKind } from './step.js';
@@ -25,7 +25,10 @@ export const installMaster: StepKind<InstallMaster> = {
       key,
       renamed(value, Object.fromEntries(addresses)),
     ]);
-    site.clients = [{ ...clientFor(model, like.host, host), active: true, handle: Object.fromEntries(handle) }];
+    const client = { ...clientFor(model, like.host, host), active: true, handle: Object.fromEntries(handle) };
+    site.clients = [client];
+    // Nothing is known of the certificates that the installer starts it with.
+    site.owed[client.name] = Object.fromEntries(unique([client.caFile, client.certFile]).map((path) => [path, []]));
     delete site.unrecognisedClient;
   },
 

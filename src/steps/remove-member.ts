@@ -4,6 +4,7 @@ import { type Member, present } from '../model/facts.js';
 import { isPending } from '../model/membership.js';
 import { setMembers } from '../model/simulate.js';
 import { parseUrl } from '../model/urls.js';
+import { atLeast } from '../model/version.js';
 import { reach } from '../remote/reach.js';
 import type { Live, StepKind } from './step.js';
 import { askVoters, changeMembership, findMember, handOver, LOOK_AGAIN } from './support/members.js';
@@ -34,7 +35,7 @@ export const removeMember: StepKind<RemoveMember> = {
   describe(params, before) {
     const { name, leader } = rowFor(params, before);
     const which = isPending(params.id) ? name : `${params.id}${params.host ? '' : ` (${name})`}`;
-    return `${leader ? 'move leadership away, then ' : ''}remove member ${which}`;
+    return `${leader && atLeast(before.version, '3.3') ? 'move leadership away, then ' : ''}remove member ${which}`;
   },
 
   simulate({ id }, facts, before) {
