@@ -12,16 +12,17 @@ import { hasLearners } from '../../src/model/version.js';
 import { addMember } from '../../src/steps/add-member.js';
 import { promoteMember } from '../../src/steps/promote-member.js';
 import { startMember } from '../../src/steps/start-member.js';
-import type { Draft, Role } from '../role.js';
+import { BOOLEAN, type Draft, type Role } from '../role.js';
 import { clear, record } from '../shared/intents.js';
 import { removeFromCluster } from '../shared/removal.js';
 import { stage } from './stage.js';
 
 /** Makes voters of wanted hosts, one at a time. Each is staged while etcd waits out the join before it. */
-export const etcdJoin: Role = {
+export const etcdJoin: Role<{ skip_unreachable: boolean }> = {
   name: 'etcd_join',
+  variables: { skip_unreachable: BOOLEAN },
 
-  plan(draft, { hosts }) {
+  plan(draft, { hosts, vars }) {
     const among = (...verdicts: HostRow['verdict'][]): HostRow[] =>
       hostRows(draft.cluster, ...verdicts).filter((row) => hosts.includes(row.name));
     for (const row of among('joining')) resume(draft, row);
@@ -30,7 +31,7 @@ export const etcdJoin: Role = {
         clear(draft, intent, 'that join is over');
     }
     for (const { name, host, site } of among('unreachable').filter((row) => !row.member)) {
-      const report = host.broken || host.vars.etcd_maintenance ? warning : blocker;
+      const report = vars.skip_unreachable || host.broken || host.vars.etcd_maintenance ? warning : blocker;
       if (site.unreachable) draft.report(report(name, site.unreachable.message, site.unreachable.fix));
     }
     const fresh = among('new', 'stale');
@@ -43,7 +44,7 @@ export const etcdJoin: Role = {
     }
     const unfit = draft.report(
       ...mayChangeMembers(cluster),
-      ...everyVoterUp(cluster, 'etcd takes a new member only with all voters up'),
+      ...(cluster.quorum ? everyVoterUp(cluster, 'etcd takes a new member only with all voters up') : []),
       ...noAlarms(cluster),
     );
     if (hasLearners(cluster.version)) draft.report(...knownFaults(cluster.version, 'learners'));

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { Blueprint } from '../../src/model/blueprint.js';
 import { type Cluster, type HostRow, managedRows } from '../../src/model/cluster.js';
+import type { PkiFile } from '../../src/model/facts.js';
 import { STATE_DIR } from '../../src/model/intent.js';
 import { leafProblem } from '../../src/model/leaves.js';
 import { certsIn, ETCD, keyBeside, memberParty, sharedFiles } from '../../src/model/parties.js';
@@ -41,11 +42,8 @@ export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean
     ),
   ];
   const owners = unique([layout.user, ...owned.map((file) => file?.owner)]);
-  draft.add(
-    prepareHost,
-    { host, from, owners, dirs: [...dirs, [dataDirOf(settings), dataDirOf(layout.settings)]] },
-    reason,
-  );
+  dirs.push([dataDirOf(settings), dataDirOf(layout.settings)]);
+  draft.add(prepareHost, { host, from, owners, dirs, adopt: filesToAdopt(row, blueprint) }, reason);
 
   const source = layout.binary && !(layout.binary in site.programs) ? binarySource(cluster, row, blueprint) : undefined;
   if (layout.binary && source?.site.etcd?.binary) {
@@ -81,6 +79,25 @@ export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean
     draft.report(warning(host, `Its member name will be ${blueprint.name}, which the inventory does not say`, fix));
   }
   return true;
+}
+
+/** Files that the joiner already has, under another owner than the member's. */
+function filesToAdopt(
+  { site }: HostRow,
+  { template, settings, needs }: Blueprint,
+): (Pick<PkiFile, 'owner' | 'mode'> & { path: string })[] {
+  const pairs = [
+    ...trustFilesOf(settings).map((path) => [path, path]),
+    ...needs.flatMap(({ cert, key, like }) => [
+      [cert, like?.cert],
+      [key, like?.key],
+    ]),
+  ];
+  return pairs.flatMap(([path = '', like = '']) => {
+    const [ours, theirs] = [site.pki[path], template.site.pki[like]];
+    const differs = ours && theirs && ours.owner !== theirs.owner && !sharedFiles(site).includes(path);
+    return differs ? [{ path, owner: theirs.owner, mode: theirs.mode }] : [];
+  });
 }
 
 /** The trusted CAs, other files that the settings name, and the CA key if the installer puts it on every member. */

@@ -1,7 +1,8 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { createRequire } from 'node:module';
+import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { RISKS } from '../model/plan.js';
 
-const VERSION = '0.1.0';
+const { version } = createRequire(import.meta.url)('#package.json');
 
 const collect = (value: string, all: string[] = []): string[] => [...all, value];
 
@@ -16,7 +17,7 @@ function risks(value: string, all: string[] = []): string[] {
 export function buildProgram(exitWith: (code: number) => void): Command {
   const program = new Command('quorate')
     .description('Make an etcd cluster match an Ansible inventory.')
-    .version(VERSION, '--version')
+    .version(version, '--version', 'print the version')
     .showHelpAfterError('Run it with --help for the usage.')
     .exitOverride();
 
@@ -76,6 +77,12 @@ export function buildProgram(exitWith: (code: number) => void): Command {
     .command('playbooks')
     .description('list the built-in playbooks')
     .action(async () => exitWith(await (await import('./commands/playbooks.js')).playbooks()));
+
+  program
+    .command('completion')
+    .description('print a completion script, as in: source <(quorate completion bash)')
+    .addArgument(new Argument('<shell>', 'the shell').choices(['bash', 'zsh', 'fish']))
+    .action(async (shell) => exitWith((await import('./commands/completion.js')).completion(program, shell)));
 
   return program;
 }

@@ -1,4 +1,4 @@
-import { accessThrough } from '../model/access.js';
+import { accessThrough, localAccess } from '../model/access.js';
 import { blueprintFor } from '../model/blueprint.js';
 import { type Cluster, hostRows } from '../model/cluster.js';
 import type { HostFacts } from '../model/facts.js';
@@ -39,6 +39,16 @@ export class CrossChecks {
         if (isAnswer(reply) && reply.memberId === member.id) facts.answers.push(reply);
       };
       work.push(memo(this.asked, url, ask));
+    }
+
+    // Root's certificate may have turned up on another host since a member was asked.
+    for (const { name, site, answer } of live.filter((row) => row.answer?.denied)) {
+      const access = localAccess(facts, site);
+      const ask = async (): Promise<void> => {
+        const reply = await askEtcd(this.fleet, access, name);
+        if (isAnswer(reply)) facts.answers = facts.answers.map((each) => (each === answer ? reply : each));
+      };
+      if (access.holder) work.push(memo(this.asked, `${name} as root`, ask));
     }
 
     const joiners = hostRows(cluster).filter((row) => row.host.wanted && !row.site.unreachable && !row.up);

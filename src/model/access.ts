@@ -12,6 +12,8 @@ export interface Access {
   url: string;
   verifyAs?: string;
   caFiles: string[];
+  /** Where the certificate and key are, if not on `via`. */
+  holder?: string;
   certFile?: string;
   keyFile?: string;
 }
@@ -39,24 +41,36 @@ export function accessThrough(facts: Facts, site: HostFacts, url: string): Acces
   const settings = site.etcd?.settings ?? {};
   const member = memberParty(site);
   const trusted = loaded(member, trustFileOf(settings, 'client'));
-  const beside = Object.keys(site.pki).flatMap((cert) =>
-    keyBeside(cert).map((key): Leaf => ({ use: 'spare', cert, key })),
-  );
-  const ofClients = site.clients.flatMap((client) => clientParty(site, client).leaves);
-  const usable = [...member.leaves, ...ofClients, ...beside].filter((leaf) => {
-    const certificate = leafAt(facts, site, leaf.cert);
-    if (!inDate(facts, certificate) || certificate.isCa || !certificate.clientAuth) return false;
-    return (
-      site.pki[leaf.key]?.keyId === certificate.keyId && (trusted.length === 0 || accepts(facts, trusted, certificate))
-    );
-  });
-  // With authentication on, etcd takes the common name as the user.
-  const leaf =
-    usable.find((each) => leafAt(facts, site, each.cert)?.commonName === 'root') ?? usable[0] ?? member.leaves[0];
+  const usable = (holder: HostFacts): Leaf[] =>
+    leavesOn(holder).filter((leaf) => {
+      const certificate = leafAt(facts, holder, leaf.cert);
+      if (!inDate(facts, certificate) || certificate.isCa || !certificate.clientAuth) return false;
+      const trusts = trusted.length === 0 || accepts(facts, trusted, certificate);
+      return trusts && holder.pki[leaf.key]?.keyId === certificate.keyId;
+    });
+  // With authentication on, etcd takes the common name as the user. One host is enough to hold root's certificate.
+  const isRoot = (holder: HostFacts, path: string): boolean => leafAt(facts, holder, path)?.commonName === 'root';
+  const [root] = [site, ...facts.hosts]
+    .filter((holder) => Object.keys(holder.pki).some((path) => isRoot(holder, path)))
+    .flatMap((holder) => usable(holder).flatMap((leaf) => (isRoot(holder, leaf.cert) ? [{ holder, leaf }] : [])));
+  const leaf = root?.leaf ?? usable(site)[0] ?? member.leaves[0];
   const issuers = leafAt(facts, site, settings['cert-file'] ?? '')?.signedBy ?? [];
   const holding = Object.keys(site.pki).find((path) => site.pki[path]?.certs.some((ca) => issuers.includes(ca)));
   const caFiles = unique([...trustFilesOf(settings), holding]);
-  return { via: site.name, url, caFiles, certFile: leaf?.cert, keyFile: leaf?.key };
+  const holder = root?.holder === site ? undefined : root?.holder.name;
+  return { via: site.name, url, caFiles, holder, certFile: leaf?.cert, keyFile: leaf?.key };
+}
+
+/** The member's own come first. */
+function leavesOn(site: HostFacts): Leaf[] {
+  const beside = Object.keys(site.pki).flatMap((cert) =>
+    keyBeside(cert).map((key): Leaf => ({ use: 'spare', cert, key })),
+  );
+  return [
+    ...memberParty(site).leaves,
+    ...site.clients.flatMap((client) => clientParty(site, client).leaves),
+    ...beside,
+  ];
 }
 
 export function accessTo(cluster: Cluster, row: Row): Access | undefined {

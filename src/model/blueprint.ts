@@ -24,10 +24,11 @@ export interface Blueprint {
   needs: Need[];
 }
 
-/** The member to model a joiner on: a healthy one that is staying, if there is one. */
+/** The member to model a joiner on: a healthy one that is staying, and rather an old one than one that has just joined. */
 export function templateFor(cluster: Cluster, joiner: string): HostRow | undefined {
   const rows = managedRows(cluster).filter((row) => row.name !== joiner && row.verdict !== 'joining');
-  return rows.find((row) => row.verdict === 'healthy') ?? rows.find((row) => row.up) ?? rows[0];
+  const healthy = rows.filter((row) => row.verdict === 'healthy');
+  return healthy.find((row) => row.host.established) ?? healthy[0] ?? rows.find((row) => row.up) ?? rows[0];
 }
 
 export function blueprintFor(cluster: Cluster, row: HostRow): Blueprint | undefined {

@@ -52,8 +52,8 @@ export async function connectEtcd(shell: Shell, url: string, credentials?: Crede
       try {
         return { revision: Number((await call<pb.IRangeResponse>('KV.Range', { key: 'health' }, ms)).header.revision) };
       } catch (error) {
-        // etcd checks permissions after it has confirmed the read with a quorum.
-        if (!(error instanceof EtcdError && /permission denied|user name is empty/.test(error.message))) throw error;
+        // etcd checks permissions, and so draws a login, only after it has confirmed the read with a quorum.
+        if (!(error instanceof EtcdError && error.kind === 'auth')) throw error;
         return { revision: (await etcd.status(ms)).revision };
       }
     },

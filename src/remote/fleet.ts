@@ -40,11 +40,13 @@ export class Fleet {
     );
   }
 
-  async credentials({ via, url, caFiles, certFile, keyFile, verifyAs }: Access): Promise<Credentials | undefined> {
+  async credentials(access: Access): Promise<Credentials | undefined> {
+    const { via, url, caFiles, holder = via, certFile, keyFile, verifyAs } = access;
     if (!url.startsWith('https')) return undefined;
-    const [cert, key, ...cas] = await Promise.all(
-      [certFile, keyFile, ...caFiles].map((path) => path && this.pem(via, path)),
-    );
+    const [cert, key, ...cas] = await Promise.all([
+      ...[certFile, keyFile].map((path) => path && this.pem(holder, path)),
+      ...caFiles.map((path) => this.pem(via, path)),
+    ]);
     return { ca: cas.join('\n'), cert: cert || undefined, key: key || undefined, verifyAs };
   }
 

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { hostFacts } from '../model/facts.js';
 import { listed, unique } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
@@ -11,18 +12,25 @@ interface PrepareHost {
   owners: string[];
   /** Each directory, with the one on `from` whose owner and mode it takes. */
   dirs: [dir: string, like: string][];
+  /** Certificates and keys that were put there by hand, which etcd's user must be able to read. */
+  adopt?: { path: string; owner: string; mode: string }[];
 }
 
 export const prepareHost: StepKind<PrepareHost> = {
   kind: 'prepare-host',
   sign: '+',
-  describe({ owners, from }) {
+  describe({ owners, from, adopt = [] }) {
     const users = unique(owners.map((owner) => owner.split(':')[0])).filter((user) => user !== 'root');
-    return `create ${users.length > 0 ? `user ${listed(users)} and ` : ''}directories where missing, as on ${from}`;
+    const adopted =
+      adopt.length > 0 ? `, and set the owner of ${listed(adopt.map(({ path }) => posix.basename(path)))}` : '';
+    return `create ${users.length > 0 ? `user ${listed(users)} and ` : ''}directories where missing${adopted}, as on ${from}`;
   },
-  simulate() {},
 
-  async run({ host, from, owners, dirs }, { fleet }) {
+  simulate({ host, adopt = [] }, facts) {
+    for (const { path, ...attributes } of adopt) Object.assign(hostFacts(facts, host).pki[path] ?? {}, attributes);
+  },
+
+  async run({ host, from, owners, dirs, adopt = [] }, { fleet }) {
     const all = new Map(dirs.flatMap(withParents).sort(([a], [b]) => a.length - b.length));
     const script = sh`for d in ${[...all.values()]}; do stat -L -c '%U:%G %a' -- "$d" || echo; done`;
     const seen = (await must(await fleet.shell(from), 'look at its directories', script)).split('\n');
@@ -37,11 +45,18 @@ export const prepareHost: StepKind<PrepareHost> = {
         return sh`getent group ${group} >/dev/null || groupadd --system -- ${group}
 id -u -- ${user} >/dev/null 2>&1 || useradd --system -g ${group} -M -d /var/lib/etcd -s /sbin/nologin -- ${user}`;
       });
+    // A directory of root's is handed over only if it is empty, or would keep etcd's user out.
     const mkdirs = made.map(
       ({ dir, owner, mode }) => sh`[ -d ${dir} ] || { mkdir -m ${mode} -- ${dir}; chown -- ${owner} ${dir}; }
-[ -n "$(ls -A -- ${dir})" ] || [ "$(stat -c %u -- ${dir})" != 0 ] || chown -- ${owner} ${dir}`,
+[ -n "$(ls -A -- ${dir})" ] || [ "$(stat -c %u -- ${dir})" != 0 ] || chown -- ${owner} ${dir}
+case ${owner}/$(stat -L -c %u/%a -- ${dir}) in root:root/*) ;; */0/*0) chown -- ${owner} ${dir}; chmod ${mode} -- ${dir} ;; esac`,
     );
-    await must(await fleet.shell(host), 'create users and directories', ['set -e', ...accounts, ...mkdirs].join('\n'));
+    const chowns = adopt.map(({ path, owner, mode }) => sh`chown -- ${owner} ${path}; chmod ${mode} -- ${path}`);
+    await must(
+      await fleet.shell(host),
+      'create users and directories',
+      ['set -e', ...accounts, ...mkdirs, ...chowns].join('\n'),
+    );
   },
 };
 

@@ -1,6 +1,6 @@
 import { isBlocked, type Plan, type PlannedStep } from '../../model/plan.js';
 import type { Status } from '../../model/status.js';
-import { count } from '../../model/words.js';
+import { count, listed } from '../../model/words.js';
 import { colours } from './colours.js';
 import { columns, width } from './columns.js';
 import { plainData } from './plain.js';
@@ -27,7 +27,7 @@ export function planText(rawPlan: Plan, rawStatus: Status, detail: Detail): stri
     table(['HOST', 'VERDICT', 'ROLE', 'PEER URL', ''], rows),
     stepLines(plan, detail),
     findingLines(plan.findings),
-    [conclusion(plan)],
+    [conclusion(plan), ...stillDown(plan, status)],
   );
 }
 
@@ -59,6 +59,15 @@ function details({ reason, diffs }: PlannedStep, detail: Detail): string[] {
   const tint = (line: string): string => (SIGN_COLOURS[line[0] as '+'] ?? colours.dim)(line);
   const patches = detail.diffs ? diffs.flatMap(({ patch }) => patch.trimEnd().split('\n')) : [];
   return [...(detail.reasons ? [colours.dim(`why: ${reason}`)] : []), ...patches.map(tint)];
+}
+
+/** "Nothing to do" alone would read as "all is well". */
+function stillDown(plan: Plan, { members }: Status): string[] {
+  const down = members.filter(({ up, peerUrls }) => !up && peerUrls.length > 0).map(nameOf);
+  const idle = plan.steps.length === 0 && !isBlocked(plan);
+  return idle && down.length > 0
+    ? [colours.yellow(`Still down, and not mended by ${plan.playbook}: ${listed(down)}`)]
+    : [];
 }
 
 export function conclusion(plan: Plan): string {

@@ -41,7 +41,8 @@ export function table(header: string[], rows: string[][]): string[] {
 export function findingLines(findings: Finding[]): string[] {
   return findings.flatMap(({ severity, risk, host, message, fix }) => {
     const label = severity === 'blocker' ? colours.red('Blocker') : colours.yellow(risk ? `Risk ${risk}` : 'Warning');
-    const about = host && !message.startsWith(host) ? `${host}: ` : '';
+    const named = [`${host}:`, `${host} `, `Voter ${host} `].some((start) => message.startsWith(start));
+    const about = host && !named ? `${host}: ` : '';
     return [`${label}: ${about}${message}`, `  → ${fix}`];
   });
 }

@@ -30,11 +30,8 @@ export function everyVoterUp(cluster: Cluster, why: string): Finding[] {
     .map((row) => {
       const mend = row.site?.unreachable?.fix ?? 'Bring it back; `quorate plan` shows what can be repaired.';
       const fix = `${mend} If it is lost for good, list it under [broken_etcd] or [retired_etcd].`;
-      return blocker(
-        row.host?.name ?? null,
-        `Voter ${row.name} is down (${row.verdict}: ${row.detail}), and ${why}`,
-        fix,
-      );
+      const cause = row.detail.replace(`${row.name}: `, '');
+      return blocker(row.host?.name ?? null, `Voter ${row.name} is down (${row.verdict}: ${cause}), and ${why}`, fix);
     });
 }
 
@@ -52,7 +49,7 @@ export function noAlarms(cluster: Cluster): Finding[] {
 export function mayAdminister(cluster: Cluster): Finding[] {
   if (!cluster.rows.some((row) => row.answer?.denied)) return [];
   const fix =
-    "Set etcd_user and etcd_password, or keep a certificate with the common name root beside each member's own.";
+    "Set or correct etcd_user and etcd_password, or put a certificate with the common name root beside a member's own.";
   return [blocker(null, 'etcd has authentication on, and quorate has no credentials of its root role', fix)];
 }
 

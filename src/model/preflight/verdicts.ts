@@ -28,12 +28,24 @@ const FIXES: Partial<Record<Row['verdict'], (row: Row) => string>> = {
   unlisted: () => 'Add its host to [etcd] to keep it, or to [retired_etcd] to remove it.',
   foreign: ({ name }) =>
     `Check the address of ${name}. If that data is not needed, stop etcd there and move its data directory away.`,
-  unknown: ({ name, host }) =>
-    `Mend whichever source is wrong.${host?.wanted ? ` To rebuild the member: quorate apply replace -e member=${name}` : ''}`,
+  unknown: fixUnknown,
 };
+
+/** A rebuild is offered only where it would not throw away data that is in use, or merely out of sight. */
+function fixUnknown({ name, host, site, answer }: Row): string {
+  const unmounted = Object.values(site?.disks ?? {}).find((disk) => disk.missingMount)?.missingMount;
+  if (unmounted) return `Mount ${unmounted} on ${name}, or take it out of /etc/fstab if that disk is gone for good.`;
+  if (answer?.host && !site?.unrecognised) {
+    return `${answer.host} serves as this member. Stop etcd on any host with a copy of its data, and move that copy away; or correct the inventory.`;
+  }
+  const rebuild = host?.wanted ? ` To rebuild the member: quorate apply replace -e member=${name}` : '';
+  return `Mend whichever source is wrong.${rebuild}`;
+}
 
 /** Reasons to stop before any role plans anything. */
 export function verdictsThatStop(cluster: Cluster, except?: string): Finding[] {
+  // Until it is clear which cluster is meant, a verdict's advice could be about the wrong one.
+  if (cluster.conflicts.length > 0) return cluster.conflicts;
   const stops = cluster.rows.flatMap((row) => {
     const fix = row.name === except ? undefined : FIXES[row.verdict]?.(row);
     return fix
@@ -47,7 +59,7 @@ export function verdictsThatStop(cluster: Cluster, except?: string): Finding[] {
       'Finish that work with the release that began it.',
     ),
   );
-  return [...cluster.conflicts, ...unreadable, ...noCluster(cluster), ...stops];
+  return [...unreadable, ...noCluster(cluster), ...stops];
 }
 
 function noCluster(cluster: Cluster): Finding[] {

@@ -1,0 +1,2 @@
+# Go on without wanted hosts that cannot be reached, with a warning in place of a blocker.
+skip_unreachable: false
