@@ -21,7 +21,9 @@ export async function lookAgain(
 ): Promise<string[]> {
   let cluster = start;
   // A restored cluster has another ID than the one that was pinned.
-  if (expected.id !== start.id) session.desired = expected.desired;
+  if (expected.id !== start.id) {
+    session.desired = { ...session.desired, vars: { ...session.desired.vars, etcd_cluster_id: undefined } };
+  }
   const left = await poll(SETTLE_MS, async () => {
     cluster = await session.look(playbook);
     const { steps, findings } = makePlan(cluster, playbook, { again: true });

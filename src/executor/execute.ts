@@ -1,4 +1,4 @@
-import type { Cluster } from '../model/cluster.js';
+import { type Cluster, voters } from '../model/cluster.js';
 import { messageOf, QuorateError } from '../model/errors.js';
 import type { PlannedStep } from '../model/plan.js';
 import { count } from '../model/words.js';
@@ -6,6 +6,7 @@ import type { Fleet } from '../remote/fleet.js';
 import { poll } from '../remote/poll.js';
 import { advance } from '../steps/advance.js';
 import { stepKind } from '../steps/index.js';
+import { startMember } from '../steps/start-member.js';
 import type { Live } from '../steps/step.js';
 import { Journal } from '../steps/support/journal.js';
 import { difference, LOOK_AGAIN } from '../steps/support/members.js';
@@ -38,8 +39,7 @@ export async function execute(steps: PlannedStep[], start: Cluster, run: Run): P
   const shared = { fleet: run.fleet, journal: new Journal(run.fleet, start.facts), authorities: new Map() };
   let cluster = start;
   for (let next = 0; next < steps.length; ) {
-    // A voter that was just added must get its start, or the pause would be an outage.
-    if (run.interrupted.aborted && (cluster.quorum || !start.quorum)) {
+    if (run.interrupted.aborted && mayPause(start, cluster, steps[next])) {
       const fix =
         'It is safe to leave it so. To go on, run the same command again (with a new plan, if it was a saved one).';
       throw new QuorateError(`Interrupted after ${next} of ${count(steps.length, 'step')}`, fix);
@@ -60,6 +60,12 @@ export async function execute(steps: PlannedStep[], start: Cluster, run: Run): P
   return cluster;
 }
 
+/** Not in an outage of the run's own making, nor while a voter that was just added waits for its start. */
+function mayPause(start: Cluster, now: Cluster, next: PlannedStep | undefined): boolean {
+  const awaited = voters(now).some((row) => row.name === next?.host && row.verdict === 'joining');
+  return (now.quorum || !start.quorum) && !(awaited && next?.kind === startMember.kind);
+}
+
 function task(step: PlannedStep, number: number, live: Omit<Live, 'progress'>, { log, done }: Run): Task {
   const kind = stepKind(step.kind);
   const work: Task['work'] = async (progress) => {
@@ -67,7 +73,8 @@ function task(step: PlannedStep, number: number, live: Omit<Live, 'progress'>, {
     const about = { number, kind: step.kind, host: step.host, summary: step.summary };
     log.write('step-started', about);
     try {
-      if (kind.guarded) await guard(live);
+      // A start can only help, and most of all when another voter has just died.
+      if (kind.guarded && step.kind !== startMember.kind) await guard(live);
       await kind.run(step.params, { ...live, progress });
       done.push(step);
       log.write('step-done', { ...about, ms: Math.round(performance.now() - began) });

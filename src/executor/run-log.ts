@@ -26,7 +26,7 @@ export class RunLog {
     if (this.file === undefined && !this.echo) return;
     const line = JSON.stringify({ time: new Date().toISOString(), event, ...fields }, (_, value) =>
       typeof value === 'string'
-        ? this.secrets.reduce((text, secret) => text.replaceAll(secret, '********'), mask(value))
+        ? mask(this.secrets.reduce((text, secret) => (secret ? text.replaceAll(secret, '********') : text), value))
         : value,
     );
     this.echo?.(line);

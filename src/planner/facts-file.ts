@@ -2,33 +2,68 @@ import type { Desired } from '../model/desired.js';
 import { QuorateError } from '../model/errors.js';
 import { blankHost, type Facts } from '../model/facts.js';
 import { listed } from '../model/words.js';
-import { having, listOf, OBJECT, readStored, TEXT } from './validate.js';
+import { having, listOf, mapOf, OBJECT, readStored, TEXT } from './validate.js';
 
 const STRINGS = listOf(TEXT);
-const MEMBER = having({ id: TEXT, name: TEXT, peerUrls: STRINGS, clientUrls: STRINGS, learner: { type: 'boolean' } });
-const ETCD = having({
-  platform: TEXT,
-  service: TEXT,
-  settings: OBJECT,
-  needs: STRINGS,
-  files: listOf(having({ path: TEXT, text: TEXT })),
+const NUMBER = { type: 'number' };
+const TEXT_OR_NULL = { type: ['string', 'null'] };
+const texts = (...names: string[]): Record<string, object> => Object.fromEntries(names.map((name) => [name, TEXT]));
+
+const ETCD = having(
+  {
+    ...texts('platform', 'service', 'user'),
+    settings: mapOf(TEXT),
+    needs: STRINGS,
+    files: listOf(having({ ...texts('path', 'text'), syntax: { enum: ['unit', 'env', 'yaml', 'manifest'] } })),
+  },
+  { ...texts('binary', 'log'), liveSettings: mapOf(TEXT), silence: having(texts('message')) },
+);
+const CLIENT = having(
+  { ...texts('platform', 'name', 'file', 'excerpt'), endpoints: STRINGS, shared: STRINGS, handle: mapOf(TEXT) },
+  texts('caFile', 'certFile', 'keyFile'),
+);
+const HOST = having(texts('name'), {
+  ...texts('hostname', 'reachedAt'),
+  unreachable: having(texts('kind', 'message', 'fix')),
+  knownAs: STRINGS,
+  addresses: listOf(having({ ip: TEXT, prefix: NUMBER })),
+  listening: listOf(having({ address: TEXT, port: NUMBER })),
+  etcd: ETCD,
+  disks: mapOf(having({ freeBytes: NUMBER }, texts('memberId', 'clusterId'))),
+  programs: mapOf(TEXT_OR_NULL),
+  pki: mapOf(having({ ...texts('owner', 'mode'), certs: STRINGS })),
+  clients: listOf(CLIENT),
+  owed: mapOf(mapOf(STRINGS)),
+  intents: listOf(having(texts('kind'))),
+  reach: mapOf(TEXT),
+  resolves: mapOf(STRINGS),
+  connected: STRINGS,
+  checks: OBJECT,
 });
-const CLIENT = having({ platform: TEXT, name: TEXT, file: TEXT, excerpt: TEXT, endpoints: STRINGS, shared: STRINGS });
-const HOST = { ...having({ name: TEXT }), allOf: [{ properties: { etcd: ETCD, clients: listOf(CLIENT) } }] };
-const ANSWER = {
-  ...having({ clusterId: TEXT, memberId: TEXT, version: TEXT, alarms: listOf(OBJECT) }),
-  allOf: [{ properties: { members: listOf(MEMBER) } }],
-};
+const ANSWER = having(
+  { ...texts('clusterId', 'memberId', 'version'), alarms: listOf(having(texts('alarm'))) },
+  {
+    members: listOf(
+      having({ ...texts('id', 'name'), peerUrls: STRINGS, clientUrls: STRINGS, learner: { type: 'boolean' } }),
+    ),
+  },
+);
+const DATE = { ...TEXT, pattern: '^\\d{4}-\\d\\d-\\d\\dT' };
 const SCHEMA = having({
   formatVersion: { const: 1 },
-  now: TEXT,
+  now: DATE,
   hosts: listOf(HOST),
   answers: listOf(ANSWER),
-  certificates: {
-    ...OBJECT,
-    additionalProperties: having({ notAfter: TEXT, signedBy: STRINGS, dnsNames: STRINGS, ips: STRINGS }),
-  },
-  caKeys: listOf(having({ ca: TEXT, path: TEXT })),
+  certificates: mapOf(
+    having({
+      ...texts('fingerprint', 'commonName'),
+      notAfter: DATE,
+      signedBy: STRINGS,
+      dnsNames: STRINGS,
+      ips: STRINGS,
+    }),
+  ),
+  caKeys: listOf(having(texts('ca', 'path'))),
 });
 
 /** What `quorate facts` printed, for the hosts of this inventory. */

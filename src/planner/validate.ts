@@ -2,6 +2,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { messageOf, QuorateError } from '../model/errors.js';
 
 const JSON_LIMIT = 64 * 1024 * 1024;
+const DEPTH_LIMIT = 32;
 
 /** The first way in which data departs from a schema, and where. */
 export async function schemaProblem(
@@ -26,6 +27,7 @@ export async function readStored<T>(path: string, what: string, schema: object, 
   try {
     if ((await stat(path)).size > JSON_LIMIT) throw new Error('it is larger than 64 MiB');
     data = JSON.parse(new TextDecoder().decode(await readFile(path)));
+    if (deeperThan(DEPTH_LIMIT, data)) throw new Error(`it is nested more than ${DEPTH_LIMIT} deep`);
   } catch (error) {
     throw refuse(error instanceof SyntaxError ? 'it is not JSON' : messageOf(error));
   }
@@ -40,9 +42,18 @@ export async function readStored<T>(path: string, what: string, schema: object, 
   return data as T;
 }
 
-/** A schema for an object that has at least these properties. */
-export function having(properties: Record<string, object>): object {
-  return { type: 'object', required: Object.keys(properties), properties };
+function deeperThan(limit: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return limit === 0 || Object.values(value).some((each) => deeperThan(limit - 1, each));
+}
+
+/** A schema for an object that has at least these properties, and may have the `optional` ones. */
+export function having(properties: Record<string, object>, optional: Record<string, object> = {}): object {
+  return { type: 'object', required: Object.keys(properties), properties: { ...optional, ...properties } };
+}
+
+export function mapOf(values: object): object {
+  return { type: 'object', additionalProperties: values };
 }
 
 export function listOf(items: object): object {

@@ -3,6 +3,7 @@ import { messageOf, QuorateError } from '../model/errors.js';
 import { present } from '../model/facts.js';
 import { ETCD } from '../model/parties.js';
 import { bringUp } from '../model/simulate.js';
+import { atLeast } from '../model/version.js';
 import { memberPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import type { StepKind } from './step.js';
@@ -21,7 +22,8 @@ export const restartMember: StepKind<{ host: string }> = {
 
   describe({ host }, before) {
     const { site, leader } = rowOf(before, host);
-    return `${leader && before.members.length > 1 ? 'move leadership away, then ' : ''}restart ${site.etcd?.service}`;
+    const handsOver = leader && before.members.length > 1 && atLeast(before.version, '3.3');
+    return `${handsOver ? 'move leadership away, then ' : ''}restart ${site.etcd?.service}`;
   },
 
   simulate({ host }, facts, before) {

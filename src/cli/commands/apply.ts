@@ -111,8 +111,14 @@ async function carryOut(session: Session, plan: Plan, cluster: Cluster, playbook
   const interruption = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     process.on(signal, () => {
-      if (interruption.signal.aborted) process.exit(EXIT.error);
-      process.stderr.write('\nStopping after this step. Press Ctrl-C again to stop at once.\n');
+      log.write('signal', { signal });
+      if (interruption.signal.aborted) {
+        process.stderr.write('Stopped in the middle of a step. To go on, run the same command again.\n');
+        process.exit(EXIT.error);
+      }
+      process.stderr.write(
+        '\nStopping after this step, or once quorum is back if the plan gave it up. Press Ctrl-C again to stop at once.\n',
+      );
       interruption.abort();
     });
   }

@@ -4,12 +4,14 @@ import { plainData } from './plain.js';
 import { conclusion } from './plan-text.js';
 import { headline, nameOf, paragraphs, roleOf } from './status-text.js';
 
-/** Text that stays text: no markup, HTML, mention or table cell of its own. */
+/** Text that stays text: no markup, HTML or table cell of its own. */
 function inline(text: string): string {
   return text
     .replace(/[\\`*[\]|~!$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])/g, '\\$&')
     .replace(/[&<>@]|#(?=\d)/g, (char) => `&#${char.charCodeAt(0)};`)
-    .replace(/\s*\n\s*/g, '<br>');
+    .split('\n')
+    .map((line) => line.trim())
+    .join('<br>');
 }
 
 function table(header: string[], rows: string[][]): string[] {

@@ -6,6 +6,7 @@ import { dataDirOf } from '../../model/settings.js';
 import { size } from '../../model/words.js';
 import { memberPlatform } from '../../platforms/index.js';
 import { logTail } from '../../platforms/mask.js';
+import { seconds } from '../../remote/deadline.js';
 import { GiveUp, poll } from '../../remote/poll.js';
 import { sh } from '../../remote/quote.js';
 import type { Shell } from '../../remote/shell.js';
@@ -22,7 +23,7 @@ export function startTimeoutMs(cluster: Cluster): number {
 
 /**
  * Waits until a started member serves, or as a learner has caught up, and otherwise says why not.
- * The deadline starts anew for as long as its data grows.
+ * The deadline starts anew for as long as its data grows, or it applies entries.
  */
 export async function awaitMember(
   live: Live,
@@ -32,12 +33,14 @@ export async function awaitMember(
   etcd: Installation,
 ): Promise<string | undefined> {
   let target: number | undefined;
+  let [applied, grewAt] = [0, Date.now()];
   const lag = async (): Promise<string | undefined> => {
     const client = await etcdOf(live.fleet, cluster, row);
     const status = await client.status(LOOK_MS);
     if (!isPending(cluster.id ?? '') && status.clusterId !== cluster.id)
       throw new GiveUp(`it started in cluster ${status.clusterId}`);
     if (!status.isLearner) return client.read().then(() => undefined);
+    if (status.raftAppliedIndex > applied) [applied, grewAt] = [status.raftAppliedIndex, Date.now()];
     target ??= (await (await leaderOf(live.fleet, live.before)).etcd.status()).raftIndex;
     return status.raftAppliedIndex >= target
       ? undefined
@@ -45,7 +48,7 @@ export async function awaitMember(
   };
 
   const look = `${sh`du -sk ${dataDirOf(etcd.settings)}/member 2>/dev/null`}\n${memberPlatform(etcd).alive(etcd)}`;
-  let [lookedAt, grewAt, bytes, gone] = [Date.now(), Date.now(), 0, 0];
+  let [lookedAt, bytes, gone] = [Date.now(), 0, 0];
   return poll(Number.POSITIVE_INFINITY, async () => {
     const complaint = await lag().catch((error) =>
       error instanceof GiveUp ? Promise.reject(error) : messageOf(error),
@@ -57,8 +60,11 @@ export async function awaitMember(
     if (gone >= GONE) throw new GiveUp('it never started: the process exits');
     const now = (Number.parseInt(seen.stdout.toString(), 10) || 0) * 1024;
     if (now > bytes) [bytes, grewAt] = [now, lookedAt];
-    if (lookedAt - grewAt > startTimeoutMs(cluster)) throw new GiveUp(`it runs, but makes no progress: ${complaint}`);
-    if (gone === 0) live.progress(`running, still catching up: ${size(bytes)} on disk`);
+    if (lookedAt - grewAt > startTimeoutMs(cluster)) {
+      const how = bytes > 0 ? 'it runs, but made no progress' : 'it never started: it wrote no data';
+      throw new GiveUp(`${how} in ${seconds(startTimeoutMs(cluster))} (etcd_start_timeout): ${complaint}`);
+    }
+    live.progress(bytes > 0 && gone === 0 ? `running, still catching up: ${size(bytes)} on disk` : 'not started yet');
     return complaint;
   });
 }

@@ -35,12 +35,17 @@ export class Journal {
   ) {}
 
   async write(host: string, service: string, files: FileToWrite[]): Promise<void> {
-    const { backups } = this.of(host, service);
     for (const { path, backup } of await writeFiles(await this.fleet.shell(host), files)) {
-      if (backup && !backups.has(path)) backups.set(path, backup);
+      if (backup) this.replaced(host, service, path, backup);
     }
     for (const { path, data } of files) this.fleet.remember(host, path, String(data));
     this.fleet.hangUp(host);
+  }
+
+  /** Notes the dated copy of a file. The first one is what a rollback returns to. */
+  replaced(host: string, service: string, path: string, backup: string): void {
+    const { backups } = this.of(host, service);
+    if (!backups.has(path)) backups.set(path, backup);
   }
 
   /** Notes on the host, before files change under a running service, that it owes a restart and what it has loaded. */
