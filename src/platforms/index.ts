@@ -1,13 +1,21 @@
 import { type Client, type Installation, present } from '../model/facts.js';
+import { declared, unlessDeclared } from './clients/declared.js';
+import { kubeApiserverPod } from './clients/kube-apiserver-pod.js';
 import { kubeApiserverUnit } from './clients/kube-apiserver-unit.js';
+import { kubeadmConfig } from './clients/kubeadm-config.js';
 import { openshiftMaster } from './clients/openshift-master.js';
+import { patroni } from './clients/patroni.js';
+import { staticPod } from './members/static-pod.js';
 import { systemd } from './members/systemd.js';
 import type { ClientPlatform, MemberPlatform } from './platform.js';
 
 /** Where a host fits several, a running etcd wins, then an enabled one, then this order. */
-export const MEMBER_PLATFORMS: MemberPlatform[] = [systemd];
+export const MEMBER_PLATFORMS: MemberPlatform[] = [systemd, staticPod];
 
-export const CLIENT_PLATFORMS: ClientPlatform[] = [openshiftMaster, kubeApiserverUnit];
+export const CLIENT_PLATFORMS: ClientPlatform[] = [
+  ...[openshiftMaster, kubeApiserverUnit, kubeApiserverPod, kubeadmConfig, patroni].map(unlessDeclared),
+  declared,
+];
 
 export function memberPlatform(etcd: Installation): MemberPlatform {
   return present(

@@ -1,18 +1,34 @@
-const SECRET_NAME = String.raw`[\w.-]*(?:pass|secret|credential|ETCDCTL_USER|api[_-]?key|access[_-]?key|(?<!cluster[-_]|auth[-_])token)[\w.-]*`;
-const ASSIGNED = new RegExp(String.raw`(?<![\w./-])(${SECRET_NAME}["']?[ \t]*[=:][ \t]*)[^\r\n]+`, 'gi');
-const AS_FLAG = new RegExp(
-  String.raw`(?<![\w-])(--(?:user|${SECRET_NAME})(?:=|[ \t]+))(?:"[^"\n]*"|'[^'\n]*'|[^\s"']+)`,
-  'gi',
+const WORDS = 'pass|secret|credential|ETCDCTL_USER|api[_-]?key|access[_-]?key|(?<!cluster[-_]|auth[-_])token';
+const NAME = String.raw`[\w.-]{0,80}(?:${WORDS})[\w.-]{0,80}`;
+/** Plain text to YAML, systemd and a shell's quoting alike, so that a masked file still parses. */
+const MASK = '<masked>';
+
+const rule = (pattern: string): RegExp => new RegExp(pattern, 'gim');
+/** A YAML value that goes on in deeper lines. */
+const BLOCK = rule(String.raw`^(([ \t]*)["']?${NAME}["']?:[^\n]*\n)((?:\2[ \t]+[^\n]*\n?|\r?\n)+)`);
+/** A variable in a pod's `env`. */
+const POD_VARIABLE = rule(String.raw`(name: *["']?${NAME}["']?,?\s{1,200}value: *)(?:"[^"\n]*"|'[^'\n]*'|[^\r\n]+)`);
+const AS_FLAG = rule(
+  String.raw`(?<![\w-])(--(?:user|${NAME})(?:=|[ \t]+(?!-)))(?:"[^"\n]*"|'[^'\n]*'|[^\s"'\\][^\s"']*)`,
 );
-const MASK = '********';
+/** As in systemd's `Environment="A=b"`. */
+const IN_QUOTES = rule(String.raw`((["'])${NAME}=)(?:\\.|(?!\2)[^\\\r\n])*(?=\2)`);
+/** A member called compass is no secret, in `compass=https://` or in `compass:2379`. */
+const ASSIGNED = rule(
+  String.raw`(?<![\w./-])(${NAME}["']?[ \t]*(?:=(?!https?://[\w.:[\]-]+:\d+\b)|:(?!\d+(?:[,\s"']|$)))[ \t]*)(?![ \t]|${MASK})(?:"(?:[^"\\]|\\[^])*"|'[^']*'(?!')|[^\r\n]*[^\s\\])`,
+);
 
 /** Config text or a log with what may be a secret masked, line for line. */
 export function mask(text: string): string {
+  const hide = (all: string, lead: string): string => lead + MASK + all.slice(lead.length).replace(/[^\n]+/g, '');
   return text
-    .replace(/-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*/g, (key) => key.replace(/[^\n]+/g, MASK))
+    .replace(/-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*/g, (key) => key.replace(/\S[^\n]*/g, MASK))
     .replace(/(:\/\/)[^\s/@]+@/g, `$1${MASK}@`)
-    .replace(AS_FLAG, `$1${MASK}`)
-    .replace(ASSIGNED, (all, name: string) => (name.startsWith('--') ? all : `${name}${MASK}`));
+    .replace(BLOCK, (_, key: string, __, value: string) => key + value.replace(/[^\n]+/g, ''))
+    .replace(POD_VARIABLE, hide)
+    .replace(AS_FLAG, hide)
+    .replace(IN_QUOTES, hide)
+    .replace(ASSIGNED, hide);
 }
 
 /** The lines that `keep` picks, masked, each on its own line number. */

@@ -38,10 +38,16 @@ export interface ClientPlatform extends Platform {
   detect(survey: Survey, host: DesiredHost): Promise<Client[]>;
   /** The config file with the change made, and all else as it was. It must work on the excerpt too. */
   edit(text: string, client: Client, change: ClientChange): string;
+  /** For a config that is not a file on the host. Hosts whose clients have one `handle.object` see the same one. */
+  rewrite?(shell: Shell, edit: (text: string) => string): Promise<void>;
+  /** Its file is a static pod's manifest, which is edited in a parked copy. */
+  parks?: boolean;
+  /** What a plan calls `restart`, if not that. */
+  verb?: string;
   /** A script that makes it read its config and certificates again. */
-  restart(client: Client): string;
+  restart(client: Client, host: DesiredHost): string;
   /** Why it is not healthy, if it is not. */
-  illness(shell: Shell, client: Client): Promise<string | undefined>;
+  illness(shell: Shell, client: Client, host: DesiredHost): Promise<string | undefined>;
   log(client: Client): string;
 }
 

@@ -1,4 +1,4 @@
-import type { Settings } from '../model/facts.js';
+import type { Installation, Settings } from '../model/facts.js';
 import { settingsFromEnv } from './config/env.js';
 import { settingsFromArgs } from './config/flags.js';
 import type { Survey } from './survey.js';
@@ -28,6 +28,20 @@ for comm in $(grep -lxs etcd /proc/[0-9]*/comm); do
   say environ "\${p#/proc/}"; tr '\\0' '\\n' <"$p/environ" | grep '^ETCD_'
 done`;
 
+/** Seconds after boot, from /proc/PID/stat. */
+export function startOfProcess(stat: string): number {
+  return Number(stat.slice(stat.lastIndexOf(')')).split(' ')[20]) / TICKS_PER_SECOND;
+}
+
+/** The settings in the files, completed by those of the process, which are kept too if they differ. */
+export function withLive(
+  written: Settings,
+  live: Settings | undefined,
+): Pick<Installation, 'settings' | 'liveSettings'> {
+  const differs = live && Object.keys(written).some((name) => live[name] !== written[name]);
+  return { settings: { ...live, ...written }, liveSettings: differs ? live : undefined };
+}
+
 /** The etcd servers on a host, except those that belong to another cluster by design or to quorate. */
 export function etcdProcesses(survey: Survey): EtcdProcess[] {
   return survey
@@ -40,12 +54,12 @@ export function etcdProcesses(survey: Survey): EtcdProcess[] {
         .split('\n')
         .map((line) => /^(\w+)=(.*)$/.exec(line)?.slice(1) ?? []);
       const settings = { ...settingsFromEnv(Object.fromEntries(pairs)), ...settingsFromArgs(args) };
-      const startedAt = Number(stat.slice(stat.lastIndexOf(')')).split(' ')[20]) / TICKS_PER_SECOND;
+      const startedAt = startOfProcess(stat);
       const process = {
         pid,
         unit: unit || undefined,
         exe: exe.replace(/ \(deleted\)$/, ''),
-        user,
+        user: user === 'UNKNOWN' ? 'root' : user,
         startedAt,
         settings,
       };

@@ -7,6 +7,7 @@ export interface Unit {
   enabled: boolean;
   /** Anything but stopped on purpose. */
   active: boolean;
+  up: boolean;
   /** Seconds after boot. */
   startedAt?: number;
   user: string;
@@ -42,6 +43,7 @@ export function unitsIn(survey: Survey): Unit[] {
           id: value('Id'),
           enabled: value('UnitFileState').startsWith('enabled'),
           active: value('ActiveState') !== 'inactive',
+          up: value('ActiveState') === 'active',
           startedAt: Number(value('ExecMainStartTimestampMonotonic')) / 1e6 || undefined,
           user: value('User') || 'root',
           files: [...survey.configFiles('unit', unitFiles), ...survey.configFiles('env', values('EnvironmentFiles?'))],

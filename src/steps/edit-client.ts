@@ -5,7 +5,7 @@ import { plainValue } from '../platforms/config/edit.js';
 import { clientPlatform } from '../platforms/index.js';
 import type { ClientChange } from '../platforms/platform.js';
 import type { Edit, StepKind } from './step.js';
-import { readForEdit } from './support/edit-text.js';
+import { parkedCopy, readForEdit } from './support/edit-text.js';
 import { simulateOwed } from './support/owed.js';
 
 export interface ClientParams {
@@ -60,14 +60,22 @@ export const editClient: StepKind<EditClient> = {
     const site = hostFacts(facts, params.host);
     simulateOwed(site, params.client, []);
     const client = clientOf(facts, params);
-    Object.assign(client, params.change, { excerpt: preview(params, before).after });
+    const { object } = client.handle;
+    const views = facts.hosts.flatMap((each) => each.clients).filter((each) => object && each.handle.object === object);
+    for (const each of [client, ...views])
+      Object.assign(each, params.change, { excerpt: preview(params, before).after });
   },
 
   async run(params, { before, fleet, journal }) {
     const client = clientOf(before.facts, params);
-    const { text, encode } = await readForEdit(await fleet.shell(params.host), client.file);
-    const data = encode(clientPlatform(client).edit(text, client, params.change));
+    const platform = clientPlatform(client);
+    const shell = await fleet.shell(params.host);
+    const edit = (text: string): string => platform.edit(text, client, params.change);
+    if (platform.rewrite) return platform.rewrite(shell, edit);
+    const path = platform.parks ? await parkedCopy(shell, client.file) : client.file;
+    const { text, encode } = await readForEdit(shell, path);
+    const data = encode(edit(text));
     if (client.active) await journal.owe(params.host, client.name, []);
-    await journal.write(params.host, client.name, [{ path: client.file, data }]);
+    await journal.write(params.host, client.name, [{ path, data }]);
   },
 };

@@ -1,5 +1,5 @@
 import { messageOf, QuorateError } from '../model/errors.js';
-import { hostFacts } from '../model/facts.js';
+import { hostFacts, present } from '../model/facts.js';
 import { clientPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import { GiveUp, poll } from '../remote/poll.js';
@@ -14,7 +14,8 @@ const RESTART_MS = 180_000;
 export const restartClient: StepKind<ClientParams> = {
   kind: 'restart-client',
   sign: '~',
-  describe: ({ client }) => `restart ${client}, wait until healthy`,
+  describe: (params, { facts }) =>
+    `${clientPlatform(clientOf(facts, params)).verb ?? 'restart'} ${params.client}, wait until healthy`,
 
   simulate({ host, client }, facts) {
     delete hostFacts(facts, host).owed[client];
@@ -24,22 +25,29 @@ export const restartClient: StepKind<ClientParams> = {
     const { host } = params;
     const client = clientOf(before.facts, params);
     const platform = clientPlatform(client);
+    const desired = present(
+      before.desired.hosts.find(({ name }) => name === host),
+      host,
+    );
+    const verb = platform.verb ?? 'restart';
     const shell = await fleet.shell(host);
     const restart = async (): Promise<string | undefined> => {
-      const script = `(${platform.restart(client)}\n) && ${settleOwed(client.name)}`;
-      await must(shell, `restart ${client.name}`, script, { timeoutMs: RESTART_MS });
+      const script = `(${platform.restart(client, desired)}\n) && ${settleOwed(client.name)}`;
+      await must(shell, `${verb} ${client.name}`, script, { timeoutMs: RESTART_MS });
       return poll(startTimeoutMs(before), () =>
-        shell.connected ? platform.illness(shell, client) : Promise.reject(new GiveUp('the SSH connection was lost')),
+        shell.connected
+          ? platform.illness(shell, client, desired)
+          : Promise.reject(new GiveUp('the SSH connection was lost')),
       );
     };
 
-    const wasHealthy = !(await platform.illness(shell, client));
+    const wasHealthy = !(await platform.illness(shell, client, desired));
     const illness = await restart().catch(messageOf);
     if (!illness) return journal.confirm(host, client.name, true);
     const log = await logOf(shell, platform.log(client));
     const rolledBack = wasHealthy ? await journal.rollBack(host, client.name, restart) : '';
     throw new QuorateError(
-      `${host}: ${client.name} is not healthy after its restart: ${illness}${log}${rolledBack}`,
+      `${host}: ${client.name} is not healthy after its ${verb}: ${illness}${log}${rolledBack}`,
       `No other client was touched. Mend the cause on ${host}, then run again. If it is only slow, raise etcd_start_timeout.`,
     );
   },

@@ -14,7 +14,8 @@ export const kubeApiserverUnit: ClientPlatform = {
 
   async detect(survey, host) {
     const unit = unitsIn(survey).find((each) => each.id === UNIT);
-    if (!unit) return [];
+    // A unit left over from before a move to static pods is not a second API server.
+    if (!unit || (!unit.enabled && !unit.active && survey.all('apiserver').length > 0)) return [];
     const file = unit.files.findLast((each) => hasFlag(each.text, 'etcd-servers'));
     if (!file) throw new Unrecognised(`no file of ${UNIT} gives --etcd-servers a literal value`);
     const flags = settingsFromArgs(commandOf(unit.files, UNIT, survey.text('hostname').trim()).args);

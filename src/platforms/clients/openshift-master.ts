@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { hostPort, isWildcard, parseUrl } from '../../model/urls.js';
 import { sh } from '../../remote/quote.js';
-import { blockOf, parseConfig, setYamlList, setYamlScalar } from '../config/yaml.js';
+import { blockOf, parseConfig, setYamlList, setYamlScalar, stringsIn } from '../config/yaml.js';
 import { httpIllness } from '../http.js';
 import { excerptOf } from '../mask.js';
 import { type ClientPlatform, Unrecognised } from '../platform.js';
@@ -35,7 +35,7 @@ export const openshiftMaster: ClientPlatform = {
     const resolve = (path: unknown): string | undefined =>
       typeof path === 'string' && path ? posix.resolve(posix.dirname(CONFIG), path) : undefined;
     const bind = parseUrl(`https://${rest.servingInfo?.bindAddress ?? '0.0.0.0:8443'}`);
-    const elsewhere = new Set(strings(rest).map(resolve));
+    const elsewhere = new Set(stringsIn(rest).map(resolve));
     const files = { caFile: resolve(info.ca), certFile: resolve(info.certFile), keyFile: resolve(info.keyFile) };
     return [
       {
@@ -72,8 +72,3 @@ export const openshiftMaster: ClientPlatform = {
   log: ({ handle: { units } }) =>
     units ? unitLog(units.split(' ')[0] ?? '') : '/usr/local/bin/master-logs api api 2>&1 | tail -n 60',
 };
-
-function strings(value: unknown): string[] {
-  if (typeof value === 'string') return [value];
-  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(strings) : [];
-}

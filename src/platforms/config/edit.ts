@@ -46,6 +46,9 @@ function set(file: ConfigFile, name: string, value: string, all: ConfigFile[]): 
   // With a config file, etcd ignores flags and variables.
   if (all.some((each) => each.syntax === 'yaml')) return file.text;
   const text = setFlag(file.text, name, value);
+  // kubeadm finds the members by this annotation.
+  if (file.syntax === 'manifest' && name === 'advertise-client-urls')
+    return text.replace(/(?<=\/etcd\.advertise-client-urls["']?: +["']?)http[^\s"']+/, value);
   if (file.syntax === 'env') return setEnv(text, envName(name), value);
   // A default in the unit stays, if an environment file overrides it or can.
   return all.some((each) => each.syntax === 'env') ? text : setUnitEnv(text, envName(name), value);

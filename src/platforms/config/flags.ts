@@ -21,7 +21,10 @@ interface Found {
 
 /** Where text gives a flag a literal value: on a command line, over continued lines, or in a manifest's list. */
 function find(text: string, name: string): Found[] {
-  const flag = new RegExp(String.raw`(?<=^|[\s"'=])--?${name}(?:=|(?:[ \t]|\\\r?\n)+)(\\?["']|)([^\s"'\\]*)\1`, 'g');
+  const flag = new RegExp(
+    String.raw`(?<=^|[\s"'=])--?${name.replace(/\W/g, '\\$&')}(?:=|(?:[ \t]|\\\r?\n)+)(\\?["']|)([^\s"'\\]*)\1`,
+    'g',
+  );
   return [...text.matchAll(flag)].flatMap((match) => {
     const [all, quote = '', value = ''] = match;
     const commented = /^\s*[#;]/.test(text.slice(text.lastIndexOf('\n', match.index) + 1, match.index));
@@ -29,6 +32,10 @@ function find(text: string, name: string): Found[] {
     const to = end - quote.length;
     return commented || value.includes('$') ? [] : [{ start: match.index, from: to - value.length, to, end }];
   });
+}
+
+export function flagValues(text: string, name: string): { index: number; value: string }[] {
+  return find(text, name).map(({ start, from, to }) => ({ index: start, value: text.slice(from, to) }));
 }
 
 export function hasFlag(text: string, name: string): boolean {

@@ -4,7 +4,11 @@ import { Unrecognised } from '../platform.js';
 import { type Environment, parseEnv } from './env.js';
 
 /** What systemd would run for a unit, from its files alone. */
-export function commandOf(files: ConfigFile[], unit: string, hostname: string): { args: string[]; env: Environment } {
+export function commandOf(
+  files: ConfigFile[],
+  unit: string,
+  hostname: string,
+): { args: string[]; env: Environment; dir: string } {
   const name = unit.replace(/\.service$/, '');
   const [prefix = '', instance = ''] = name.split('@');
   const specifiers: Record<string, string | undefined> = {
@@ -18,11 +22,13 @@ export function commandOf(files: ConfigFile[], unit: string, hostname: string): 
   };
   let env: Environment = {};
   let command = '';
+  let dir = '/';
   for (const file of files.filter((each) => each.syntax === 'unit')) {
     const text = file.text.replace(/^[ \t]*[#;].*\n?/gm, '').replace(/\\\r?\n/g, ' ');
-    for (const [, key, raw = ''] of text.matchAll(/^[ \t]*(Environment|ExecStart)[ \t]*=(.*)$/gm)) {
+    for (const [, key, raw = ''] of text.matchAll(/^[ \t]*(Environment|ExecStart|WorkingDirectory)[ \t]*=(.*)$/gm)) {
       const value = raw.trim().replace(/%(.)/g, (all, letter: string) => specifiers[letter] ?? all);
       if (key === 'ExecStart') command = value.replace(/^[-@:+!]+/, '');
+      else if (key === 'WorkingDirectory') dir = value.replace(/^-/, '');
       else if (value === '') env = {};
       else
         for (const word of words(value, file.path)) env[word.split('=')[0] ?? ''] = word.slice(word.indexOf('=') + 1);
@@ -37,10 +43,10 @@ export function commandOf(files: ConfigFile[], unit: string, hostname: string): 
     );
   const args = words(command, unit);
   const script = /(^|\/)(ba|da)?sh$/.test(args[0] ?? '') && args[1] === '-c' ? args[2] : undefined;
-  return { args: expand(script === undefined ? args : words(script, unit)), env };
+  return { args: expand(script === undefined ? args : words(script, unit)), env, dir };
 }
 
-function words(text: string, where: string): string[] {
+export function words(text: string, where: string): string[] {
   try {
     return split(text);
   } catch {

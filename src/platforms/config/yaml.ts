@@ -1,4 +1,4 @@
-import { type Document, isScalar, isSeq, parseDocument, type Scalar } from 'yaml';
+import { type Document, isMap, isScalar, isSeq, parseDocument, type Scalar } from 'yaml';
 import { Unrecognised } from '../platform.js';
 import { appendLine, lineEnd } from './env.js';
 
@@ -8,6 +8,11 @@ export function parseConfig(text: string, path: string): Document {
   const document = parseDocument(text, { uniqueKeys: false });
   const [error] = document.errors;
   if (error) throw new Unrecognised(`${path} is not valid YAML (line ${error.linePos?.[0].line}: ${error.code})`);
+  try {
+    document.toJS();
+  } catch {
+    throw new Unrecognised(`${path} is not valid YAML (an alias leads nowhere, or there are too many)`);
+  }
   return document;
 }
 
@@ -23,9 +28,28 @@ function splice(text: string, [from, to]: readonly number[], replacement: string
 
 /** Changes a scalar. A key at the top that is not there yet is added. */
 export function setYamlScalar(text: string, path: string[], value: string): string {
-  const node = parseDocument(text, { uniqueKeys: false }).getIn(path, true);
+  const document = parseDocument(text, { uniqueKeys: false });
+  const node = document.getIn(path, true);
   if (!isScalar(node) || !node.range) return path.length === 1 ? appendLine(text, `${path[0]}: '${value}'`) : text;
-  return splice(text, node.range, (node.range[0] === node.range[1] ? ' ' : '') + spelled(value, node));
+  const parent = document.getIn(path.slice(0, -1), true);
+  // Between braces a comma would end a plain scalar.
+  const inBraces = node.type === 'PLAIN' && isMap(parent) && parent.flow && value.includes(',');
+  const [from, to] = node.range;
+  const end = /\r?\n$/.exec(text.slice(from, to))?.[0] ?? '';
+  return splice(text, node.range, (from === to ? ' ' : '') + (inBraces ? `'${value}'` : spelled(value, node)) + end);
+}
+
+export function renameYamlKey(text: string, path: string[], name: string): string {
+  const parent = parseDocument(text, { uniqueKeys: false }).getIn(path.slice(0, -1), true);
+  const keys = isMap(parent) ? parent.items.map(({ key }) => key).filter(isScalar) : [];
+  const key = keys.find(({ value }) => value === path.at(-1));
+  return key?.range ? splice(text, key.range, spelled(name, key)) : text;
+}
+
+/** Every string in parsed data. */
+export function stringsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value];
+  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(stringsIn) : [];
 }
 
 /** Changes a list of scalars. Items that stay keep their lines, and new ones follow in the style of the last. */

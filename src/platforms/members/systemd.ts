@@ -1,17 +1,18 @@
 import { posix } from 'node:path';
 import type { ConfigFile, Settings } from '../../model/facts.js';
+import { dataDirOf } from '../../model/settings.js';
 import { sh } from '../../remote/quote.js';
 import { settingsFromConfigFile } from '../config/config-file.js';
 import { settingsFromEnv } from '../config/env.js';
 import { settingsFromArgs } from '../config/flags.js';
 import { commandOf } from '../config/unit.js';
 import { type MemberPlatform, Unrecognised } from '../platform.js';
-import { type EtcdProcess, etcdProcesses } from '../processes.js';
+import { type EtcdProcess, etcdProcesses, withLive } from '../processes.js';
 import type { Survey } from '../survey.js';
 import { startUnit, stopUnit, type Unit, unitLog, unitsIn } from '../units.js';
+import { CONTAINER_RUNTIME, containerEnvFiles, containerNeeds } from './container.js';
 
 const USUAL_UNITS = ['etcd.service', 'etcd_container.service', 'etcd-member.service', 'etcd3.service'];
-const CONTAINER_RUNTIME = /(^|\/)(docker|podman|runc|nerdctl)$/;
 
 /** etcd as a systemd unit, directly or in a container that the unit runs. */
 export const systemd: MemberPlatform = {
@@ -28,10 +29,12 @@ export const systemd: MemberPlatform = {
     const configFiles = survey.configFiles('yaml', configFile ? [configFile] : []);
     if (configFile && configFiles.length === 0)
       throw new Unrecognised(`${unit.id} names ${configFile}, which is missing`);
-    const files = [...unit.files, ...configFiles];
     const runtime = args.find((arg) => CONTAINER_RUNTIME.test(arg));
+    const files = [...unit.files, ...(runtime ? await containerEnvFiles(survey, chosen) : []), ...configFiles];
     const written = settingsIn(files, unit.id, hostname);
-    const live = configFile ? undefined : process?.settings;
+    const outsider = etcdProcesses(survey).find((each) => dataDirOf(each.settings) === dataDirOf(written));
+    if (unit.up && !process && outsider)
+      throw new Unrecognised(`${unit.id} runs ${args[0]}, but etcd (process ${outsider.pid}) runs outside that unit`);
     return {
       platform: 'systemd',
       service: unit.id,
@@ -40,9 +43,8 @@ export const systemd: MemberPlatform = {
       startedAt: process?.startedAt,
       user: runtime ? (process?.user ?? 'root') : unit.user,
       binary: runtime ? undefined : (args.find((arg) => /^\/.*\/etcd$/.test(arg)) ?? process?.exe),
-      needs: runtime?.startsWith('/') ? [runtime] : [],
-      settings: { ...live, ...written },
-      liveSettings: live && Object.keys(written).some((name) => live[name] !== written[name]) ? live : undefined,
+      needs: runtime ? containerNeeds(runtime, args, chosen.dir) : [],
+      ...withLive(written, configFile ? undefined : process?.settings),
       files,
     };
   },
@@ -77,6 +79,7 @@ function settingsIn(files: ConfigFile[], unit: string, hostname: string): Settin
 interface Candidate {
   unit: Unit;
   args: string[];
+  dir: string;
   process?: EtcdProcess;
 }
 
@@ -86,11 +89,11 @@ function chooseUnit(survey: Survey, hostname: string, named: string | undefined)
     const usual = named ? [named, `${named}.service`].includes(unit.id) : USUAL_UNITS.includes(unit.id);
     const own = processes.find((process) => process.unit === unit.id);
     if (!usual && (named || !own)) return [];
-    const { args } = commandOf(unit.files, unit.id, hostname);
+    const { args, dir } = commandOf(unit.files, unit.id, hostname);
     if (!usual && !args.some((arg) => /(^|\/)etcd$/.test(arg))) return [];
     // A container's process is in the runtime's cgroup, not the unit's.
     const contained = unit.active && args.some((arg) => CONTAINER_RUNTIME.test(arg)) ? processes[0] : undefined;
-    return [{ unit, args, process: own ?? contained }];
+    return [{ unit, args, dir, process: own ?? contained }];
   });
   const running = candidates.filter((candidate) => candidate.process);
   const usual = candidates.find(({ unit, process }) => USUAL_UNITS.includes(unit.id) && (process || unit.enabled));

@@ -1,4 +1,6 @@
 import { QuorateError } from '../../model/errors.js';
+import { nextManifest, parkedPath } from '../../platforms/pods.js';
+import { must } from '../../remote/commands.js';
 import { readFile } from '../../remote/files.js';
 import type { Shell } from '../../remote/shell.js';
 
@@ -17,4 +19,16 @@ export async function readForEdit(shell: Shell, path: string): Promise<HostText>
     throw new QuorateError(`${shell.host}: ${path} is not there`, 'Put it there if it should be, and plan again.');
   const mark = raw.startsWith(BOM) ? BOM : '';
   return { text: raw.slice(mark.length), encode: (edited) => Buffer.from(mark + edited, 'latin1') };
+}
+
+/** Where a static pod's manifest is now: earlier steps may have parked it, or put it in place. */
+export function locateManifest(shell: Shell, path: string): Promise<string> {
+  return must(shell, `find ${path}`, `${nextManifest(path)}\nprintf %s "$next"`);
+}
+
+/** The copy of a manifest that can be edited without the kubelet restarting the pod at once. */
+export async function parkedCopy(shell: Shell, path: string): Promise<string> {
+  const copy = 'cp -p -- "$live" "$parked.new" && sync -- "$parked.new" && mv -f -- "$parked.new" "$parked"';
+  await must(shell, `copy ${path}`, `${nextManifest(path)}\n[ "$next" = "$parked" ] || { ${copy}; }`);
+  return parkedPath(path);
 }

@@ -2,13 +2,13 @@ import type { ConfigFile, HostFacts, Installation } from '../../model/facts.js';
 import { type ConfigEdit, editMemberConfig } from '../../platforms/config/edit.js';
 import type { FileToWrite } from '../../remote/files.js';
 import type { Shell } from '../../remote/shell.js';
-import { readForEdit } from './edit-text.js';
+import { locateManifest, parkedCopy, readForEdit } from './edit-text.js';
 
 export function editedFiles(etcd: Installation, site: HostFacts, edit: ConfigEdit, files = etcd.files): ConfigFile[] {
   return editMemberConfig(files, etcd, site.hostname ?? site.name, edit);
 }
 
-/** Reads an installation's files from `source`, and makes the edit for `site`. */
+/** Reads an installation's files from `source`, and makes the edit for `site`. Each comes with the path to write. */
 export async function readEdited(
   source: Shell,
   etcd: Installation,
@@ -16,7 +16,10 @@ export async function readEdited(
   edit: ConfigEdit,
 ): Promise<(FileToWrite & { file: ConfigFile; changed: boolean })[]> {
   const originals = await Promise.all(
-    etcd.files.map(async (file) => ({ file, ...(await readForEdit(source, file.path)) })),
+    etcd.files.map(async (file) => {
+      const path = file.syntax === 'manifest' ? await locateManifest(source, file.path) : file.path;
+      return { file, ...(await readForEdit(source, path)) };
+    }),
   );
   const edited = editedFiles(
     etcd,
@@ -24,8 +27,12 @@ export async function readEdited(
     edit,
     originals.map(({ file, text }) => ({ ...file, text })),
   );
-  return originals.map(({ file, text, encode }, i) => {
-    const after = edited[i]?.text ?? text;
-    return { file, path: file.path, data: encode(after), changed: after !== text };
-  });
+  return Promise.all(
+    originals.map(async ({ file, text, encode }, i) => {
+      const after = edited[i]?.text ?? text;
+      const changed = after !== text;
+      const parks = changed && file.syntax === 'manifest' && source.host === site.name;
+      return { file, path: parks ? await parkedCopy(source, file.path) : file.path, data: encode(after), changed };
+    }),
+  );
 }

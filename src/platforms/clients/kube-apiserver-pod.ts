@@ -1,0 +1,52 @@
+import { present } from '../../model/facts.js';
+import { unique } from '../../model/words.js';
+import { settingsFromArgs } from '../config/flags.js';
+import { httpIllness } from '../http.js';
+import { type ClientPlatform, Unrecognised } from '../platform.js';
+import * as pods from '../pods.js';
+import { startOfProcess } from '../processes.js';
+import type { Survey } from '../survey.js';
+import { apiserverClient, editApiserver } from './kube-apiserver.js';
+import { kubeadmConfigCaveat } from './kubeadm-config.js';
+
+const PIDS = 'grep -lxs kube-apiserver /proc/[0-9]*/comm | cut -d/ -f3';
+
+function runsApiserver(container: pods.Container): boolean {
+  return pods.commandLine(container).some((arg) => /(^|\/)kube-apiserver$/.test(arg));
+}
+
+function podIn(survey: Survey): pods.Pod | undefined {
+  return pods.findPod(survey, 'kube-apiserver', /--etcd-servers/, runsApiserver);
+}
+
+/** kube-apiserver as a static pod, as kubeadm and kubespray run it. */
+export const kubeApiserverPod: ClientPlatform = {
+  name: 'kube-apiserver-pod',
+  parks: true,
+  survey: (host) =>
+    host.master ? `${pods.POD_SURVEY}\nfor p in $(${PIDS}); do say apiserver; cat "/proc/$p/stat"; done` : '',
+
+  async detect(survey, host) {
+    const pod = host.master ? podIn(survey) : undefined;
+    if (!pod) return [];
+    const container = present(pods.specOf(pod.file).containers.find(runsApiserver), 'container');
+    const flags = settingsFromArgs(pods.commandLine(container));
+    if (!pod.file.text.includes(`--etcd-servers=${flags['etcd-servers']}`) || /\$/.test(flags['etcd-servers'] ?? ''))
+      throw new Unrecognised(`${pod.file.path} does not give --etcd-servers= a literal value`);
+    const client = apiserverClient({ ...pod.file, path: pod.path }, flags);
+    pods.checkMounted(pod.file, container, unique([client.caFile, client.certFile, client.keyFile]));
+    const state = {
+      // Only a restart that was interrupted leaves it parked.
+      active: true,
+      restartOwed: pod.parked || undefined,
+      startedAt: startOfProcess(survey.text('apiserver')) || undefined,
+      caveat: kubeadmConfigCaveat(survey),
+    };
+    return [{ platform: 'kube-apiserver-pod', ...client, ...state }];
+  },
+
+  edit: editApiserver,
+  restart: ({ file }) => `{ ${pods.stopPod(file, PIDS, 25)}\n} || exit\n${pods.startPod(file)}`,
+  illness: (shell, { handle }) => httpIllness(shell, handle.health ?? ''),
+  log: () => pods.podLog('kube-apiserver'),
+};

@@ -1,0 +1,116 @@
+import { posix } from 'node:path';
+import { messageOf } from '../../model/errors.js';
+import type { Client } from '../../model/facts.js';
+import { hostPort, isWildcard, parseUrl } from '../../model/urls.js';
+import { sh } from '../../remote/quote.js';
+import { commandOf } from '../config/unit.js';
+import { parseConfig, renameYamlKey, stringsIn } from '../config/yaml.js';
+import { yamlExcerpt } from '../config/yaml-excerpt.js';
+import { httpGet } from '../http.js';
+import { mask } from '../mask.js';
+import { type ClientPlatform, Unrecognised } from '../platform.js';
+import type { Survey } from '../survey.js';
+import { type Unit, unitLog, unitsIn } from '../units.js';
+import { entriesOf, respelled, setYamlEntries, urlOfEntry } from './endpoint-list.js';
+
+/** In the order in which Patroni prefers them. */
+const ENDPOINT_KEYS = ['proxy', 'url', 'hosts', 'host'];
+/** Patroni's default ttl. */
+const SILENCE_SECONDS = 30;
+
+/**
+ * Patroni is reloaded and never restarted, which would stop PostgreSQL. That is enough: it asks etcd for the members,
+ * needs its list only at a start, and reads its certificate files at each new connection.
+ */
+export const patroni: ClientPlatform = {
+  name: 'patroni',
+  verb: 'reload',
+  units: (host) => (host.client ? ['patroni.service', 'patroni@*.service'] : []),
+
+  async detect(survey, host) {
+    const units = host.client ? unitsIn(survey).filter((unit) => /^patroni(@.+)?\.service$/.test(unit.id)) : [];
+    const clients: Client[] = [];
+    for (const unit of units.filter((each) => each.enabled || each.active))
+      clients.push(...(await clientOf(survey, unit)));
+    return clients;
+  },
+
+  edit(text, { file, handle, endpoints: urls }, { endpoints, ...paths }) {
+    if (Object.keys(paths).length > 0) {
+      throw new Unrecognised(
+        `${file} uses the certificate files of ${handle.section} for something else too, and Patroni reads their paths only at its start: give ${handle.section} copies of its own, and restart Patroni`,
+      );
+    }
+    if (!endpoints) return text;
+    const path = [handle.section ?? '', handle.key ?? ''];
+    if (!handle.key?.startsWith('host'))
+      throw new Unrecognised(`${file} has ${path.join('.')}, which holds one URL: use hosts`);
+    // An earlier step may have renamed it.
+    const plural = renameYamlKey(text, path, 'hosts');
+    return setYamlEntries(plural, [handle.section ?? '', 'hosts'], (entries) =>
+      respelled(endpoints, entries, urls, true),
+    );
+  },
+
+  restart: ({ handle }) => sh`systemctl kill --kill-who=main -s HUP -- ${handle.unit ?? ''}`,
+
+  async illness(shell, { handle: { unit = '', health } }) {
+    if (!health)
+      return (await shell.run(sh`systemctl is-active -- ${unit}`)).code === 0 ? undefined : `${unit} is not active`;
+    try {
+      const { status, date, body } = await httpGet(shell, health);
+      if (status !== 200) return `${health} answers with status ${status}`;
+      const silence = date / 1000 - JSON.parse(body).dcs_last_seen;
+      return silence > SILENCE_SECONDS
+        ? `it has not reached etcd for ${silence} s; if every member that it knew is gone, only \`systemctl restart ${unit}\` makes it read its list`
+        : undefined;
+    } catch (error) {
+      return `${health}: ${messageOf(error)}`;
+    }
+  },
+
+  log: ({ handle }) => unitLog(handle.unit ?? ''),
+};
+
+async function clientOf(survey: Survey, unit: Unit): Promise<Client[]> {
+  const { args, env } = commandOf(unit.files, unit.id, survey.text('hostname').trim());
+  const path = args.slice(1).findLast((arg) => arg.startsWith('/') && posix.basename(arg) !== 'patroni');
+  if (path) await survey.ask(survey.unread([path]));
+  const file = survey.file(path ?? '');
+  if (!file)
+    throw new Unrecognised(`${unit.id} does not start Patroni on one config file${path ? `, but on ${path}` : ''}`);
+  const override = Object.keys(env).find((name) => /^PATRONI_ETCD3?_(HOSTS?|URL|PROXY|CACERT|CERT|KEY)$/.test(name));
+  if (override) throw new Unrecognised(`${unit.id} overrides ${file.path} with ${override}`);
+  const config = parseConfig(file.text, file.path).toJS() ?? {};
+  const section = ['etcd', 'etcd3'].find((name) => config[name]);
+  if (!section) return [];
+  const { [section]: dcs, ...rest } = config;
+  const key = ENDPOINT_KEYS.find((name) => dcs[name]) ?? 'hosts';
+  const files = { caFile: dcs.cacert, certFile: dcs.cert, keyFile: dcs.key ?? dcs.cert };
+  const api = parseUrl(`http://${String(rest.restapi?.listen ?? '').replace(/^\*?:/, '0.0.0.0:')}`);
+  const address = hostPort({ ...api, host: isWildcard(api.host) ? '127.0.0.1' : api.host });
+  const open = api.host && rest.restapi.verify_client !== 'required';
+  const caveat = {
+    message: `With use_proxies in ${file.path}, Patroni keeps its old endpoints until it restarts`,
+    fix: `Restart ${unit.id} on each replica, switch over, and restart it on the former leader.`,
+  };
+  return [
+    {
+      platform: 'patroni',
+      name: unit.id.replace(/\.service$/, ''),
+      file: file.path,
+      digest: file.digest,
+      excerpt: yamlExcerpt(file.text, [[section, key]]),
+      endpoints: entriesOf(dcs[key]).map((entry) => mask(urlOfEntry(entry, dcs.protocol ?? 'http', dcs.port))),
+      ...files,
+      shared: Object.values(files).filter((each) => stringsIn(rest).includes(each)),
+      active: unit.up,
+      startedAt: unit.startedAt,
+      ...(dcs.use_proxies && { caveat }),
+      handle: {
+        ...{ unit: unit.id, section, key },
+        health: open ? `${rest.restapi.certfile ? 'https' : 'http'}://${address}/patroni` : '',
+      },
+    },
+  ];
+}
