@@ -1,5 +1,6 @@
 name: Do all that the verdicts ask for, and keep certificates and clients in step
 roles:
+  - etcd_rebuild
   - etcd_repair
   - etcd_remove_dead
   - etcd_trust
@@ -11,4 +12,5 @@ roles:
   - client_config
   - etcd_retire
   - etcd_untrust
+  - etcd_rebuilt
   - etcd_finish

@@ -1,32 +1,50 @@
 import { clientConfig } from './client_config/index.js';
 import { command } from './command/index.js';
+import { etcdBackup } from './etcd_backup/index.js';
+import { etcdBootstrap } from './etcd_bootstrap/index.js';
 import { etcdCertificates } from './etcd_certificates/index.js';
+import { etcdDefrag } from './etcd_defrag/index.js';
 import { etcdFinish } from './etcd_finish/index.js';
 import { etcdJoin } from './etcd_join/index.js';
 import { etcdNewCa } from './etcd_new_ca/index.js';
+import { etcdRebuild } from './etcd_rebuild/index.js';
+import { etcdRebuilt } from './etcd_rebuilt/index.js';
+import { etcdRecoverQuorum } from './etcd_recover_quorum/index.js';
 import { etcdRemoveDead } from './etcd_remove_dead/index.js';
 import { etcdRenew } from './etcd_renew/index.js';
 import { etcdRepair } from './etcd_repair/index.js';
 import { etcdReplace } from './etcd_replace/index.js';
+import { etcdRestart } from './etcd_restart/index.js';
+import { etcdRestore } from './etcd_restore/index.js';
 import { etcdRetire } from './etcd_retire/index.js';
 import { etcdTrust } from './etcd_trust/index.js';
 import { etcdUntrust } from './etcd_untrust/index.js';
+import { etcdUpgrade } from './etcd_upgrade/index.js';
 import { masterInstall } from './master_install/index.js';
 import type { Role } from './role.js';
 
 export const ROLES: Role[] = [
   clientConfig,
   command,
+  etcdBackup,
+  etcdBootstrap,
   etcdCertificates,
+  etcdDefrag,
   etcdFinish,
   etcdJoin,
   etcdNewCa,
+  etcdRebuild,
+  etcdRebuilt,
+  etcdRecoverQuorum,
   etcdRemoveDead,
   etcdRenew,
   etcdRepair,
   etcdReplace,
+  etcdRestart,
+  etcdRestore,
   etcdRetire,
   etcdTrust,
   etcdUntrust,
+  etcdUpgrade,
   masterInstall,
 ];

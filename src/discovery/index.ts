@@ -16,6 +16,8 @@ import { CertificateReader } from './certificates.js';
 import { CrossChecks } from './cross-checks.js';
 import { followUp } from './follow-up.js';
 import { surveyHost } from './host.js';
+import { readOperatorFiles } from './operator-files.js';
+import { surveyForRebuild } from './rebuild.js';
 import { readState } from './state.js';
 
 /** A playbook's read-only `unless` command, and a host to run it on. */
@@ -36,6 +38,7 @@ export async function discover(desired: Desired, fleet: Fleet, checks: Check[] =
   const certificates = new CertificateReader();
   const surveys = new Map<string, Survey>();
   await readOperatorKey(desired, certificates);
+  facts.operator = await readOperatorFiles(desired.vars);
 
   const absorb = (survey: Survey, site: HostFacts): void => {
     certificates.read(survey, site);
@@ -89,6 +92,7 @@ export async function discover(desired: Desired, fleet: Fleet, checks: Check[] =
   const followUps = onEach(async (host, site) => {
     const survey = surveys.get(host.name);
     if (!survey) return;
+    await surveyForRebuild(survey, cluster, host, site);
     await followUp(survey, cluster, host, site);
     absorb(survey, site);
   });

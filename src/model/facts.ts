@@ -10,6 +10,27 @@ export interface Facts {
   /** By fingerprint. */
   certificates: Record<string, Certificate>;
   caKeys: CaKey[];
+  /** Files on the operator's machine that `-e` names. */
+  operator?: { snapshot?: SnapshotFile; archive?: ReleaseArchive };
+}
+
+export interface SnapshotFile {
+  path: string;
+  bytes: number;
+  /** Of the database, as the end of the file gives it. */
+  sha256: string;
+  problem?: string;
+}
+
+export interface ReleaseArchive {
+  path: string;
+  version: string;
+  /** As `uname -m` names it. */
+  arch?: string;
+  /** Where in it `etcd` and its tools are. */
+  entries: Record<string, string>;
+  sha256: string;
+  problem?: string;
 }
 
 export interface HostFacts {
@@ -44,6 +65,8 @@ export interface HostFacts {
   resolves: Record<string, string[]>;
   /** Addresses that hold a connection to etcd's client port. */
   connected: string[];
+  /** How far its database has applied the log. Read only from a member that does not answer. */
+  appliedIndex?: number;
   /** Whether each `unless` command succeeded. */
   checks: Record<string, boolean>;
 }

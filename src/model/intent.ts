@@ -10,10 +10,19 @@ export type Intent =
   | { kind: 'move'; host: string; peerUrls: string[]; clientUrls: string[] }
   | { kind: 'voter-join'; host: string; peerUrls: string[] }
   | { kind: 'temporary-voter'; host: string; peerUrl: string }
+  /** A cluster is being grown from one member, the seed, which alone holds this intent. */
+  | ({ kind: 'rebuild'; host: string } & Rebuild)
   /** A file that this release cannot read. */
   | { kind: 'unreadable'; path: string };
 
-export const INTENT_KINDS: string[] = ['ca-change', 'move', 'voter-join', 'temporary-voter'];
+export type Rebuild =
+  | { job: 'bootstrap' }
+  /** `was` is the cluster that the seed held before. */
+  | { job: 'restore'; was: string | null; snapshot: string; bumped: boolean }
+  /** A forced cluster keeps its IDs, so only `forced` tells that it is done. */
+  | { job: 'recover-quorum'; forced: boolean; peerUrls: string[] };
+
+export const INTENT_KINDS: string[] = ['ca-change', 'move', 'voter-join', 'temporary-voter', 'rebuild'];
 
 export type IntentOf<K extends Intent['kind']> = Extract<Intent, { kind: K }>;
 

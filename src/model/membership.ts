@@ -1,6 +1,6 @@
 import type { Desired, DesiredHost } from './desired.js';
 import { type Disk, type Facts, type HostFacts, hostFacts, type Member } from './facts.js';
-import { intents } from './intent.js';
+import { type IntentOf, intents } from './intent.js';
 import { blocker, type Finding } from './plan.js';
 import { clientUrlsOf, dataDirOf, peerUrlsOf } from './settings.js';
 import { formatUrl, hostOf, isLoopback } from './urls.js';
@@ -46,6 +46,16 @@ export function isPackageDefault(facts: Facts, host: HostFacts): boolean {
   return local && dataOf(facts, host)?.content === 'empty';
 }
 
+/** The rebuild that is under way, and whether its seed holds the new cluster yet. */
+export function rebuildOf(facts: Facts): { intent: IntentOf<'rebuild'>; clusterId?: string } | undefined {
+  const [intent] = intents(facts, 'rebuild');
+  const seed = facts.hosts.find((host) => host.name === intent?.host);
+  if (!intent || !seed) return undefined;
+  const held = dataOf(facts, seed)?.clusterId;
+  const seeded = intent.job === 'recover-quorum' ? intent.forced : intent.job === 'bootstrap' || held !== intent.was;
+  return { intent, clusterId: seeded ? held : undefined };
+}
+
 export function findMembership(desired: Desired, facts: Facts): Membership {
   const { id, conflicts } = chooseCluster(desired, facts);
   const answers = facts.answers.filter((answer) => answer.clusterId === id && answer.members);
@@ -61,13 +71,11 @@ export function findMembership(desired: Desired, facts: Facts): Membership {
       'If a change was just made, run again. Otherwise the cluster has split: stop etcd on the side to give up.';
     conflicts.push(blocker(null, `The member lists disagree: ${said}`, fix));
   }
-  const members = current[0]?.members;
-  return {
-    id,
-    conflicts,
-    listed: members !== undefined && !current[0]?.presumed,
-    members: members ?? presumedMembers(desired, facts, id),
-  };
+  const [{ members, presumed } = { members: undefined, presumed: false }] = current;
+  if (members) return { id, conflicts, members, listed: !presumed };
+  const pieced = presumedMembers(desired, facts, id);
+  // A seed is known to be alone.
+  return { id, conflicts, members: pieced, listed: pieced.length === 1 && rebuildOf(facts)?.clusterId !== undefined };
 }
 
 function chooseCluster(desired: Desired, facts: Facts): { id?: string; conflicts: Finding[] } {
@@ -87,7 +95,9 @@ function chooseCluster(desired: Desired, facts: Facts): { id?: string; conflicts
   const leaving = holders((host) => host.retired || host.broken, false);
   const found = [tiers[0], leaving, defaults, tiers[1]].find((tier) => tier?.length) ?? [];
   const held = found.map(([id, hosts]) => `${id} on ${listed(hosts)}`).join('; ');
-  const pinned = desired.vars.etcd_cluster_id;
+  // A restored cluster has an ID of its own, whatever was pinned before.
+  const planned = found.find(([id]) => isPending(id))?.[0];
+  const pinned = rebuildOf(facts)?.clusterId ?? planned ?? desired.vars.etcd_cluster_id;
   if (pinned) {
     const absent = found.length > 0 && ![...found, ...(tiers[1] ?? [])].some(([id]) => id === pinned);
     const fix = 'Check that this is the right inventory, then correct etcd_cluster_id.';
@@ -104,6 +114,7 @@ function chooseCluster(desired: Desired, facts: Facts): { id?: string; conflicts
 /** Enough to plan a way back to quorum. The live guard compares it with the real list before any change to that. */
 function presumedMembers(desired: Desired, facts: Facts, clusterId: string | undefined): Member[] {
   if (!clusterId) return [];
+  const rebuild = rebuildOf(facts);
   return desired.hosts.filter(isEtcdHost).flatMap((wanted): Member[] => {
     const host = hostFacts(facts, wanted.name);
     const data = dataOf(facts, host);
@@ -112,12 +123,14 @@ function presumedMembers(desired: Desired, facts: Facts, clusterId: string | und
     if (data?.clusterId === clusterId && host.etcd) {
       if (wanted.retired && !host.etcd.enabled && !host.etcd.running) return [];
       const move = intents(facts, 'move').find((intent) => intent.host === host.name);
-      const urls = { peerUrls: move?.peerUrls ?? peerUrlsOf(settings), clientUrls: clientUrlsOf(settings) };
+      const forced =
+        rebuild?.intent.job === 'recover-quorum' && rebuild.intent.host === host.name ? rebuild.intent : undefined;
+      const urls = { peerUrls: (forced ?? move)?.peerUrls ?? peerUrlsOf(settings), clientUrls: clientUrlsOf(settings) };
       return [{ id: data.memberId, name: settings.name ?? 'default', learner: false, ...urls }];
     }
     const join = intents(facts, 'voter-join').find((intent) => intent.host === host.name);
     if (join) return [{ ...unknown, peerUrls: join.peerUrls }];
-    if (!host.unreachable || !wanted.established) return [];
+    if (!host.unreachable || !wanted.established || rebuild?.clusterId) return [];
     const url = formatUrl({ scheme: 'https', host: wanted.vars.etcd_ip ?? host.knownAs[0] ?? host.name, port: 2380 });
     return [{ ...unknown, name: host.name, peerUrls: [url] }];
   });

@@ -1,11 +1,21 @@
 import { addMember } from './add-member.js';
+import { borrowBinary } from './borrow-binary.js';
 import { clearIntent } from './clear-intent.js';
+import { compactHistory } from './compact-history.js';
 import { copyBinaries } from './copy-binaries.js';
 import { copyFiles } from './copy-files.js';
 import { createCa } from './create-ca.js';
+import { defragmentMember } from './defragment-member.js';
+import { disarmAlarm } from './disarm-alarm.js';
+import { downloadSnapshot } from './download-snapshot.js';
 import { editClient } from './edit-client.js';
 import { editConfig } from './edit-config.js';
+import { fenceMember } from './fence-member.js';
+import { forceNewCluster } from './force-new-cluster.js';
+import { foundCluster } from './found-cluster.js';
 import { installMaster } from './install-master.js';
+import { installRelease } from './install-release.js';
+import { installRestoredData } from './install-restored-data.js';
 import { issueCertificates } from './issue-certificates.js';
 import { prepareHost } from './prepare-host.js';
 import { promoteMember } from './promote-member.js';
@@ -21,20 +31,32 @@ import type { Params, StepKind } from './step.js';
 import { stopMember } from './stop-member.js';
 import { stopTemporaryVoter } from './stop-temporary-voter.js';
 import { storeCa } from './store-ca.js';
+import { unpackSnapshot } from './unpack-snapshot.js';
 import { updateMember } from './update-member.js';
 import { writeConfig } from './write-config.js';
 import { writeIntent } from './write-intent.js';
+import { writeLayout } from './write-layout.js';
 import { writeTrust } from './write-trust.js';
 
 export const STEP_KINDS: StepKind<Params>[] = [
   addMember,
+  borrowBinary,
   clearIntent,
+  compactHistory,
   copyBinaries,
   copyFiles,
   createCa,
+  defragmentMember,
+  disarmAlarm,
+  downloadSnapshot,
   editClient,
   editConfig,
+  fenceMember,
+  forceNewCluster,
+  foundCluster,
   installMaster,
+  installRelease,
+  installRestoredData,
   issueCertificates,
   prepareHost,
   promoteMember,
@@ -49,9 +71,11 @@ export const STEP_KINDS: StepKind<Params>[] = [
   stopMember,
   stopTemporaryVoter,
   storeCa,
+  unpackSnapshot,
   updateMember,
   writeConfig,
   writeIntent,
+  writeLayout,
   writeTrust,
 ];
 

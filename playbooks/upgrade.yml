@@ -1,0 +1,5 @@
+name: Upgrade the members one at a time (-e etcd_archive=FILE)
+roles:
+  - etcd_repair
+  - etcd_upgrade
+  - etcd_finish

@@ -1,0 +1,40 @@
+import { managedRows } from '../../src/model/cluster.js';
+import { QuorateError } from '../../src/model/errors.js';
+import { blocker, warning } from '../../src/model/plan.js';
+import { mayAdminister } from '../../src/model/preflight/health.js';
+import { downloadSnapshot } from '../../src/steps/download-snapshot.js';
+import type { Role } from '../role.js';
+import { byProgress } from '../shared/rebuild.js';
+
+/** Streams a snapshot to `-e dest=FILE`. Nothing that is wrong with the cluster keeps it from trying. */
+export const etcdBackup: Role = {
+  name: 'etcd_backup',
+  once: () => true,
+  tolerant: true,
+  readOnly: true,
+
+  plan(draft, { hosts }) {
+    const { cluster } = draft;
+    const { dest } = cluster.desired.vars;
+    if (!dest) throw new QuorateError('backup needs to know where to save the snapshot', 'Pass -e dest=FILE.');
+    const rows = byProgress(
+      managedRows(cluster).filter((row) => hosts.includes(row.name) && row.verdict !== 'joining'),
+    );
+    // A follower spares the leader the load.
+    const row = cluster.quorum
+      ? (rows.find((each) => each.up && !each.leader) ?? rows.find((each) => each.up))
+      : rows[0];
+    const none = blocker(null, 'No member with data can be reached', 'Run `quorate status` to see why.');
+    if (draft.report(...cluster.conflicts, ...mayAdminister(cluster), ...(row ? [] : [none])) || !row) return;
+    if (!cluster.quorum) {
+      draft.report(
+        warning(
+          row.name,
+          'The cluster has no quorum, so this member may lack the last writes',
+          'It is the most advanced one that can be reached.',
+        ),
+      );
+    }
+    draft.add(downloadSnapshot, { host: row.name, dest }, 'the playbook asks for a backup');
+  },
+};

@@ -1,0 +1,39 @@
+import { hostRows } from '../../src/model/cluster.js';
+import { dataOf, isPackageDefault, rebuildOf } from '../../src/model/membership.js';
+import { blocker } from '../../src/model/plan.js';
+import type { Role } from '../role.js';
+import { stageFreshMember } from '../shared/fresh-member.js';
+import { record } from '../shared/intents.js';
+import { clearHost } from '../shared/removal.js';
+
+/** Begins a new TLS cluster with its first member. The others join it as they would any cluster. */
+export const etcdBootstrap: Role = {
+  name: 'etcd_bootstrap',
+  once: () => true,
+  tolerant: true,
+
+  plan(draft) {
+    const { facts } = draft.cluster;
+    if (rebuildOf(facts)) return;
+    // A host that cannot be seen may be a member of the very cluster that this would replace.
+    const refusals = hostRows(draft.cluster).flatMap(({ name, site, verdict, detail }) => {
+      const data = isPackageDefault(facts, site) ? undefined : dataOf(facts, site);
+      if (site.unreachable) return [blocker(name, site.unreachable.message, site.unreachable.fix)];
+      if (data)
+        return [
+          blocker(
+            name,
+            `It holds cluster ${data.clusterId}`,
+            'To grow or repair that cluster: quorate apply. To begin anew, stop etcd there and move its data away.',
+          ),
+        ];
+      return verdict === 'unknown' ? [blocker(name, `It ${detail}`, 'Mend that, and plan again.')] : [];
+    });
+    if (draft.report(...refusals)) return;
+    const wanted = hostRows(draft.cluster).filter((row) => row.host.wanted);
+    const host = stageFreshMember(draft, wanted);
+    if (!host) return;
+    for (const { name } of wanted) clearHost(draft, name, "it holds a package's empty one-member cluster");
+    record(draft, { kind: 'rebuild', job: 'bootstrap', host }, [host], 'so that a later run finishes the cluster');
+  },
+};

@@ -1,0 +1,51 @@
+import { managedRows } from '../../src/model/cluster.js';
+import { blocker } from '../../src/model/plan.js';
+import { mayChangeMembers } from '../../src/model/preflight/health.js';
+import { dataDirOf } from '../../src/model/settings.js';
+import { size } from '../../src/model/words.js';
+import { compactHistory } from '../../src/steps/compact-history.js';
+import { defragmentMember } from '../../src/steps/defragment-member.js';
+import { disarmAlarm } from '../../src/steps/disarm-alarm.js';
+import type { Role } from '../role.js';
+import { inRestartOrder } from '../shared/restarts.js';
+import { ensureSnapshot } from '../shared/snapshot.js';
+import { addTemporaryVoterIfNeeded } from '../shared/temporary-voter.js';
+
+/** Defragments the members one at a time, the leader last. Under a NOSPACE alarm it compacts first, and disarms after. */
+export const etcdDefrag: Role = {
+  name: 'etcd_defrag',
+  once: () => true,
+
+  plan(draft, { hosts }) {
+    const rows = managedRows(draft.cluster).filter((row) => hosts.includes(row.name) && row.up && !row.member.learner);
+    // etcd writes a new database beside the old one.
+    const cramped = rows.flatMap(({ name, site, answer }) => {
+      const free = site.disks[dataDirOf(site.etcd?.settings ?? {})]?.freeBytes ?? Number.POSITIVE_INFINITY;
+      const needed = 1.2 * (answer?.dbBytesInUse ?? 0);
+      return free < needed
+        ? [
+            blocker(
+              name,
+              `Its disk has ${size(free)} free, and defragmenting needs ${size(needed)}`,
+              `Free disk space on ${name}.`,
+            ),
+          ]
+        : [];
+    });
+    if (draft.report(...mayChangeMembers(draft.cluster), ...cramped)) return;
+    const full = rows.some((row) => row.answer?.alarms.some(({ alarm }) => alarm === 'NOSPACE'));
+    const reason = full ? 'the database is over its quota' : 'the playbook asks for it';
+    if (full) {
+      ensureSnapshot(draft, 'before old revisions are dropped');
+      draft.add(compactHistory, { host: null }, reason);
+    }
+    for (const host of inRestartOrder(
+      draft,
+      rows.map((row) => row.name),
+    )) {
+      addTemporaryVoterIfNeeded(draft, host);
+      draft.add(defragmentMember, { host }, reason);
+    }
+    if (full) draft.add(disarmAlarm, { host: null }, 'etcd takes no write until it is cleared');
+  },
+};

@@ -1,0 +1,32 @@
+import { rebuildOf } from '../../src/model/membership.js';
+import { forceNewCluster } from '../../src/steps/force-new-cluster.js';
+import { foundCluster } from '../../src/steps/found-cluster.js';
+import { installRestoredData } from '../../src/steps/install-restored-data.js';
+import type { Role } from '../role.js';
+import { record } from '../shared/intents.js';
+import { fenceAll, notOursToFence } from '../shared/rebuild.js';
+
+/** Gives the seed of a bootstrap, restore or forced cluster its data. From there on it is a cluster like any other. */
+export const etcdRebuild: Role = {
+  name: 'etcd_rebuild',
+  tolerant: true,
+
+  plan(draft) {
+    const { intent, clusterId } = rebuildOf(draft.cluster.facts) ?? {};
+    if (!intent || clusterId) return;
+    const { host } = intent;
+    const reason = `it is the seed of the ${intent.job}`;
+    if (intent.job === 'bootstrap') {
+      draft.add(foundCluster, { host }, reason);
+    } else if (draft.report(...notOursToFence(draft.cluster))) {
+      return;
+    } else if (intent.job === 'restore') {
+      fenceAll(draft);
+      draft.add(installRestoredData, { host }, reason);
+    } else {
+      fenceAll(draft, host);
+      draft.add(forceNewCluster, { host }, reason);
+      record(draft, { ...intent, forced: true }, [host], 'forcing it again would evict the members that join next');
+    }
+  },
+};

@@ -1,0 +1,87 @@
+import { type Cluster, type HostRow, managedRows } from '../../src/model/cluster.js';
+import { blocker, type Finding, warning } from '../../src/model/plan.js';
+import { everyVoterUp, noAlarms, quorumHeld } from '../../src/model/preflight/health.js';
+import { knownFaults } from '../../src/model/preflight/versions.js';
+import { atLeast, compareVersions, minorOf } from '../../src/model/version.js';
+import { installRelease } from '../../src/steps/install-release.js';
+import type { Role } from '../role.js';
+import { usableArchive } from '../shared/archive.js';
+import { inRestartOrder, restartOne } from '../shared/restarts.js';
+import { ensureSnapshot } from '../shared/snapshot.js';
+
+/** Installs the release in `-e etcd_archive=FILE` on one member at a time, the leader last. */
+export const etcdUpgrade: Role = {
+  name: 'etcd_upgrade',
+
+  plan(draft, { hosts }) {
+    const { cluster } = draft;
+    const members = managedRows(cluster).filter((row) => hosts.includes(row.name));
+    const archive = usableArchive(draft, members, 'upgrade needs a release to install');
+    const rows = members.filter((row) => row.answer?.version !== archive?.version);
+    if (!archive || rows.length === 0) return;
+    const health = [
+      ...quorumHeld(cluster),
+      ...everyVoterUp(cluster, 'an upgrade needs every member'),
+      ...noAlarms(cluster),
+    ];
+    if (draft.report(...health, ...upgradePath(cluster, rows, archive.version), ...knownFaults(archive.version)))
+      return;
+    ensureSnapshot(draft, 'before the upgrade, which cannot be undone once every member has it');
+    for (const host of inRestartOrder(
+      draft,
+      rows.map((row) => row.name),
+    )) {
+      const { site, answer } = rows.find((row) => row.name === host) ?? {};
+      const reason = `it runs ${answer?.version}`;
+      draft.add(installRelease, { host, archive, path: site?.etcd?.binary ?? '' }, reason);
+      restartOne(draft, host, reason);
+    }
+  },
+};
+
+function upgradePath({ version = '' }: Cluster, rows: HostRow[], target: string): Finding[] {
+  const [from, to] = [minorOf(version), minorOf(target)];
+  const next = from.replace(/\d+$/, (minor) => String(Number(minor) + 1));
+  const findings = rows.flatMap(({ name, site, answer }) => {
+    if (!site.etcd?.binary)
+      return [blocker(name, 'Its etcd runs in a container', 'Change the image with the tool that installed it.')];
+    const newer = answer && compareVersions(minorOf(answer.version), to) > 0;
+    return newer
+      ? [
+          blocker(
+            name,
+            `It runs ${answer.version}, and etcd cannot go back to ${to}`,
+            `Pass an archive of ${minorOf(answer.version)} or later.`,
+          ),
+        ]
+      : [];
+  });
+  if (compareVersions(to, next) > 0)
+    findings.push(blocker(null, `etcd cannot go from ${version} straight to ${target}`, `Upgrade to ${next} first.`));
+  else if (to === '3.6' && !atLeast(version, '3.5.20')) {
+    findings.push(
+      blocker(
+        null,
+        `etcd ${version} may hold promoted members as learners, on which 3.6 fails`,
+        'Upgrade to the latest 3.5 first.',
+      ),
+    );
+  } else if (atLeast(to, '3.6') && from !== to) {
+    findings.push(
+      warning(
+        null,
+        `quorate is not tested with etcd ${to}, which drops some settings`,
+        "Check the members' settings against its release notes.",
+      ),
+    );
+  } else if (from === '3.3' && to === '3.4') {
+    findings.push(
+      warning(
+        null,
+        'etcd 3.4 turns the v2 API off by default',
+        'If a client still uses it, set enable-v2 on the members first.',
+      ),
+    );
+  }
+  return findings;
+}

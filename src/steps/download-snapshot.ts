@@ -1,0 +1,39 @@
+import { createWriteStream, existsSync } from 'node:fs';
+import { link, rename, rm } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { rowOf } from '../model/cluster.js';
+import { messageOf, QuorateError } from '../model/errors.js';
+import type { StepKind } from './step.js';
+import { snapshotOf } from './support/snapshot-stream.js';
+
+interface DownloadSnapshot {
+  host: string;
+  /** On the operator's machine. */
+  dest: string;
+}
+
+export const downloadSnapshot: StepKind<DownloadSnapshot> = {
+  kind: 'download-snapshot',
+  sign: '+',
+  describe: ({ dest }) => `stream a snapshot to ${dest} on this machine, and verify it`,
+  simulate() {},
+
+  async run({ host, dest }, live) {
+    const part = `${dest}.${process.pid}.part`;
+    try {
+      await pipeline(
+        snapshotOf(live, rowOf(live.before, host)),
+        createWriteStream(part, { flags: 'wx', mode: 0o600, flush: true }),
+      );
+      if (existsSync(dest)) await link(dest, `${dest}.quorate-${new Date().toISOString().replace(/[-:Z]/g, '')}`);
+      await rename(part, dest);
+    } catch (error) {
+      await rm(part, { force: true });
+      if (error instanceof QuorateError) throw error;
+      throw new QuorateError(
+        `${dest} cannot be written: ${messageOf(error)}`,
+        'Give -e dest= a file in a directory that exists and has room.',
+      );
+    }
+  },
+};
