@@ -2,7 +2,7 @@ import { type Cluster, interpret, managedRows, tally } from './cluster.js';
 import { type Answer, type Facts, hostFacts, type Member, present } from './facts.js';
 import { dataOf } from './membership.js';
 import { ETCD, leafAt, loaded, memberParty } from './parties.js';
-import { clientUrlsOf, dataDirOf, listenersOf, trustFileOf } from './settings.js';
+import { clientUrlsOf, dataDirOf, listenersOf, peerUrlsOf, trustFileOf } from './settings.js';
 import { accepts, inDate } from './trust.js';
 import { hostPort, parseUrl } from './urls.js';
 
@@ -35,6 +35,9 @@ export function bringUp(facts: Facts, before: Cluster, host: string, member: Mem
     clusterId: before.id,
   };
   etcd.running = true;
+  for (const port of peerUrlsOf(etcd.settings).map(parseUrl).map(hostPort)) {
+    for (const other of facts.hosts) if (other.reach[port] === 'refused') other.reach[port] = 'open';
+  }
   delete etcd.liveSettings;
   etcd.silence = { kind: 'tls', message: 'its certificates are not accepted' };
   delete site.owed[ETCD];

@@ -12,7 +12,10 @@ export const promoteMember: StepKind<{ host: string }> = {
   describe: () => 'promote to voter',
 
   simulate({ host }, facts, before) {
-    changeMember(facts, before, present(rowOf(before, host).member, `member of ${host}`).id, { learner: false });
+    const { id } = present(rowOf(before, host).member, `member of ${host}`);
+    // A learner refuses reads, and a voter serves them.
+    for (const answer of facts.answers) if (answer.memberId === id) answer.readable = before.quorum;
+    changeMember(facts, before, id, { learner: false });
   },
 
   async run({ host }, live) {
