@@ -100,6 +100,8 @@ export interface Installation {
   /** What the running process was started with, where that differs. */
   liveSettings?: Settings;
   files: ConfigFile[];
+  /** Its files themselves show that a restart is owed, as an edited manifest that is yet to be put in place does. */
+  restartOwed?: boolean;
   /** Why the running process did not answer. */
   silence?: { kind: string; message: string };
   log?: string;
@@ -172,6 +174,10 @@ export interface Client {
   /** Running, or trying to. One that was stopped on purpose is left stopped. */
   active: boolean;
   startedAt?: number;
+  /** Its files themselves show that a restart is owed, as an edited manifest that is yet to be put in place does. */
+  restartOwed?: boolean;
+  /** What the operator must do by hand when its endpoints change. */
+  caveat?: { message: string; fix: string };
   /** What its platform needs to restart and check it. */
   handle: Record<string, string>;
 }
