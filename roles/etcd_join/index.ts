@@ -15,6 +15,7 @@ import { startMember } from '../../src/steps/start-member.js';
 import { BOOLEAN, type Draft, type Role } from '../role.js';
 import { clear, record } from '../shared/intents.js';
 import { removeFromCluster } from '../shared/removal.js';
+import { dismissTemporaryVoter } from '../shared/temporary-voter.js';
 import { stage } from './stage.js';
 
 /** Makes voters of wanted hosts, one at a time. Each is staged while etcd waits out the join before it. */
@@ -49,6 +50,7 @@ export const etcdJoin: Role<{ skip_unreachable: boolean }> = {
     );
     if (hasLearners(cluster.version)) draft.report(...knownFaults(cluster.version, 'learners'));
     for (const { name } of fresh) join(draft, name, unfit);
+    dismissTemporaryVoter(draft);
   },
 };
 

@@ -80,7 +80,7 @@ describe('pre-flight', () => {
     });
     await third.powerOff();
     await cluster.leader();
-    expectBlockers(await refused(lab, hosts, inventory), [/^etcd-3: Voter etcd-3 is down/, /NOSPACE alarm/]);
+    expectBlockers(await refused(lab, hosts, inventory), [/^Voter etcd-3 is down/, /NOSPACE alarm/]);
 
     await second.powerOff();
     const [lost, refusal] = await untouched(hosts, () =>

@@ -38,12 +38,17 @@ export function table(header: string[], rows: string[][]): string[] {
   return columns([header, ...rows]).map((line, i) => `  ${i === 0 ? colours.dim(line) : line}`);
 }
 
+/** Only quorate's own lines begin at the margin, whatever a host has put in a name. */
+function hanging(text: string): string {
+  return text.replace(/\n(?! )/g, '\n    ');
+}
+
 export function findingLines(findings: Finding[]): string[] {
   return findings.flatMap(({ severity, risk, host, message, fix }) => {
     const label = severity === 'blocker' ? colours.red('Blocker') : colours.yellow(risk ? `Risk ${risk}` : 'Warning');
     const named = [`${host}:`, `${host} `, `Voter ${host} `].some((start) => message.startsWith(start));
     const about = host && !named ? `${host}: ` : '';
-    return [`${label}: ${about}${message}`, `  → ${fix}`];
+    return [`${label}: ${about}${message}`, `  → ${fix}`].map(hanging);
   });
 }
 
@@ -86,6 +91,6 @@ export function statusText(raw: Status, consistency?: Consistency): string {
     return `CA ${commonName} · expires ${expiry.slice(0, 10)} · key ${places.length > 0 ? `at ${listed(places)}` : 'not found'}`;
   });
   const header = ['HOST', 'VERDICT', 'ROLE', 'ID', 'PEER URL', 'VERSION', 'DB', 'LAG', 'CERT EXPIRES', ''];
-  const notes = [...authorities, ...(consistency ? [consistencyLine(consistency)] : [])];
+  const notes = [...authorities.map(hanging), ...(consistency ? [consistencyLine(consistency)] : [])];
   return paragraphs([colours.bold(headline(status))], table(header, rows), notes, findingLines(status.findings));
 }

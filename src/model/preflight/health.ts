@@ -29,7 +29,7 @@ export function everyVoterUp(cluster: Cluster, why: string): Finding[] {
     .filter((row) => !row.up && row.verdict !== 'joining')
     .map((row) => {
       const mend = row.site?.unreachable?.fix ?? 'Bring it back; `quorate plan` shows what can be repaired.';
-      const fix = `${mend} If it is lost for good, list it under [broken_etcd] or [retired_etcd].`;
+      const fix = `${mend}\nIf it is lost for good, list it under [broken_etcd] or [retired_etcd].`;
       const cause = row.detail.replace(`${row.name}: `, '');
       return blocker(row.host?.name ?? null, `Voter ${row.name} is down (${row.verdict}: ${cause}), and ${why}`, fix);
     });
