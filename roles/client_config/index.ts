@@ -6,6 +6,7 @@ import { sameSet } from '../../src/model/words.js';
 import { addMember } from '../../src/steps/add-member.js';
 import { editClient } from '../../src/steps/edit-client.js';
 import type { Role } from '../role.js';
+import { current } from '../shared/certificates.js';
 import { restartOwedClients } from '../shared/restarts.js';
 
 /** Points each client at the voters that stay, and restarts it behind its health check, one at a time. */
@@ -18,7 +19,9 @@ export const clientConfig: Role = {
       ...clientsWithinReach(draft.cluster, (host) => hosts.includes(host.name) && grown && !host.vars.etcd_maintenance),
     );
     if (!draft.cluster.quorum) return;
-    for (const { site, client, service } of clientParties(draft.cluster)) {
+    for (const stale of clientParties(draft.cluster)) {
+      // A config that several hosts see, such as kubeadm's ConfigMap, is edited once.
+      const { site, client, service } = current(draft, stale);
       if (!client || !hosts.includes(site.name)) continue;
       const isNew = draft.cluster.desired.hosts.some((host) => host.name === site.name && host.newMaster);
       const endpoints = wantedEndpoints(draft.cluster, site, client);
@@ -31,6 +34,7 @@ export const clientConfig: Role = {
           { host: site.name, client: service, change: { endpoints } },
           'its endpoints are not those of the voters',
         );
+        if (client.caveat) draft.report(warning(site.name, client.caveat.message, client.caveat.fix));
       }
       restartOwedClients(
         draft,

@@ -76,15 +76,18 @@ function followMove(draft: Draft, host: string): void {
     record(draft, { kind: 'move', host, peerUrls: member.peerUrls, clientUrls: member.clientUrls }, [host], detail);
   }
   if (Object.keys(changes).length > 0) draft.add(editConfig, { host, renames, changes }, detail);
+  // Two members that have moved cannot dial each other, so under such a leader this one would never serve.
+  updatePeerUrls(draft, host);
   const now = rowOf(draft.cluster, host);
   if (!now.up) draft.add(startMember, { host, afresh: true }, 'at its new address, with its ID and data');
   else if (now.site.owed[ETCD]) restartOne(draft, host, 'to listen at its new address');
 }
 
-/** This needs quorum, which may return only with a later member. */
-function updatePeerUrls(draft: Draft): void {
+/** Of members that serve at their new address, or are `starting` there. Quorum may return only with a later member. */
+function updatePeerUrls(draft: Draft, starting?: string): void {
   for (const { name, member, relocation, up, site } of draft.cluster.quorum ? hostRows(draft.cluster, 'moved') : []) {
-    if (!up || site.owed[ETCD] || !member || !relocation || Object.keys(relocation.changes).length > 0) continue;
+    const there = up ? !site.owed[ETCD] : name === starting;
+    if (!there || !member || !relocation || Object.keys(relocation.changes).length > 0) continue;
     if (sameUrls(member.peerUrls, relocation.peerUrls) || draft.report(...mayAdminister(draft.cluster))) continue;
     draft.add(
       updateMember,
