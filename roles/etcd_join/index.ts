@@ -31,8 +31,9 @@ export const etcdJoin: Role<{ skip_unreachable: boolean }> = {
       if (draft.cluster.quorum && !among('joining').some((row) => row.name === intent.host))
         clear(draft, intent, 'that join is over');
     }
+    const skip = vars.skip_unreachable || intents(draft.cluster.facts, 'rebuild').length > 0;
     for (const { name, host, site } of among('unreachable').filter((row) => !row.member)) {
-      const report = vars.skip_unreachable || host.broken || host.vars.etcd_maintenance ? warning : blocker;
+      const report = skip || host.broken || host.vars.etcd_maintenance ? warning : blocker;
       if (site.unreachable) draft.report(report(name, site.unreachable.message, site.unreachable.fix));
     }
     const fresh = among('new', 'stale');

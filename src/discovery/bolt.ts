@@ -4,7 +4,7 @@ const MAGIC = 0xed0cdaed;
 const PAGE_HEADER = 16;
 const LEAF_PAGE = 2;
 
-/** Whether a small etcd database has no keys, and no members either. Anything that does not parse counts as data. */
+/** From its head, whether an etcd database has no keys, and no members either. What does not parse counts as data. */
 export function databaseContent(db: Buffer): Disk['content'] {
   try {
     const pageSize = db.readUInt32LE(PAGE_HEADER + 8);

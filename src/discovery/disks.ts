@@ -5,8 +5,8 @@ import { sh } from '../remote/quote.js';
 import { databaseContent } from './bolt.js';
 import { walIdentity } from './wal.js';
 
-/** An empty database is 32 kB at most. */
-const SMALL_DB = 65_536;
+/** An empty database has all its pages within this, though bbolt may have grown the file to 16 MB. */
+const DB_HEAD = 65_536;
 
 export const MOUNT_SURVEY = `say fstab; cat /etc/fstab
 say mounts; cut -d' ' -f2 /proc/self/mounts`;
@@ -22,7 +22,7 @@ export function diskSurvey(settings: Settings, running: boolean): string {
 ${sh`[ ! -e ${dir}/member ] || say used ${dir}
 for w in ${settings['wal-dir'] ?? `${dir}/member/wal`}/*.wal; do [ ! -f "$w" ] || { say wal ${dir}; head -c 128 -- "$w" | base64; break; }; done
 bytes=$(stat -c %s -- ${db}) && say db-size ${dir} && echo "$bytes"`}${
-  running ? '' : sh` && [ "$bytes" -le ${SMALL_DB} ] && say db ${dir} && base64 <${db}`
+  running ? '' : sh` && say db ${dir} && head -c ${DB_HEAD} -- ${db} | base64`
 }`;
 }
 

@@ -43,4 +43,7 @@ export function readState(survey: Survey, site: HostFacts, certificates: Certifi
     const loaded = Object.entries(note.loaded as Record<string, string>);
     site.owed[service] = Object.fromEntries(loaded.map(([file, pem]) => [file, certificates.fingerprints(pem)]));
   }
+  // A platform may know of one that outlasts a reboot, such as for a manifest that is edited but not yet in place.
+  if (site.etcd?.restartOwed) site.owed[ETCD] ??= {};
+  for (const client of site.clients) if (client.restartOwed) site.owed[client.name] ??= {};
 }

@@ -27,7 +27,7 @@ function fields(message: Buffer): Map<number, bigint | Buffer> {
 export function walIdentity(head: Buffer): { memberId: string; clusterId: string } | undefined {
   for (let at = 0; at + 8 <= head.length; ) {
     const length = head.readUInt32LE(at);
-    if (length === 0) break;
+    if (length === 0 || at + 8 + length > head.length) break;
     const record = fields(head.subarray(at + 8, at + 8 + length));
     const data = record.get(3);
     if (record.get(1) === METADATA_RECORD && Buffer.isBuffer(data)) {

@@ -70,6 +70,13 @@ function stillDown(plan: Plan, { members }: Status): string[] {
     : [];
 }
 
+/** 1, 4, 5, 6 as "1 and 4 to 6". */
+function spans(numbers: number[]): string {
+  const lasts = numbers.filter((n) => !numbers.includes(n + 1));
+  const firsts = numbers.filter((n) => !numbers.includes(n - 1));
+  return listed(firsts.map((first, i) => (first === lasts[i] ? `${first}` : `${first} to ${lasts[i]}`)));
+}
+
 export function conclusion(plan: Plan): string {
   const { steps, risks, afterwards, playbook } = plan;
   if (isBlocked(plan))
@@ -79,7 +86,7 @@ export function conclusion(plan: Plan): string {
   const quorum =
     without.length === 0
       ? 'Quorum holds at every step.'
-      : `There is no quorum during step${without.length > 1 ? 's' : ''} ${without.join(', ')}.`;
+      : `There is no quorum during step${without.length > 1 ? 's' : ''} ${spans(without)}.`;
   const end = afterwards.survives < 0 ? 'no quorum' : `survives ${count(afterwards.survives, 'failure')}`;
   const allow = risks.length > 0 ? `\nApplying it needs --allow ${risks.join()}` : '';
   return `${quorum} Afterwards: ${count(afterwards.voters, 'voter')}, ${end}.${allow}`;

@@ -24,7 +24,8 @@ export function openTransport(config: SshConfig): Transport {
     };
   }
 
-  const proxy = spawn(program, args);
+  // Ctrl-C goes to the whole process group, and the step that is under way still needs the proxy.
+  const proxy = spawn('/bin/sh', ['-c', `trap '' INT HUP; exec "$0" "$@"`, program, ...args]);
   let said = '';
   proxy.stderr.on('data', (chunk) => {
     said = (said + chunk).slice(-2000);

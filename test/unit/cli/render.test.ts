@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { columns } from '../../../src/cli/render/columns.js';
 import { json, plain } from '../../../src/cli/render/plain.js';
-import { planText } from '../../../src/cli/render/plan-text.js';
+import { conclusion, planText } from '../../../src/cli/render/plan-text.js';
 import { recap } from '../../../src/cli/render/recap.js';
 import { statusText } from '../../../src/cli/render/status-text.js';
 import { interpret } from '../../../src/model/cluster.js';
@@ -55,6 +55,12 @@ describe('rendering', () => {
     const text = (on: boolean) => planText(plan, statusOf(cluster), { reasons: on, diffs: on });
     expect(text(true)).to.include('why: a learner does not count').and.include('+ETCD_NAME=etcd-4');
     expect(text(false)).not.to.match(/why:|ETCD_NAME/);
+  });
+
+  it('names the steps without quorum as ranges', () => {
+    const steps = [1, 2, 2, 1, 1, 1].map((up) => ({ voters: { up, needed: 2 } }));
+    const plan = { steps, findings: [], risks: [], afterwards: { voters: 3, survives: 1 } };
+    expect(conclusion(plan)).to.include('no quorum during steps 1 and 4 to 6.');
   });
 
   it('counts what is left on each host in the recap', () => {
