@@ -39,7 +39,7 @@ describe('recover-quorum', () => {
     for (const [i, host] of hosts.entries()) await host.readdress(`192.0.2.${101 + i}`);
     const inventory = lab.inventory({ etcd: hosts, masters: [hosts[0]] });
 
-    expect(await refused(lab, hosts, inventory)).to.include('recover-quorum');
+    expect((await planJson(lab, inventory)).findings[0].fix).to.include('recover-quorum');
     const plan = await planJson(lab, inventory, 'recover-quorum');
     expect(plan.risks).to.deep.equal(['data-loss']);
     expect(plan.steps.find((step) => step.kind === 'force-new-cluster').host).not.to.equal('etcd-1');

@@ -26,10 +26,13 @@ export async function expectNothingToDo(lab: Lab, inventory: string) {
 
 /** Runs `work`, and checks that no file on the hosts was touched and no etcd restarted. */
 export async function untouched<T>(hosts: Host[], work: () => Promise<T>): Promise<T> {
-  const fingerprints = () => Promise.all(hosts.map((host) => host.fingerprint()));
+  const lines = async (host: Host) => (await host.fingerprint()).split('\n').map((line) => `${host.name} ${line}`);
+  const fingerprints = async () => (await Promise.all(hosts.map(lines))).flat();
   const before = await fingerprints();
   const result = await work();
-  expect(await fingerprints()).to.deep.equal(before);
+  const after = await fingerprints();
+  const only = (a: string[], b: string[]) => a.filter((line) => !b.includes(line));
+  expect([...only(before, after), ...only(after, before)].join('\n')).to.equal('');
   return result;
 }
 
