@@ -28,7 +28,8 @@ describe('an operator at a terminal', () => {
     const [first, joiner] = hosts;
     const bait = '$(touch /etc/baited)`touch /etc/baited`';
     const [cluster] = await Promise.all([installCluster(lab, { hosts: [first] }), installBinaries(joiner, '3.5')]);
-    await joiner.sh(`printf %s ${quote(`'${bait}\x1b[2J`)} > /proc/sys/kernel/hostname`);
+    const uname = `#!/bin/sh\n[ "$1" = -n ] && echo ${quote(`'${bait}\x1b[2J`)} || /usr/bin/uname "$@"\n`;
+    await joiner.write('/usr/local/bin/uname', uname, { mode: 0o755 });
     const dataDir = `/srv/it's "here" ${bait.replaceAll('/etc/', '')};\\ %n`;
     const withVars = (vars: object) => [
       ...['-i', lab.inventory({ etcd: [first], new_etcd: [`etcd-2 ansible_host=${joiner.ip}`] })],

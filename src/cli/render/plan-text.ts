@@ -27,7 +27,7 @@ export function planText(rawPlan: Plan, rawStatus: Status, detail: Detail): stri
     table(['HOST', 'VERDICT', 'ROLE', 'PEER URL', ''], rows),
     stepLines(plan, detail),
     findingLines(plan.findings),
-    [conclusion(plan), ...stillDown(plan, status)],
+    [conclusion(plan, status), ...stillDown(plan, status)],
   );
 }
 
@@ -77,12 +77,18 @@ function spans(numbers: number[]): string {
   return listed(firsts.map((first, i) => (first === lasts[i] ? `${first}` : `${first} to ${lasts[i]}`)));
 }
 
-export function conclusion(plan: Plan): string {
+export function conclusion(plan: Plan, status?: Status): string {
   const { steps, risks, afterwards, playbook } = plan;
   if (isBlocked(plan))
     return `Refused: ${playbook} cannot be planned until each blocker is mended. Nothing was changed.`;
   if (steps.length === 0) return 'Nothing to do.';
-  const without = steps.flatMap(({ voters }, i) => (voters && voters.up < voters.needed ? [i + 1] : []));
+  // Steps that touch no member leave quorum as they find it.
+  let held = !status?.clusterId || status.quorum;
+  const without = steps.flatMap(({ voters }, i) => {
+    const lacking = voters ? voters.up < voters.needed : !held;
+    held ||= !lacking;
+    return lacking ? [i + 1] : [];
+  });
   const quorum =
     without.length === 0
       ? 'Quorum holds at every step.'

@@ -63,6 +63,16 @@ describe('rendering', () => {
     expect(conclusion(plan)).to.include('no quorum during steps 1 and 4 to 6.');
   });
 
+  it('does not say that quorum holds before the step that brings it back', () => {
+    const plan = {
+      steps: [{}, {}, { voters: { up: 2, needed: 2 } }, {}],
+      findings: [],
+      risks: [],
+      afterwards: { voters: 3, survives: 0 },
+    };
+    expect(conclusion(plan, { clusterId: 'abc', quorum: false })).to.include('no quorum during steps 1 to 2.');
+  });
+
   it('counts what is left on each host in the recap', () => {
     const steps = [{ host: 'a' }, { host: 'bb' }, { host: 'bb' }, { host: null }];
     expect(uncoloured(recap(steps, steps.slice(0, 2), 1250, ['Log: x']))).to.equal(`
