@@ -7,9 +7,11 @@ const rule = (pattern: string): RegExp => new RegExp(pattern, 'gim');
 /** A YAML value that goes on in deeper lines. */
 const BLOCK = rule(String.raw`^(([ \t]*)["']?${NAME}["']?:[^\n]*\n)((?:\2[ \t]+[^\n]*\n?|\r?\n)+)`);
 /** A variable in a pod's `env`. */
-const POD_VARIABLE = rule(String.raw`(name: *["']?${NAME}["']?,?\s{1,200}value: *)(?:"[^"\n]*"|'[^'\n]*'|[^\r\n]+)`);
+const POD_VARIABLE = rule(
+  String.raw`(name: *["']?${NAME}["']?,?\s{1,200}value: *)(?:"[^"\n]*"|'[^'\n]*'|[^\r\n]*[^\s}])`,
+);
 const AS_FLAG = rule(
-  String.raw`(?<![\w-])(--(?:user|${NAME})(?:=|[ \t]+(?!-)))(?:"[^"\n]*"|'[^'\n]*'|[^\s"'\\][^\s"']*)`,
+  String.raw`(?<![\w-])(--(?:user|${NAME})(?:=|(?:[ \t]|\\\r?\n)+(?!-)))(?:"[^"\n]*"|'[^'\n]*'|[^\s"'\\][^\s"']*)`,
 );
 /** As in systemd's `Environment="A=b"`. */
 const IN_QUOTES = rule(String.raw`((["'])${NAME}=)(?:\\.|(?!\2)[^\\\r\n])*(?=\2)`);

@@ -1,0 +1,62 @@
+import { expect } from 'chai';
+import { installBinaries, labTest, waitFor } from '../lab/index.js';
+import { installKubelet } from '../lab/installers/kubelet.js';
+import {
+  BUNDLE,
+  installBundle,
+  installOpenShiftPod,
+  installOpenShiftRunc,
+  POD_DIR,
+} from '../lab/installers/openshift-containers.js';
+import { apply, expectSettled, refused } from './support.js';
+
+const addMasters = (lab) =>
+  Promise.all(['master-1', 'master-2'].map((name) => lab.addHost(name, { flavour: 'containers' })));
+
+describe('etcd in a container', () => {
+  labTest("clones OpenShift 3.11's static pod with the etcd.conf that it sources", async (lab) => {
+    const hosts = await addMasters(lab);
+    const [first, second] = hosts;
+    await Promise.all(hosts.map((host) => installKubelet(host, POD_DIR)));
+    const cluster = await installOpenShiftPod(lab, first);
+    const writer = await cluster.startWriter();
+    const inventory = lab.inventory({ etcd: [first], new_etcd: [second] });
+
+    await apply(lab, inventory);
+
+    const manifest = await first.read(`${POD_DIR}/etcd.yaml`);
+    expect(await second.read(`${POD_DIR}/etcd.yaml`)).to.equal(manifest.replace(first.ip, second.ip));
+    expect(await second.read('/etc/etcd/etcd.conf')).to.include('ETCD_NAME=master-2\n');
+    await expectSettled(lab, cluster, writer, inventory, hosts);
+  });
+
+  labTest("clones OpenShift 3.9's unit that runs runc, once the joiner has the bundle", async (lab) => {
+    const hosts = await addMasters(lab);
+    const [first, second] = hosts;
+    const cluster = await installOpenShiftRunc(lab, first);
+    const writer = await cluster.startWriter();
+    const inventory = lab.inventory({ etcd: [first], new_etcd: [second] });
+    expect(await refused(lab, [second], inventory)).to.include(`${BUNDLE}/config.json`);
+
+    await installBundle(second);
+    await apply(lab, inventory);
+
+    expect(await second.sh('runc list')).to.match(/^etcd +\d+ +running/m);
+    expect(await second.exists('/usr/bin/etcd')).to.equal(false);
+    await expectSettled(lab, cluster, writer, inventory, hosts);
+  });
+
+  labTest('refuses an etcd that a supervisor of its own runs, and says what it found', async (lab) => {
+    const hosts = await lab.addHosts('etcd-1', 'etcd-2');
+    const [first, second] = hosts;
+    await installBinaries(first, '3.5', '/opt/vendor');
+    await first.write('/opt/vendor/supervise', 'while :; do /opt/vendor/etcd --data-dir /srv/etcd; done\n');
+    await first.sh('systemd-run --quiet --unit vendor sh /opt/vendor/supervise');
+    await waitFor('etcd', () => first.sh('/opt/vendor/etcdctl put key value'));
+
+    const output = await refused(lab, [second], lab.inventory({ etcd: [first], new_etcd: [second] }));
+
+    expect(output).to.match(/runs \/opt\/vendor\/etcd as process \d+, under vendor\.service/);
+    expect(await first.sh('/opt/vendor/etcdctl member list | wc -l')).to.equal('1\n');
+  });
+});

@@ -1,0 +1,96 @@
+import { artifactOnHost } from '../cache.js';
+import type { Host } from '../host.js';
+import { installKubernetesBinaries } from './kube-apiserver.js';
+import { unitFile } from './layout.js';
+
+/** No registry is ever asked: the images are made on the host. */
+export const REGISTRY = 'lab.invalid';
+export const ETCD_TAG = '3.5.16-0';
+export const KUBERNETES_VERSION = 'v1.34.0';
+
+/** A script that copies programs, with their libraries, into a root filesystem. */
+export function rootfsScript(dir: string, programs: string[]): string {
+  return `mkdir -p ${dir}/bin
+    for program in ${programs.join(' ')}; do
+      cp -L "$program" ${dir}/bin/
+      for library in $(ldd "$program" | grep -o '/[^ ]*'); do cp -L --parents "$library" ${dir}; done
+    done`;
+}
+
+/** A script that makes a one-layer image of what `fill` puts in `root`, and imports it. */
+function imageScript(name: string, fill: string, entrypoint: string[] = []): string {
+  const config = { Env: ['PATH=/bin'], Entrypoint: entrypoint };
+  const rootfs = { type: 'layers', diff_ids: ['sha256:DIGEST'] };
+  const manifest = [{ Config: 'config.json', RepoTags: [`${REGISTRY}/${name}`], Layers: ['layer.tar'] }];
+  return `cd "$(mktemp -d)"; ${fill}
+    tar -C root -cf layer.tar .
+    echo '${JSON.stringify({ architecture: process.arch === 'x64' ? 'amd64' : process.arch, os: 'linux', config, rootfs })}' |
+      sed "s/DIGEST/$(sha256sum layer.tar | cut -c1-64)/" > config.json
+    echo '${JSON.stringify(manifest)}' > manifest.json
+    tar -cf - manifest.json config.json layer.tar | ctr -n k8s.io images import --snapshotter native -
+    rm -r "$PWD"`;
+}
+
+const CONTAINERD = `version = 2
+[plugins."io.containerd.grpc.v1.cri"]
+  sandbox_image = "${REGISTRY}/pause:1"
+  disable_cgroup = true
+  disable_apparmor = true
+  restrict_oom_score_adj = true
+  [plugins."io.containerd.grpc.v1.cri".containerd]
+    snapshotter = "native"
+`;
+
+// The kubelet insists on these values. The kernel is the machine's own, so it is shown plain files.
+const SYSCTLS = {
+  'vm/overcommit_memory': 1,
+  'vm/panic_on_oom': 0,
+  'kernel/panic': 10,
+  'kernel/panic_on_oops': 1,
+  'kernel/keys/root_maxkeys': 1000000,
+  'kernel/keys/root_maxbytes': 25000000,
+};
+
+const SHOW_SYSCTLS = Object.entries(SYSCTLS)
+  .map(
+    ([name, value], i) =>
+      `echo ${value} > /run/sysctl-${i}; mountpoint -q /proc/sys/${name} || mount --bind /run/sysctl-${i} /proc/sys/${name}\n`,
+  )
+  .join('');
+
+/** A real kubelet with no API server, and containerd with images of etcd and kube-apiserver. Flavour `containers`. */
+export async function installKubelet(host: Host, staticPodPath = '/etc/kubernetes/manifests'): Promise<void> {
+  const kubelet = {
+    apiVersion: 'kubelet.config.k8s.io/v1beta1',
+    kind: 'KubeletConfiguration',
+    staticPodPath,
+    enableServer: false,
+    authentication: { webhook: { enabled: false } },
+    authorization: { mode: 'AlwaysAllow' },
+    ...{ cgroupsPerQOS: false, enforceNodeAllocatable: [], protectKernelDefaults: true, failSwapOn: false },
+    ...{ makeIPTablesUtilChains: false, evictionHard: { 'nodefs.available': '0%' }, imageGCHighThresholdPercent: 100 },
+    ...{ localStorageCapacityIsolation: false, oomScoreAdj: 0 },
+  };
+  await installKubernetesBinaries(host);
+  await host.writeAll([
+    { path: '/etc/containerd/config.toml', content: CONTAINERD },
+    { path: '/var/lib/kubelet/config.yaml', content: JSON.stringify(kubelet) },
+    { path: '/usr/local/lib/show-sysctls', content: SHOW_SYSCTLS },
+    unitFile('/etc/systemd/system/containerd.service', 'containerd', [
+      ...['Type=notify', 'ExecStart=/usr/bin/containerd', 'Delegate=yes', 'KillMode=process'],
+    ]),
+    unitFile('/etc/systemd/system/kubelet.service', 'kubelet', [
+      'ExecStartPre=/bin/sh -e /usr/local/lib/show-sysctls',
+      'ExecStart=/usr/local/bin/kubelet --config=/var/lib/kubelet/config.yaml',
+      ...['Restart=always', 'RestartSec=1'],
+    ]),
+  ]);
+  const etcd = `${await artifactOnHost('etcd-3.5')}/usr/bin/etcd`;
+  // The API server's image is a link into a volume, which saves copying it for each start. sleep brings the loader.
+  const apiserver = `${rootfsScript('root', ['/bin/sleep'])}; ln -s ${await artifactOnHost('kubernetes')}/usr/bin/kube-apiserver root/bin/`;
+  await host.sh(`mkdir -p ${staticPodPath}; systemctl enable --quiet --now containerd
+    ${imageScript('pause:1', rootfsScript('root', ['/bin/sleep']), ['sleep', 'infinity'])}
+    ${imageScript(`etcd:${ETCD_TAG}`, `${rootfsScript('root', [etcd, '/bin/bash'])}; ln -s bash root/bin/sh`)}
+    ${imageScript(`kube-apiserver:${KUBERNETES_VERSION}`, apiserver)}
+    systemctl enable --quiet --now kubelet`);
+}
