@@ -111,7 +111,7 @@ function beginIfNoCaCanSign(draft: Draft, vars: Vars): void {
   draft.risk(
     'new-ca',
     null,
-    `${cause}, so the plan replaces the CA on all members and clients. These certificates are needed:${list}`,
+    `${cause}, so the plan replaces the CA on all members and clients${expired ? '' : `. These certificates are needed:${list}`}`,
     fix,
   );
   beginCaChange(draft, expired ? 'the CA has expired' : 'certificates are needed, and the CA key is lost');

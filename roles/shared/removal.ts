@@ -1,8 +1,9 @@
-import { hostRows, managedRows, type Row, rowOf } from '../../src/model/cluster.js';
+import { type Cluster, hostRows, managedRows, type Row, rowOf, voters } from '../../src/model/cluster.js';
 import { hostFacts } from '../../src/model/facts.js';
-import { warning } from '../../src/model/plan.js';
+import { blocker, type Finding, warning } from '../../src/model/plan.js';
 import { mayChangeMembers } from '../../src/model/preflight/health.js';
 import { issuers } from '../../src/model/trust.js';
+import { count, listed } from '../../src/model/words.js';
 import { removeMember } from '../../src/steps/remove-member.js';
 import { setAsideData } from '../../src/steps/set-aside-data.js';
 import { stopMember } from '../../src/steps/stop-member.js';
@@ -13,12 +14,28 @@ import { ensureSnapshot } from './snapshot.js';
 /** Takes a member out of the list, after a snapshot. False if that is refused. */
 export function removeFromCluster(draft: Draft, row: Row, reason: string): boolean {
   if (!row.member) return true;
-  if (draft.report(...mayChangeMembers(draft.cluster))) return false;
+  if (draft.report(...mayChangeMembers(draft.cluster), ...restHaveQuorum(draft.cluster, row))) return false;
   const params = { host: row.host?.name ?? null, id: row.member.id };
   if (removeMember.needsSnapshot?.(params, draft.cluster))
     ensureSnapshot(draft, 'before a member is removed', row.name);
   draft.add(removeMember, params, reason);
   return true;
+}
+
+/** The invariants would catch this too, but could not say which voters to see to. */
+function restHaveQuorum(cluster: Cluster, leaving: Row): Finding[] {
+  const rest = voters(cluster).filter((row) => row.member.id !== leaving.member?.id);
+  const down = rest.filter((row) => !row.up).map((row) => row.name);
+  const [up, needed] = [rest.length - down.length, Math.floor(rest.length / 2) + 1];
+  if (!cluster.quorum || up >= needed) return [];
+  const [why, fix] =
+    rest.length === 0
+      ? ['it is the last voter', 'Let another host join first: list it under [new_etcd], and run quorate apply.']
+      : [
+          `only ${up} of ${count(rest.length, 'voter')} would be up, and quorum needs ${needed}`,
+          `First bring back ${listed(down)}. What is lost for good goes under [retired_etcd], and is then removed first.`,
+        ];
+  return [blocker(leaving.host?.name ?? null, `Refusing to remove member ${leaving.member?.id}: ${why}`, fix)];
 }
 
 /** A removed member exits, but its unit would start it again at the next boot. */

@@ -1,19 +1,15 @@
 import { posix } from 'node:path';
-import { localAccess } from '../model/access.js';
-import { type Cluster, managedRows } from '../model/cluster.js';
-import { QuorateError } from '../model/errors.js';
+import type { Cluster } from '../model/cluster.js';
 import { type Facts, hostFacts, type PkiFile, present } from '../model/facts.js';
 import type { Need } from '../model/leaves.js';
 import { ETCD } from '../model/parties.js';
-import { trustFileOf } from '../model/settings.js';
 import { reviveIfMended } from '../model/simulate.js';
 import { listed, unique } from '../model/words.js';
-import { describeCertificate } from '../pki/inspect.js';
-import { type Authority, issueCertificate } from '../pki/issue.js';
+import { issueCertificate } from '../pki/issue.js';
 import type { FileToWrite } from '../remote/files.js';
-import { handshake } from '../remote/handshake.js';
-import type { Live, StepKind } from './step.js';
+import type { StepKind } from './step.js';
 import { authorityOf, chainOf } from './support/authority.js';
+import { checkAccepted, checkServed, type NewLeaf } from './support/handshakes.js';
 import { isRunning, simulateOwed } from './support/owed.js';
 
 export interface Order extends Need {
@@ -28,8 +24,6 @@ interface IssueCertificates {
   orders: Order[];
   days: number;
 }
-
-type Issued = Order & { pair: Authority };
 
 /** New leaves and keys. etcd reads them at its next handshake; a client owes a restart. */
 export const issueCertificates: StepKind<IssueCertificates> = {
@@ -129,7 +123,7 @@ function attributes(facts: Facts, host: string, need: Need, part: 'cert' | 'key'
   return { owner, mode };
 }
 
-function filesOf({ facts }: Cluster, host: string, leaf: Issued): FileToWrite[] {
+function filesOf({ facts }: Cluster, host: string, leaf: NewLeaf): FileToWrite[] {
   const { cert, key } = leaf.pair;
   const keyFile = {
     path: leaf.key,
@@ -139,55 +133,4 @@ function filesOf({ facts }: Cluster, host: string, leaf: Issued): FileToWrite[] 
   return leaf.cert === leaf.key
     ? [keyFile]
     : [keyFile, { path: leaf.cert, data: cert, ...attributes(facts, host, leaf, 'cert') }];
-}
-
-/** A bundle on disk says nothing of what a process has loaded, so each member is shown the certificate first. */
-async function checkAccepted({ before, fleet }: Live, host: string, leaf: Issued): Promise<void> {
-  if (!leaf.uses.some((use) => use === 'peer' || use === 'client')) return;
-  const checks = managedRows(before)
-    .filter((row) => row.up)
-    .map(async ({ name, site, member }) => {
-      const settings = site.etcd?.settings ?? {};
-      const access = localAccess(before.facts, site);
-      const trust = (port: 'peer' | 'client'): string | undefined =>
-        site.pki[trustFileOf(settings, port) ?? '']?.certs.join();
-      const onPeerPort = leaf.uses.includes('peer') && trust('peer') !== trust('client');
-      const way = onPeerPort ? { ...access, url: member.peerUrls[0] ?? '', verifyAs: undefined } : access;
-      const credentials = await fleet.credentials(way);
-      if (!credentials) return;
-      const result = await handshake(await fleet.shell(onPeerPort ? host : name), way.url, {
-        ...credentials,
-        ...leaf.pair,
-      });
-      if (result.ok) return;
-      throw new QuorateError(
-        `${name} does not accept a new certificate for ${host}, so it was not installed: ${result.reason}`,
-        `If the trusted CA file on ${name} was changed after etcd started, run \`quorate apply restart\`. Also compare its clock with this machine's.`,
-      );
-    });
-  await Promise.all(checks);
-}
-
-/** Open connections hide a broken certificate, so only a new handshake shows that the swap worked. */
-async function checkServed({ before, after, fleet, journal }: Live, host: string, issued: Issued[]): Promise<void> {
-  const server = issued.find((leaf) => leaf.uses.includes('server'));
-  if (!server || !managedRows(before).some((row) => row.name === host && row.up)) return;
-  const attempt = async ({ facts }: Cluster): Promise<string> => {
-    const access = localAccess(facts, hostFacts(facts, host));
-    const credentials = await fleet.credentials(access);
-    const result = credentials && (await handshake(await fleet.shell(host), access.url, credentials));
-    return !result || result.ok ? (result?.fingerprint ?? '') : `a handshake fails: ${result.reason}`;
-  };
-  const shown = await attempt(after);
-  const moved = hostFacts(before.facts, host).etcd?.liveSettings !== undefined;
-  if (shown === '' || shown === describeCertificate(server.pair.cert).fingerprint || (moved && !shown.includes(' '))) {
-    return journal.confirm(host, ETCD, false);
-  }
-  const rolledBack = await journal.rollBack(host, ETCD, () =>
-    attempt(before).then((now) => (now.includes(' ') ? now : undefined)),
-  );
-  throw new QuorateError(
-    `${host}: etcd does not serve its new certificate: ${shown.includes(' ') ? shown : 'it shows another'}${rolledBack}`,
-    `Check on ${host} that etcd may read ${server.cert} and ${server.key}, then run again.`,
-  );
 }
