@@ -23,7 +23,12 @@ export class PlanDraft implements Draft {
   readonly findings: Finding[] = [];
   private snapshotTaken = false;
 
-  constructor(public cluster: Cluster) {}
+  /** There is a cluster to begin with, so a step without quorum is worth showing. */
+  private readonly adopted: boolean;
+
+  constructor(public cluster: Cluster) {
+    this.adopted = cluster.members.length > 0;
+  }
 
   add<P extends Params>(kind: StepKind<P>, given: P, reason: string): void {
     const before = this.cluster;
@@ -36,7 +41,7 @@ export class PlanDraft implements Draft {
       this.cluster = advance(before, kind, params);
       const pauses = kind.pauses && host !== null ? host : undefined;
       const { up, needed } = tally(this.cluster, pauses);
-      const voters = kind.guarded ? { up, needed } : undefined;
+      const voters = kind.guarded || (up < needed && this.adopted) ? { up, needed } : undefined;
       this.steps.push({ kind: kind.kind, host, summary, reason, sign: kind.sign, voters, diffs, params });
       // After a blocker the simulation runs on a cluster that will not be, so its breaches would only mislead.
       if (!isBlocked(this)) this.check(kind, params, before, summary, pauses);

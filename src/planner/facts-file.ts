@@ -14,7 +14,9 @@ const ETCD = having(
     ...texts('platform', 'service', 'user'),
     settings: mapOf(TEXT),
     needs: STRINGS,
-    files: listOf(having({ ...texts('path', 'text'), syntax: { enum: ['unit', 'env', 'yaml', 'manifest'] } })),
+    files: listOf(
+      having({ ...texts('path', 'text', 'owner', 'mode'), syntax: { enum: ['unit', 'env', 'yaml', 'manifest'] } }),
+    ),
   },
   { ...texts('binary', 'log'), liveSettings: mapOf(TEXT), silence: having(texts('message')) },
 );

@@ -1,8 +1,11 @@
 import { readFile, stat } from 'node:fs/promises';
+import type { Ajv } from 'ajv';
 import { messageOf, QuorateError } from '../model/errors.js';
 
 const JSON_LIMIT = 64 * 1024 * 1024;
 const DEPTH_LIMIT = 32;
+
+let ajv: Ajv | undefined;
 
 /** The first way in which data departs from a schema, and where. */
 export async function schemaProblem(
@@ -10,7 +13,9 @@ export async function schemaProblem(
   data: unknown,
 ): Promise<{ path: string[]; message: string } | undefined> {
   const { Ajv } = await import('ajv');
-  const validate = new Ajv({ strict: false }).compile(schema);
+  // It keeps what it has compiled.
+  ajv ??= new Ajv({ strict: false });
+  const validate = ajv.compile(schema);
   const error = validate(data) ? undefined : validate.errors?.[0];
   if (!error) return undefined;
   const { additionalProperty: extra, allowedValues } = error.params;

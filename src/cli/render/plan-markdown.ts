@@ -65,7 +65,7 @@ export function planMarkdown(rawPlan: Plan, rawStatus: Status): string {
   return paragraphs(
     [`## Plan: ${inline(plan.playbook)}`],
     [inline(headline(status))],
-    [inline(conclusion(plan))],
+    [inline(conclusion(plan, status))],
     section('Blockers', findingList(findings.filter(({ severity }) => severity === 'blocker'))),
     section('Risks', plan.risks.length > 0 ? findingList(findings.filter(({ risk }) => risk)) : ['None.']),
     section('Warnings', findingList(findings.filter(({ severity, risk }) => severity === 'warning' && !risk))),
