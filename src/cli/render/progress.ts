@@ -8,7 +8,9 @@ export async function showProgress(total: number): Promise<(tasks: Task[]) => Pr
   const title = ({ number, step }: Task): string =>
     plain(`[${number}/${total}] ${step.host ?? 'cluster'}: ${step.summary}`);
   process.stderr.write('\n');
-  if (!process.stderr.isTTY) return (tasks) => allEnded(tasks.map((task) => asLines(task, title(task), total)));
+  // With standard output in a pipe, listr2 would fall back to printing there.
+  const live = process.stderr.isTTY && process.stdout.isTTY && process.env.TERM !== 'dumb';
+  if (!live) return (tasks) => allEnded(tasks.map((task) => asLines(task, title(task), total)));
 
   const { Listr, ListrLogger, ProcessOutput, PRESET_TIMER } = await import('listr2');
   return async (tasks) => {

@@ -62,6 +62,17 @@ describe('the command line', () => {
     expect(without.stdout).to.include('healthy').and.not.include('\x1b');
   });
 
+  it('keeps progress out of a redirected standard output, even with a terminal', async function () {
+    if (process.platform !== 'linux') this.skip();
+    const program = `const { showProgress } = await import(${JSON.stringify(resolve(MAIN, '../render/progress.js'))});
+      await (await showProgress(1))([{ number: 1, step: { host: 'etcd-2', summary: 'promote' }, work: async () => {} }]);`;
+    const results = file('');
+    const command = `${[process.execPath, file(program, '.mjs')].map(quote).join(' ')} > ${quote(results)}`;
+    const { stdout: screen } = await run('script', ['-qec', command, '/dev/null'], { TERM: 'xterm' });
+    expect(screen).to.include('[1/1] etcd-2: promote');
+    expect(readFileSync(results, 'utf8')).to.equal('');
+  });
+
   it("prints the package's version, and a line for each playbook", async () => {
     const [version, playbooks] = await Promise.all([cli('--version'), cli('playbooks')]);
     expect(version.stdout).to.equal(`${JSON.parse(readFileSync('package.json', 'utf8')).version}\n`);
