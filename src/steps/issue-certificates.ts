@@ -10,6 +10,7 @@ import type { FileToWrite } from '../remote/files.js';
 import type { StepKind } from './step.js';
 import { authorityOf, chainOf } from './support/authority.js';
 import { checkAccepted, checkServed, type NewLeaf } from './support/handshakes.js';
+import { refuseLinksToShared } from './support/links.js';
 import { isRunning, simulateOwed } from './support/owed.js';
 
 export interface Order extends Need {
@@ -85,6 +86,11 @@ export const issueCertificates: StepKind<IssueCertificates> = {
 
   async run({ host, service, orders, days }, live) {
     const { before, journal } = live;
+    await refuseLinksToShared(
+      live,
+      host,
+      orders.flatMap((order) => [order.cert, order.key]),
+    );
     const issued = await Promise.all(
       orders.map(async (order) => {
         const { cert, key } = await issueCertificate(await authorityOf(live, order.ca), { ...order.request, days });

@@ -6,6 +6,7 @@ import { listed } from '../model/words.js';
 import { describeCertificate } from '../pki/inspect.js';
 import type { StepKind } from './step.js';
 import { caPem } from './support/authority.js';
+import { refuseLinksToShared } from './support/links.js';
 import { isRunning, simulateOwed } from './support/owed.js';
 
 interface WriteTrust {
@@ -49,6 +50,7 @@ export const writeTrust: StepKind<WriteTrust> = {
 
   async run({ host, services, files, add, drop }, live) {
     const site = hostFacts(live.before.facts, host);
+    await refuseLinksToShared(live, host, files);
     const bundles = files.map(async (path) => {
       const kept = (await live.fleet.pem(host, path)).replace(PEM, (pem) =>
         drop.includes(describeCertificate(pem).fingerprint) ? '' : pem,

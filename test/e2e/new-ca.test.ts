@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { installCluster, installKubeApiserver, type KeyPair, labTest } from '../lab/index.js';
-import { apply, expectSettled, refused } from './support.js';
+import { apply, expectSettled, quorate, refused } from './support.js';
 import { acceptsCa, expectCaReplaced, expectRenewed, servedByAll, threeMasters } from './tls-support.js';
 
 describe('redeploy-ca', () => {
@@ -39,6 +39,19 @@ describe('redeploy-ca', () => {
     const before = await ofKubernetes();
     const writer = await cluster.startWriter();
 
+    await hosts[1].sh('ln -sf /var/lib/kubernetes/ca.pem /etc/etcd/ca.pem');
+    const linked = await quorate(lab, 1, [
+      'apply',
+      'redeploy-ca',
+      '-i',
+      inventory,
+      '--yes',
+      '--allow',
+      'unmanaged-clients',
+    ]);
+    expect(linked.stderr).to.include('/etc/etcd/ca.pem and /var/lib/kubernetes/ca.pem are one file');
+    expect(await hosts[1].read('/var/lib/kubernetes/ca.pem')).to.equal(cluster.ca?.cert);
+    await hosts[1].sh('cp --remove-destination /var/lib/kubernetes/ca.pem /etc/etcd/ca.pem');
     const { output } = await apply(lab, inventory, 'redeploy-ca', '--allow', 'unmanaged-clients');
 
     expect(output).to.include('It is the only master');

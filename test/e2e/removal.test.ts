@@ -1,7 +1,7 @@
 import { expect } from 'chai';
-import { artifact, type Host, installBinaries, installCluster, installOpenShiftMaster, labTest } from '../lab/index.js';
+import { type Host, installBinaries, installCluster, installOpenShiftMaster, labTest } from '../lab/index.js';
 import { apply, expectNothingToDo, expectSettled, planJson, quorate, refused } from './support.js';
-import { etcdPids, kinds } from './tls-support.js';
+import { etcdPids, expectRestorable, kinds } from './tls-support.js';
 
 const unitState = async (host: Host) =>
   (await host.trySh('systemctl is-enabled etcd || systemctl is-active etcd')).stdout.trim().split('\n');
@@ -33,14 +33,7 @@ describe('removal and replacement', () => {
     const inventory = lab.inventory({ ...common, etcd: rest, retired_etcd: [leader, off] });
     expect((await apply(lab, inventory)).output).to.include('its etcd is not stopped and disabled');
     expect(await master.loadedUrls()).to.deep.equal(rest.map(({ name }) => `https://${name}:2379`));
-    const kept = (await second.sh('ls /var/lib/quorate/snapshots')).trim();
-    expect(kept)
-      .to.match(/^\S+\.db$/)
-      .and.not.equal(older.trim());
-    const snapshot = `${second.disk}/var/lib/quorate/snapshots/${kept}`;
-    const restore = ['snapshot', 'restore', snapshot, '--data-dir', 'restored'];
-    const restored = await lab.exec(`${await artifact('etcd-3.5')}/usr/bin/etcdutl`, restore);
-    expect(restored.code, restored.stderr).to.equal(0);
+    expect(await expectRestorable(lab, second)).to.not.equal(older.trim());
 
     await off.powerOn();
     await apply(lab, inventory);

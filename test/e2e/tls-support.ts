@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { expect } from 'chai';
 import type { ClusterOptions } from '../lab/index.js';
-import { type Host, installCluster, installOpenShiftMaster, type KeyPair, type Lab } from '../lab/index.js';
+import { artifact, type Host, installCluster, installOpenShiftMaster, type KeyPair, type Lab } from '../lab/index.js';
 
 export const PORTS = [2379, 2380];
 
@@ -72,4 +72,14 @@ export function etcdPids(hosts: Host[]) {
 
 export function kinds(plan: { steps: { kind: string }[] }) {
   return plan.steps.map((step) => step.kind);
+}
+
+/** The host holds one snapshot, which etcdutl verifies and restores. Gives its name. */
+export async function expectRestorable(lab: Lab, host: Host) {
+  const name = (await host.sh('ls -A /var/lib/quorate/snapshots')).trim();
+  expect(name).to.match(/^\S+\.db$/);
+  const restore = ['snapshot', 'restore', `${host.disk}/var/lib/quorate/snapshots/${name}`, '--data-dir', 'restored'];
+  const { code, stderr } = await lab.exec(`${await artifact('etcd-3.5')}/usr/bin/etcdutl`, restore);
+  expect(code, stderr).to.equal(0);
+  return name;
 }
