@@ -1,0 +1,111 @@
+import { type Cluster, type Host, installBinaries, installCluster, type Lab } from '../lab/index.js';
+
+export interface Stage {
+  cluster: Cluster;
+  voters: Host[];
+  /** The arguments of expert.sh, and of quorate. */
+  script: string[];
+  quorate: string[];
+}
+
+export interface Job {
+  title: string;
+  target: string;
+  /** The most seconds that quorate may take, given the script's. */
+  limit?: (script: number) => number;
+  /** One run is enough, as the set-up is long. */
+  once?: boolean;
+  /** Milliseconds added to each round trip between the operator and the hosts. */
+  linkMs?: number;
+  prepare(lab: Lab): Promise<Stage>;
+}
+
+const named = (hosts: Host[]) => hosts.map(({ name, ip }) => `${name}=${ip}`);
+
+export async function members(lab: Lab, size: number, joining = 0) {
+  const hosts = await lab.addHosts(...Array.from({ length: size + joining }, (_, i) => `etcd-${i + 1}`));
+  const [old, fresh] = [hosts.slice(0, size), hosts.slice(size)];
+  const cluster = await installCluster(lab, { hosts: old });
+  await Promise.all(fresh.map((host) => installBinaries(host, '3.5')));
+  return { cluster, hosts, old, fresh };
+}
+
+/** Revisions of one large key, put through etcd's JSON gateway by a single curl. */
+export async function fill(lab: Lab, cluster: Cluster, megabytes: number) {
+  const [{ url, tls }] = cluster.running();
+  const body = lab.file(
+    'put.json',
+    JSON.stringify({ key: 'ZmlsbA==', value: Buffer.alloc(1e6, 'x').toString('base64') }),
+  );
+  const auth = ['--cacert', tls.ca, '--cert', tls.cert, '--key', tls.key];
+  const { code, stderr } = await lab.exec('curl', [
+    '-sSf',
+    ...auth,
+    '-d',
+    `@${body}`,
+    `${url}/v3/kv/put?[1-${megabytes}]`,
+  ]);
+  if (code !== 0) throw new Error(`The database was not filled: ${stderr}`);
+}
+
+function grow(size: number, joining: number, megabytes = 0) {
+  return async (lab: Lab): Promise<Stage> => {
+    const { cluster, hosts, old, fresh } = await members(lab, size, joining);
+    if (megabytes > 0) await fill(lab, cluster, megabytes);
+    const inventory = lab.inventory({ etcd: old, new_etcd: fresh });
+    return { cluster, voters: hosts, script: ['grow', ...named([old[0], ...fresh])], quorate: ['-i', inventory] };
+  };
+}
+
+export const JOBS: Record<string, Job> = {
+  '1-to-3': { title: '1→3', target: '1.4 × the script', limit: (s) => 1.4 * s, prepare: grow(1, 2) },
+  '3-to-5': { title: '3→5', target: '1.4 × the script', limit: (s) => 1.4 * s, prepare: grow(3, 2) },
+  move: {
+    title: 'Address change',
+    target: 'the script + 2 s',
+    limit: (s) => s + 2,
+    async prepare(lab) {
+      const { cluster, hosts } = await members(lab, 3);
+      const leader = await cluster.leader();
+      const moved = hosts.findLast((host) => host !== leader);
+      const old = moved.ip;
+      await moved.readdress('192.0.2.99');
+      return {
+        cluster,
+        voters: hosts,
+        script: ['move', ...named([hosts[0], moved]), old],
+        quorate: ['-i', lab.inventory({ etcd: hosts })],
+      };
+    },
+  },
+  'new-ca': {
+    title: 'CA change',
+    target: '1.5 × the script',
+    limit: (s) => 1.5 * s,
+    async prepare(lab) {
+      const { cluster, hosts } = await members(lab, 3);
+      const quorate = ['redeploy-ca', '-i', lab.inventory({ etcd: hosts }), '--allow', 'unmanaged-clients'];
+      return { cluster, voters: hosts, script: ['new-ca', ...named(hosts)], quorate };
+    },
+  },
+  'lost-first': {
+    title: 'Lost first host and CA key, temporary voter',
+    target: '1.5 × the script',
+    limit: (s) => 1.5 * s,
+    async prepare(lab) {
+      const { cluster, hosts } = await members(lab, 3);
+      const [lost, ...survivors] = hosts;
+      await lost.reinstall();
+      await installBinaries(lost, '3.5');
+      const inventory = lab.inventory({ etcd: survivors, new_etcd: [lost], vars: { etcd_temporary_voter: true } });
+      return {
+        cluster,
+        voters: hosts,
+        script: ['lost-first', ...named(hosts)],
+        quorate: ['-i', inventory, '--allow', 'new-ca,unmanaged-clients'],
+      };
+    },
+  },
+  'slow-link': { title: '1→3 over a 50 ms link', target: '', linkMs: 50, prepare: grow(1, 2) },
+  large: { title: '1→2 with a 1 GB database', target: '', once: true, prepare: grow(1, 1, 1000) },
+};

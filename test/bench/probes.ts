@@ -1,0 +1,109 @@
+import { spawnSync } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { withLab } from '../lab/index.js';
+import { fill, members } from './jobs.js';
+import { median, timed, timedQuorate } from './measure.js';
+
+/** What was measured, its figure, the target, and whether that is met. */
+type Line = [string, string, string, boolean];
+
+const CLI = join(import.meta.dirname, '../../dist/src/cli/main.js');
+
+async function medianOf(runs: number, work: () => Promise<{ seconds: number }>) {
+  const seconds: number[] = [];
+  for (let i = 0; i < runs; i++) seconds.push((await work()).seconds);
+  return median(seconds);
+}
+
+const node = (...args: string[]) =>
+  timed(async () => {
+    const run = spawnSync(process.execPath, args, { encoding: 'utf8', maxBuffer: 1e8 });
+    return { ...run, code: run.status };
+  });
+
+/** Measurements with no script to compare against. */
+export const PROBES: Record<string, () => Promise<Line[]>> = {
+  async help() {
+    const [bare, help] = [await medianOf(21, () => node('-e', '')), await medianOf(21, () => node(CLI, '--help'))];
+    return [
+      [
+        '`--help`',
+        `${(help * 1000).toFixed(0)} ms; bare Node ${(bare * 1000).toFixed(0)} ms`,
+        '2 × bare Node',
+        help <= 2 * bare,
+      ],
+    ];
+  },
+
+  async inventory() {
+    const dir = mkdtempSync(join(tmpdir(), 'quorate-bench-'));
+    const listing = (hosts: number) => {
+      const lines = Array.from(
+        { length: hosts },
+        (_, i) => `node-${i} ansible_host=10.0.${i >> 8}.${i & 255} zone=z${i % 3}`,
+      );
+      writeFileSync(join(dir, 'hosts'), `[etcd]\n${lines.slice(0, 3).join('\n')}\n[nodes]\n${lines.join('\n')}\n`);
+      return medianOf(5, () => node(CLI, 'inventory', '--list', '-i', join(dir, 'hosts')));
+    };
+    const [few, many] = [await listing(500), await listing(5000)];
+    rmSync(dir, { recursive: true });
+    return [
+      [
+        '`inventory --list`, 500 and 5,000 hosts',
+        `${few.toFixed(2)} s and ${many.toFixed(2)} s`,
+        '10 ×',
+        many <= 10 * few,
+      ],
+    ];
+  },
+
+  idle: () =>
+    withLab(async (lab) => {
+      const args = ['apply', '--yes', '-i', lab.inventory({ etcd: (await members(lab, 3)).hosts })];
+      const seconds = await medianOf(7, () => timedQuorate(lab, args));
+      return [['`apply` with nothing to do, 3 members', `${seconds.toFixed(2)} s`, '1.375 s', seconds <= 55 / 40]];
+    }),
+
+  dead: () =>
+    withLab(async (lab) => {
+      const { hosts } = await members(lab, 5);
+      const plan = () => timedQuorate(lab, ['plan', '-i', lab.inventory({ etcd: hosts })]);
+      const well = await medianOf(3, plan);
+      for (const host of hosts.slice(3)) await host.powerOff();
+      const dead = await medianOf(3, plan);
+      return [
+        [
+          '`plan` for 5 members; with 2 powered off',
+          `${well.toFixed(2)} s; ${dead.toFixed(2)} s`,
+          'one 5 s timeout more',
+          dead <= well + 5,
+        ],
+      ];
+    }),
+
+  backup: () =>
+    withLab(async (lab) => {
+      const { cluster, hosts } = await members(lab, 1);
+      await fill(lab, cluster, 1000);
+      const args = [
+        'apply',
+        'backup',
+        '--yes',
+        '-e',
+        `dest=${join(lab.dir, 'backup.db')}`,
+        '-i',
+        lab.inventory({ etcd: hosts }),
+      ];
+      const { seconds, megabytes } = await timedQuorate(lab, args);
+      return [
+        [
+          '`backup` of a 1 GB database',
+          `${seconds.toFixed(1)} s, ${megabytes.toFixed(0)} MB of memory`,
+          '200 MB',
+          megabytes < 200,
+        ],
+      ];
+    }),
+};
