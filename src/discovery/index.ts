@@ -7,6 +7,7 @@ import type { Desired, DesiredHost } from '../model/desired.js';
 import { messageOf, QuorateError, Refusal } from '../model/errors.js';
 import { blankHost, type Facts, type HostFacts, hostFacts } from '../model/facts.js';
 import { unique } from '../model/words.js';
+import type { SharedLock } from '../platforms/controllers/controller.js';
 import { Survey } from '../platforms/survey.js';
 import { ConnectError } from '../remote/errors.js';
 import { preloadEtcd } from '../remote/etcd.js';
@@ -32,7 +33,12 @@ const HEAD_START_MS = 1000;
 const ELECTION_MS = 4000;
 
 /** Looks at every host at once, and changes nothing. */
-export async function discover(desired: Desired, fleet: Fleet, checks: Check[] = []): Promise<Facts> {
+export async function discover(
+  desired: Desired,
+  fleet: Fleet,
+  checks: Check[] = [],
+  _lock?: SharedLock,
+): Promise<Facts> {
   const hosts = desired.hosts.map((host) => blankHost(host.name));
   const facts: Facts = { formatVersion: 1, now: '', hosts, answers: [], certificates: {}, caKeys: [] };
   const certificates = new CertificateReader();

@@ -74,6 +74,8 @@ export const VARIABLES: Variable[] = [
   { scope: 'host', name: 'etcd_cert_alt_ips', schema: listOf(IP) },
   { scope: 'host', name: 'master_install_command', schema: COMMAND },
   { scope: 'host', name: 'master_install_on', schema: oneOf('host', 'operator') },
+  { scope: 'host', name: 'k0s_install_command', schema: COMMAND },
+  { scope: 'host', name: 'k0s_install_on', schema: oneOf('host', 'operator') },
   { scope: 'host', name: 'etcd_client_configs', schema: listOf(DECLARED_CLIENT) },
 
   { scope: 'cluster', name: 'etcd_cluster_id', schema: CLUSTER_ID, tidy: unpaddedHex },
@@ -88,6 +90,7 @@ export const VARIABLES: Variable[] = [
   { scope: 'cluster', name: 'etcd_start_timeout', schema: whole(1, 86400) },
   { scope: 'cluster', name: 'etcd_user', schema: USER },
   { scope: 'cluster', name: 'etcd_password', schema: LINE, secret: true },
+  { scope: 'cluster', name: 'openshift_kubeconfig_path', schema: PATH, tidy: localPath },
 
   { scope: 'argument', name: 'member', schema: NAME },
   { scope: 'argument', name: 'dest', schema: PATH, tidy: localPath },

@@ -1,6 +1,15 @@
 import { type Relocation, relocation } from './address.js';
+import { withRecords } from './controlled.js';
 import type { Desired, DesiredHost } from './desired.js';
-import { type Answer, type Facts, type HostFacts, hostFacts, type Member, present } from './facts.js';
+import {
+  type Answer,
+  type Facts,
+  type HostFacts,
+  hostFacts,
+  type Member,
+  type MemberRecord,
+  present,
+} from './facts.js';
 import { intents } from './intent.js';
 import { matchMembers } from './match.js';
 import { findMembership, isEtcdHost, type Membership } from './membership.js';
@@ -16,8 +25,11 @@ export interface Row {
   member?: Member;
   answer?: Answer;
   relocation?: Relocation;
+  record?: MemberRecord;
   verdict: Verdict;
   detail: string;
+  /** What to do about the verdict, where the usual advice would be wrong. */
+  fix?: string;
   /** Counts towards quorum, if it votes. */
   up: boolean;
   dead: boolean;
@@ -76,7 +88,8 @@ export function interpret(desired: Desired, facts: Facts): Cluster {
   const installed = rows.map((row) => (row.member ? row.site?.programs[row.site.etcd?.binary ?? ''] : undefined));
   const versions = [...answers.map((answer) => answer.version), ...(answers.length ? [] : installed)];
   const version = versions.filter((each) => typeof each === 'string').sort(compareVersions)[0];
-  return { ...membership, desired, facts, rows, quorum, version };
+  const judged = facts.controller ? withRecords(rows, members, facts.controller) : rows;
+  return { ...membership, desired, facts, rows: judged, quorum, version };
 }
 
 export function hostRows(cluster: Cluster, ...verdicts: Verdict[]): HostRow[] {

@@ -40,6 +40,8 @@ export interface HostVars {
   etcd_cert_alt_ips?: string[];
   master_install_command?: string;
   master_install_on?: 'host' | 'operator';
+  k0s_install_command?: string;
+  k0s_install_on?: 'host' | 'operator';
   etcd_client_configs?: DeclaredClient[];
 }
 
@@ -74,6 +76,8 @@ export interface ClusterVars {
   /** Seconds for a member or client to become healthy after a start. */
   etcd_start_timeout?: number;
   etcd_user?: string;
+  /** On the operator's machine. It says that this is OpenShift 4, to be reached through `oc`. */
+  openshift_kubeconfig_path?: string;
   /** Arguments of playbooks. These are read from `-e` alone, as inventories use such names for other things. */
   member?: string;
   dest?: string;

@@ -12,6 +12,31 @@ export interface Facts {
   caKeys: CaKey[];
   /** Files on the operator's machine that `-e` names. */
   operator?: { snapshot?: SnapshotFile; archive?: ReleaseArchive };
+  controller?: ControllerFacts;
+}
+
+/** What the controller that owns the members says of them. */
+export interface ControllerFacts {
+  platform: string;
+  /** The kind of object that its records are. */
+  source: string;
+  records: MemberRecord[];
+  /** What to do about a member whose record is missing or wrong. */
+  mend: string;
+  /** Why the records could not be read. */
+  silence?: { message: string; fix: string };
+  /** The hosts were not contacted: all that is known of them came through the controller. */
+  hostless?: boolean;
+  /** Whatever else its own role needs. */
+  details?: object;
+}
+
+export interface MemberRecord {
+  name: string;
+  id?: string;
+  address?: string;
+  leaving?: boolean;
+  left?: boolean;
 }
 
 export interface SnapshotFile {

@@ -10,6 +10,7 @@ export type Intent =
   | { kind: 'move'; host: string; peerUrls: string[]; clientUrls: string[] }
   | { kind: 'voter-join'; host: string; peerUrls: string[] }
   | { kind: 'temporary-voter'; host: string; peerUrl: string }
+  | { kind: 'master-install'; host: string }
   /** A cluster is being grown from one member, the seed, which alone holds this intent. */
   | ({ kind: 'rebuild'; host: string } & Rebuild)
   /** A file that this release cannot read. */
@@ -22,7 +23,14 @@ export type Rebuild =
   /** A forced cluster keeps its IDs, so only `forced` tells that it is done. */
   | { job: 'recover-quorum'; forced: boolean; peerUrls: string[] };
 
-export const INTENT_KINDS: string[] = ['ca-change', 'move', 'voter-join', 'temporary-voter', 'rebuild'];
+export const INTENT_KINDS: string[] = [
+  'ca-change',
+  'move',
+  'voter-join',
+  'temporary-voter',
+  'rebuild',
+  'master-install',
+];
 
 export type IntentOf<K extends Intent['kind']> = Extract<Intent, { kind: K }>;
 

@@ -28,6 +28,8 @@ export interface StepKind<P extends Params> {
   needsSnapshot?(params: P, before: Cluster): boolean;
   /** It is such a snapshot. */
   snapshot?: boolean;
+  /** It puts a setting back, so it runs even if an earlier step fails or the run is interrupted. */
+  always?: boolean;
   /** It prepares a host that runs nothing yet, so it may run beside other such steps. */
   staging?(params: P, before: Cluster): boolean;
 }
