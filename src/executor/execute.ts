@@ -1,7 +1,7 @@
 import { type Cluster, voters } from '../model/cluster.js';
 import { messageOf, QuorateError } from '../model/errors.js';
 import type { PlannedStep } from '../model/plan.js';
-import { count } from '../model/words.js';
+import { count, unique } from '../model/words.js';
 import type { Fleet } from '../remote/fleet.js';
 import { poll } from '../remote/poll.js';
 import { advance } from '../steps/advance.js';
@@ -38,7 +38,8 @@ const GUARD_MS = 6000;
 export async function execute(steps: PlannedStep[], start: Cluster, run: Run): Promise<Cluster> {
   const shared = { fleet: run.fleet, journal: new Journal(run.fleet, start.facts), authorities: new Map() };
   let cluster = start;
-  for (let next = 0; next < steps.length; ) {
+  let next = 0;
+  const runNext = async (): Promise<void> => {
     if (run.interrupted.aborted && mayPause(start, cluster, steps[next])) {
       const fix =
         'It is safe to leave it so. To go on, run the same command again (with a new plan, if it was a saved one).';
@@ -56,8 +57,29 @@ export async function execute(steps: PlannedStep[], start: Cluster, run: Run): P
       if (!staging) break;
     }
     await run.show(tasks);
+  };
+  try {
+    while (next < steps.length) await runNext();
+    return cluster;
+  } catch (error) {
+    const live = { ...shared, before: cluster, after: cluster };
+    const owed = steps.flatMap((step, i) =>
+      i >= next && stepKind(step.kind).always ? [task(step, i + 1, live, run)] : [],
+    );
+    throw await afterPuttingBack(error, run.lock?.intact === false ? [] : owed, run);
   }
-  return cluster;
+}
+
+/** Runs the steps that put a setting back. One that fails adds to the error that ended the run. */
+async function afterPuttingBack(error: unknown, tasks: Task[], run: Run): Promise<unknown> {
+  const errors = [error];
+  for (const each of tasks) await run.show([each]).catch((another) => errors.push(another));
+  if (errors.length === 1) return error;
+  return new QuorateError(errors.map(messageOf).join('\n'), unique(errors.map(fixOf)).join(' '));
+}
+
+function fixOf(error: unknown): string {
+  return error instanceof QuorateError ? error.fix : LOOK_AGAIN;
 }
 
 /** Not in an outage of the run's own making, nor while a voter that was just added waits for its start. */
@@ -80,10 +102,9 @@ function task(step: PlannedStep, number: number, live: Omit<Live, 'progress'>, {
       log.write('step-done', { ...about, ms: Math.round(performance.now() - began) });
     } catch (error) {
       log.write('step-failed', { ...about, ms: Math.round(performance.now() - began), error: messageOf(error) });
-      const fix = error instanceof QuorateError ? error.fix : LOOK_AGAIN;
       throw new QuorateError(
         `Step ${number} failed (${step.host ?? 'cluster'}: ${step.summary})\n${messageOf(error)}`,
-        fix,
+        fixOf(error),
       );
     }
   };

@@ -16,21 +16,26 @@ const HEARTBEAT_MS = 5000;
 const SILENCE_SECONDS = 30;
 const LOST = 'this run no longer holds the lock';
 
+type Holding = Pick<Running, 'stdin' | 'done'>;
+
+function holder(): string {
+  return `${userInfo().username}@${hostname()} (process ${process.pid}) since ${new Date().toISOString().slice(0, 19)}Z`;
+}
+
 /** A flock on each member host, held by a process that ends when its holder hangs up or falls silent. */
 export class Lock {
   private readonly token = randomBytes(8).toString('hex');
-  private readonly held = new Map<string, Running>();
+  private readonly held = new Map<string, Holding>();
   private readonly lost: string[] = [];
   private readonly heartbeat = setInterval(() => {
-    for (const { stdin } of this.held.values()) stdin.write('\n');
+    for (const { stdin } of new Set(this.held.values())) stdin.write('\n');
   }, HEARTBEAT_MS).unref();
 
   /** Gives a shell whose commands run only under the lock. */
   async take(shell: Shell): Promise<Shell> {
-    const holder = `${userInfo().username}@${hostname()} (process ${process.pid}) since ${new Date().toISOString().slice(0, 19)}Z`;
     const running = await shell.start(sh`exec 8>>${LOCK}
 flock -w 1 8 || { echo "held $(head -n 1 ${LOCK})"; exit; }
-printf '%s\\n' ${holder} ${this.token} >${LOCK}
+printf '%s\\n' ${holder()} ${this.token} >${LOCK}
 flock -w 60 ${BUSY} true || { echo busy; exit; }
 echo taken
 while timeout --foreground ${SILENCE_SECONDS} sh -c 'read -r beat'; do :; done`);
@@ -47,10 +52,19 @@ while timeout --foreground ${SILENCE_SECONDS} sh -c 'read -r beat'; do :; done`)
       throw new Refusal(`${shell.host}: the lock is held by ${said.slice(5) || 'another run'}`, fix);
     }
     if (said !== 'taken') throw commandFailure(shell.host, 'take the lock', await running.done);
-    this.held.set(shell.host, running);
-    const lose = (): void => void (this.held.delete(shell.host) && this.lost.push(shell.host));
-    running.done.then(lose, lose);
+    this.hold(shell.host, running);
     return this.fenced(shell);
+  }
+
+  /** One lock for all of these hosts, where a controller's API stands in for SSH. */
+  async takeShared(hosts: string[], take: (holder: string) => Promise<Holding>): Promise<void> {
+    if (hosts.some((host) => this.held.has(host))) return;
+    const holding = await take(holder());
+    for (const host of hosts) this.hold(host, holding);
+  }
+
+  get intact(): boolean {
+    return this.lost.length === 0;
   }
 
   /** Two runs that each hold a majority must share a host. */
@@ -65,16 +79,22 @@ while timeout --foreground ${SILENCE_SECONDS} sh -c 'read -r beat'; do :; done`)
   }
 
   check(): void {
-    if (this.lost.length === 0) return;
+    if (this.intact) return;
     const fix = 'Run `quorate status`, then the same command again: it goes on from what it finds.';
     throw new QuorateError(`Lost the lock on ${listed(this.lost)}: the host, or the connection to it, went away`, fix);
   }
 
   release(): void {
     clearInterval(this.heartbeat);
-    const held = [...this.held.values()];
+    const held = new Set(this.held.values());
     this.held.clear();
     for (const { stdin } of held) stdin.end();
+  }
+
+  private hold(host: string, holding: Holding): void {
+    this.held.set(host, holding);
+    const lose = (): void => void (this.held.delete(host) && this.lost.push(host));
+    holding.done.then(lose, lose);
   }
 
   private fenced(shell: Shell): Shell {

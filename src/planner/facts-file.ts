@@ -50,23 +50,30 @@ const ANSWER = having(
     ),
   },
 );
+const CONTROLLER = having(
+  { ...texts('platform', 'source', 'mend'), records: listOf(having(texts('name'), texts('id', 'address'))) },
+  { silence: having(texts('message', 'fix')), details: OBJECT },
+);
 const DATE = { ...TEXT, pattern: '^\\d{4}-\\d\\d-\\d\\dT' };
-const SCHEMA = having({
-  formatVersion: { const: 1 },
-  now: DATE,
-  hosts: listOf(HOST),
-  answers: listOf(ANSWER),
-  certificates: mapOf(
-    having({
-      ...texts('fingerprint', 'commonName'),
-      notAfter: DATE,
-      signedBy: STRINGS,
-      dnsNames: STRINGS,
-      ips: STRINGS,
-    }),
-  ),
-  caKeys: listOf(having(texts('ca', 'path'))),
-});
+const SCHEMA = having(
+  {
+    formatVersion: { const: 1 },
+    now: DATE,
+    hosts: listOf(HOST),
+    answers: listOf(ANSWER),
+    certificates: mapOf(
+      having({
+        ...texts('fingerprint', 'commonName'),
+        notAfter: DATE,
+        signedBy: STRINGS,
+        dnsNames: STRINGS,
+        ips: STRINGS,
+      }),
+    ),
+    caKeys: listOf(having(texts('ca', 'path'))),
+  },
+  { controller: CONTROLLER },
+);
 
 /** What `quorate facts` printed, for the hosts of this inventory. */
 export async function readFacts(path: string, desired: Desired): Promise<Facts> {

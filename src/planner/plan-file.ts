@@ -45,6 +45,8 @@ export function basisOf(cluster: Cluster, plan: Plan): Record<string, string> {
   for (const { id, peerUrls, learner } of cluster.members)
     basis[`member ${id}`] = `${learner ? 'learner' : 'voter'} ${peerUrls.join()}`;
   for (const { name, verdict } of cluster.rows) basis[`the verdict on ${name}`] = verdict;
+  const { controller } = cluster.facts;
+  if (controller) basis["the controller's objects"] = digestOf(JSON.stringify(controller.records));
   const mentioned = JSON.stringify(plan.steps.map((step) => step.params));
   for (const { name, etcd, clients, pki, intents, owed } of cluster.facts.hosts) {
     if (!mentioned.includes(JSON.stringify(name))) continue;
