@@ -45,8 +45,8 @@ export interface Shell {
   /** Resolves with any exit code. Rejects with OutcomeUnknown if the connection drops or the deadline passes. */
   run(script: string, options?: RunOptions): Promise<Result>;
   start(script: string): Promise<Running>;
-  /** A TCP connection that the host opens. */
-  forward(address: string, port: number): Promise<Duplex>;
+  /** A TCP connection that the host opens. Where sshd forbids that, this machine opens it, unless `hostOnly`. */
+  forward(address: string, port: number, hostOnly?: boolean): Promise<Duplex>;
   /** False once the connection is lost or closed. */
   readonly connected: boolean;
   close(): void;

@@ -1,5 +1,6 @@
 import { expect } from 'chai';
 import { type Host, installBinaries, installCluster, labTest, waitFor } from '../lab/index.js';
+import { forbidForwarding } from '../lab/ssh.js';
 import { quorate, refused, untouched } from './support.js';
 
 /** Each blocker is one line about its host, and the next line says what to do. */
@@ -28,6 +29,8 @@ describe('pre-flight', () => {
       unfit.mountSmallDisk('/var/lib/etcd', 50),
       unfit.skewClock(300),
       lab.partition([first], [walled]),
+      // The operator reaches both sides, so only a probe made on the host itself sees the wall.
+      forbidForwarding(walled),
       alien.write('/usr/local/bin/uname', '#!/bin/sh\n[ "$1" = -m ] && echo s390x || /usr/bin/uname "$@"\n', {
         mode: 0o755,
       }),

@@ -1,5 +1,6 @@
 import { expect } from 'chai';
 import { type Host, installBinaries, installCluster, labTest } from '../lab/index.js';
+import { forbidForwarding } from '../lab/ssh.js';
 import { apply, expectSettled } from './support.js';
 
 describe('scale-up on other networks', () => {
@@ -12,9 +13,7 @@ describe('scale-up on other networks', () => {
       const [cluster] = await Promise.all([
         installCluster(lab, { hosts: etcd, layout: 'configfile', peerAddress: ip6, clientAddress: ip6 }),
         ...joiners.map((host) => installBinaries(host, '3.5', '/usr/local/bin')),
-        ...hosts.map((host) =>
-          host.sh("sed -i '1i AllowTcpForwarding no' /etc/ssh/sshd_config; systemctl restart ssh"),
-        ),
+        ...hosts.map(forbidForwarding),
       ]);
       const tunnel = await lab.exec('ssh', ['-F', lab.ssh.config, '-W', 'localhost:22', 'root@etcd-1']);
       expect(tunnel.stderr).to.include('administratively prohibited');

@@ -37,3 +37,7 @@ export class SshFiles {
     writeFileSync(this.knownHosts, lines.join(''));
   }
 }
+
+export async function forbidForwarding(host: Host): Promise<void> {
+  await host.sh("sed -i '1i AllowTcpForwarding no' /etc/ssh/sshd_config; systemctl restart ssh");
+}

@@ -26,6 +26,7 @@ export async function forward(
   address: string,
   port: number,
   ms: number,
+  hostOnly: boolean,
 ): Promise<Duplex> {
   const target = `${isIPv6(address) ? `[${address}]` : address}:${port}`;
   const failure = (kind: ForwardError['kind'], why: string, fix: string): ForwardError =>
@@ -56,6 +57,7 @@ export async function forward(
     }
   }
   try {
+    if (hostOnly) throw new Error('the connection must come from the host');
     if (config.proxy) throw new Error('the host is behind a proxy');
     return await connectDirectly(address, port, ms);
   } catch (error) {

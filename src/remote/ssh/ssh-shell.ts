@@ -102,8 +102,8 @@ export class SshShell implements Shell {
     return { stdin: session.channel, stdout: session.stdout, done };
   }
 
-  forward(address: string, port: number): Promise<Duplex> {
-    return forward(this.link.client, this.config, address, port, this.options.timeoutMs);
+  forward(address: string, port: number, hostOnly = false): Promise<Duplex> {
+    return forward(this.link.client, this.config, address, port, this.options.timeoutMs, hostOnly);
   }
 
   close(): void {
