@@ -24,8 +24,10 @@ export const clientConfig: Role = {
       const { site, client, service } = current(draft, stale);
       if (!client || !hosts.includes(site.name)) continue;
       const isNew = draft.cluster.desired.hosts.some((host) => host.name === site.name && host.newMaster);
-      const endpoints = wantedEndpoints(draft.cluster, site, client);
-      if (!isNew && !pointsAtCluster(draft.cluster, site, client)) {
+      // One that finds etcd by other means, or only shares its CA, has no list to keep in step.
+      const hasList = isNew || client.endpoints.length > 0;
+      const endpoints = hasList ? wantedEndpoints(draft.cluster, site, client) : [];
+      if (hasList && !isNew && !pointsAtCluster(draft.cluster, site, client)) {
         const message = `${service} names no member in ${client.file} (${client.endpoints.join(', ')}), so its endpoints are left alone`;
         draft.report(warning(site.name, message, `If that is a load balancer, point it at ${endpoints.join(', ')}.`));
       } else if (endpoints.length > 0 && !sameSet(endpoints, client.endpoints)) {

@@ -1,13 +1,14 @@
 import { wantedEndpoints } from '../../src/model/endpoints.js';
 import { hostFacts, present } from '../../src/model/facts.js';
-import { clientParties, expectedMasters } from '../../src/model/parties.js';
+import { clientParties, expectedMasters, modelMaster } from '../../src/model/parties.js';
 import { blocker, warning } from '../../src/model/plan.js';
 import { listed, unique } from '../../src/model/words.js';
 import { copyFiles } from '../../src/steps/copy-files.js';
 import { editClient } from '../../src/steps/edit-client.js';
 import { installMaster } from '../../src/steps/install-master.js';
-import { runCommand } from '../../src/steps/run-command.js';
+import { type Command, runCommand } from '../../src/steps/run-command.js';
 import type { Draft, Role } from '../role.js';
+import { clear, record } from '../shared/intents.js';
 import { equip } from '../shared/leaves.js';
 
 /** Runs the platform's installer for each host in `new_masters`, then gives it its certificate and URLs. */
@@ -17,23 +18,30 @@ export const masterInstall: Role<{ timeout: number }> = {
 
   plan(draft, { vars: { timeout }, hosts }) {
     for (const { name: host, newMaster, vars } of draft.cluster.desired.hosts) {
-      const { unreachable, clients } = hostFacts(draft.cluster.facts, host);
-      if (!newMaster || clients.length > 0 || !hosts.includes(host) || vars.etcd_maintenance) continue;
-      const run = vars.master_install_command;
-      if (unreachable) draft.report(blocker(host, unreachable.message, unreachable.fix));
-      else if (run) install(draft, { host, run, on: vars.master_install_on ?? 'host', timeout });
-      else sayWhatIsLeft(draft, host);
+      if (!hosts.includes(host) || vars.etcd_maintenance) continue;
+      const { unreachable, clients, intents } = hostFacts(draft.cluster.facts, host);
+      const run = newMaster && vars.master_install_command;
+      const unfinished = intents.some(({ kind }) => kind === 'master-install');
+      const reason = unfinished ? 'its installer did not finish' : 'it is in new_masters, and has no master';
+      if (newMaster && unreachable) draft.report(blocker(host, unreachable.message, unreachable.fix));
+      else if (run && (unfinished || clients.length === 0))
+        install(draft, { host, run, on: vars.master_install_on ?? 'host', timeout }, reason);
+      else if (newMaster && clients.length === 0) sayWhatIsLeft(draft, host);
+      clear(draft, { kind: 'master-install', host }, 'the installer is no longer asked for');
     }
   },
 };
 
-function install(draft: Draft, command: Parameters<typeof runCommand.describe>[0]): void {
+function install(draft: Draft, command: Command, reason: string): void {
   const { host } = command;
-  const expected = expectedMasters(draft.cluster).find(({ site }) => site.name === host);
-  const model = clientParties(draft.cluster).find(({ service }) => service === expected?.service);
-  const reason = 'it is in new_masters, and has no master';
+  const model = modelMaster(draft.cluster);
+  // An installer that fails midway may leave what looks like a master.
+  const intent = { kind: 'master-install', host } as const;
+  record(draft, intent, [host], reason);
+  if (model) draft.add(installMaster, { ...command, like: { host: model.site.name, client: model.service } }, reason);
+  else draft.add(runCommand, command, reason);
+  clear(draft, intent, 'the installer has finished');
   if (!model?.client) {
-    draft.add(runCommand, command, reason);
     draft.report(
       warning(
         host,
@@ -43,7 +51,6 @@ function install(draft: Draft, command: Parameters<typeof runCommand.describe>[0
     );
     return;
   }
-  draft.add(installMaster, { ...command, like: { host: model.site.name, client: model.service } }, reason);
   // What the installer leaves is not known yet, so all three are written whatever it is.
   const files = unique([model.client.caFile]).map((path): [string, string] => [path, path]);
   if (files.length > 0) draft.add(copyFiles, { host, from: model.site.name, files }, "the members' CA");

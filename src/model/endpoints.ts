@@ -87,7 +87,7 @@ export function strandedClients(cluster: Cluster): string[] {
     .filter(({ site, client }) => {
       const targets = (client?.endpoints ?? []).map((endpoint) => target(cluster, site, endpoint));
       const live = targets.some((each) => each?.current && each.row.up && !each.row.member?.learner);
-      return client?.active && !live;
+      return client?.active && targets.length > 0 && !live;
     })
     .map((party) => `${partyName(party)} would have no live endpoint`);
 }

@@ -66,11 +66,16 @@ export function clientParties(cluster: Cluster): Party[] {
   });
 }
 
+/** A master that shows what the installer leaves. */
+export function modelMaster(cluster: Cluster): Party | undefined {
+  const halfInstalled = intents(cluster.facts, 'master-install').map((intent) => intent.host);
+  const masters = cluster.desired.hosts.filter((host) => host.master && !halfInstalled.includes(host.name));
+  return clientParties(cluster).find(({ site }) => masters.some((host) => host.name === site.name));
+}
+
 /** Masters in `new_masters` that are not installed yet, laid out like one that is. */
 export function expectedMasters(cluster: Cluster): Party[] {
-  const model = clientParties(cluster).find(({ site }) =>
-    cluster.desired.hosts.some((host) => host.name === site.name && host.master),
-  );
+  const model = modelMaster(cluster);
   return cluster.desired.hosts.flatMap(({ name, newMaster }) => {
     const site = hostFacts(cluster.facts, name);
     if (!newMaster || !model?.client || site.unreachable || site.clients.length > 0) return [];

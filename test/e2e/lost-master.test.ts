@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { installBinaries, labTest, masterInstallCommand } from '../lab/index.js';
-import { apply, expectSettled, planJson, refused } from './support.js';
+import { apply, expectSettled, planJson, quorate, refused } from './support.js';
 import { acceptsCa, etcdPids, expectCaReplaced, kinds, threeMasters } from './tls-support.js';
 
 describe('the lost first master', () => {
@@ -11,7 +11,9 @@ describe('the lost first master', () => {
     const writer = await cluster.startWriter();
     const inventory = lab.inventory({
       ...{ etcd: survivors, masters: survivors, new_etcd: [lost], new_masters: [lost] },
-      hostVars: { [lost.name]: { master_install_command: await masterInstallCommand(lost) } },
+      hostVars: {
+        [lost.name]: { master_install_command: `${await masterInstallCommand(lost)} && test -e /root/mended` },
+      },
     });
 
     const refusal = await refused(lab, hosts, inventory);
@@ -20,7 +22,12 @@ describe('the lost first master', () => {
     const allow = ['--allow', 'new-ca,unmanaged-clients', '-e', 'etcd_temporary_voter=true'];
     const busy = await refused(lab, hosts, inventory, ...allow, '-e', 'etcd_temporary_peer_port=8443');
     expect(busy).to.include('Port 8443, for the temporary voter, is in use');
-    await apply(lab, inventory, ...allow);
+    // The installer fails after it has written the master's config, and so must run again.
+    const failed = await quorate(lab, 1, ['apply', '-i', inventory, '--yes', ...allow]);
+    expect(failed.stderr).to.include('master-1: the command failed');
+    await cluster.assertHealthy(hosts);
+    await lost.write('/root/mended', '');
+    expect((await apply(lab, inventory)).output).to.include('install the master');
 
     await expectCaReplaced(lab, hosts, ca);
     expect(etcdPids(hosts)).to.have.length(3);

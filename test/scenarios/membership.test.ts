@@ -168,3 +168,26 @@ describe('moving', () => {
     },
   );
 });
+
+describe('a new master', () => {
+  const spec = { masters: ['master-1', 'master-2'], hostVars: { 'master-1': { master_install_command: 'install' } } };
+  const listAsNew = ({ hosts }) => Object.assign(hosts[3], { newMaster: true });
+  plans('new-master/installer-then-certificate-and-urls', spec, {
+    tweak(site, _, desired) {
+      listAsNew(desired);
+      Object.assign(site('master-1'), { clients: [], pki: {} });
+    },
+    steps: ['install-master', 'issue-certificates', 'edit-client', 'restart-client'],
+  });
+  plans('new-master/installer-that-failed-runs-again', spec, {
+    tweak(site, _, desired) {
+      listAsNew(desired);
+      site('master-1').intents.push({ kind: 'master-install', host: 'master-1' });
+    },
+    steps: ['install-master', 'clear-intent'],
+  });
+  plans('new-master/installer-runs-once', spec, {
+    tweak: (_s, _f, desired) => listAsNew(desired),
+    never: ['install-master'],
+  });
+});
