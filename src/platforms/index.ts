@@ -1,5 +1,6 @@
 import { type Client, type Installation, present } from '../model/facts.js';
 import { declared, unlessDeclared } from './clients/declared.js';
+import { etcdEvents } from './clients/etcd-events.js';
 import { kubeApiserverPod } from './clients/kube-apiserver-pod.js';
 import { kubeApiserverUnit } from './clients/kube-apiserver-unit.js';
 import { kubeadmConfig } from './clients/kubeadm-config.js';
@@ -13,7 +14,7 @@ import type { ClientPlatform, MemberPlatform } from './platform.js';
 export const MEMBER_PLATFORMS: MemberPlatform[] = [systemd, staticPod];
 
 export const CLIENT_PLATFORMS: ClientPlatform[] = [
-  ...[openshiftMaster, kubeApiserverUnit, kubeApiserverPod, kubeadmConfig, patroni].map(unlessDeclared),
+  ...[etcdEvents, openshiftMaster, kubeApiserverUnit, kubeApiserverPod, kubeadmConfig, patroni].map(unlessDeclared),
   declared,
 ];
 

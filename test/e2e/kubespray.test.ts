@@ -48,17 +48,21 @@ describe('kubespray', () => {
         expect(await third.exists('/etc/etcd-events.env')).to.equal(false);
 
         const { id } = await cluster.status(third);
+        // An API server takes half a minute to give up on a member that vanishes, whatever quorate does.
+        await third.sh('systemctl stop etcd');
         await third.reinstall();
         await apply(lab, inventory());
         await expectInStep();
         const replaced = await cluster.status(third);
         expect(replaced.id).to.not.equal(id);
 
+        await third.sh('systemctl stop etcd');
         await third.readdress('192.0.2.33');
         await apply(lab, inventory());
         await expectInStep();
         expect((await cluster.status(third)).id).to.equal(replaced.id);
         await cluster.events.assertHealthy();
+        expect(await events()).to.deep.equal(eventsBefore);
 
         await apply(lab, inventory(), 'redeploy-ca', ...WITH_WRITER);
         await expectInStep();
@@ -67,7 +71,7 @@ describe('kubespray', () => {
       const leaves = masters.flatMap((host) => ['member', 'admin', 'node'].map((use) => kubesprayPair(use, host)[0]));
       for (const host of masters) await expectNewCa(host, KUBESPRAY_CA, cluster.ca.cert, leaves);
       for (const apiserver of apiservers) await apiserver.kubectl(['create', 'configmap', apiserver.host.name]);
-      expect(await events()).to.deep.equal(eventsBefore);
+      // It shares the certificates, so it had to be restarted with the new CA.
       await cluster.events.assertHealthy();
       await expectSettled(lab, cluster, writer, inventory(), hosts);
     },

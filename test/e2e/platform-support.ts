@@ -27,14 +27,14 @@ export async function expectNewCa(host: Host, caFile: string, oldCa: string, lea
 
 /** Runs `work`, and checks all the while that one of the servers is ready. */
 export async function whileServing(servers: { ready(): Promise<boolean> }[], work: () => Promise<unknown>) {
-  let [done, looks, outages] = [false, 0, 0];
+  let done = false;
+  const outages: string[] = [];
   const watching = (async () => {
     for (; !done; await sleep(200)) {
       // The first is asked again, as it may have come back, and the last gone, between the two questions.
       let ready = false;
       for (const server of [...servers, servers[0]]) ready ||= await server.ready();
-      looks++;
-      if (!ready) outages++;
+      if (!ready) outages.push(new Date().toISOString());
     }
   })();
   try {
@@ -43,5 +43,5 @@ export async function whileServing(servers: { ready(): Promise<boolean> }[], wor
     done = true;
     await watching;
   }
-  expect(outages, `of ${looks} looks, those at which none was ready`).to.equal(0);
+  expect(outages, 'the times at which none was ready').to.deep.equal([]);
 }
