@@ -53,6 +53,7 @@ export const startMember: StepKind<StartMember> = {
 
     const log = await logOf(shell, platform.log(etcd));
     if (row.verdict !== 'joining') {
+      if (!shell.connected) throw new QuorateError(illness, `Check that ${host} is up, then run again.`);
       const fix = `Mend what the log shows and run again, or rebuild the member: quorate apply replace -e member=${host}`;
       throw new QuorateError(`${host}: etcd did not come up: ${illness}${log}`, fix);
     }

@@ -79,7 +79,10 @@ export class Trial {
       const delay = blow.during ? random() * 40 : random() ** 2 * 800;
       const struck = step && (await Promise.race([sleep(delay, true), run.done.then(() => false)]));
       if (struck) {
+        // Held still meanwhile, as on a busy machine the blow could land many steps later.
+        run.child.kill('SIGSTOP');
         await strike(this.lab.hosts.find((host) => host.name === step.host) ?? (this.lab.hosts[1] as Host));
+        run.child.kill('SIGCONT');
         this.outage ||= blow.outage === true;
         this.count(name);
         todo.shift();
@@ -87,6 +90,7 @@ export class Trial {
       }
       await mend();
       await this.end(run, struck ? `${name}, ${Math.round(delay)} ms into step ${step.number}` : 'not struck');
+      if (struck && this.finished) this.count('ridden-out');
       if (!struck && !this.finished) throw new Error('A rerun failed');
       if (/This is a fault in quorate/.test(run.output())) throw new Error('A run ended with no advice');
       if (blow.outage) await sleep(BREATHER_MS);
