@@ -4,7 +4,7 @@ import { blocker } from '../../src/model/plan.js';
 import type { Role } from '../role.js';
 import { stageFreshMember } from '../shared/fresh-member.js';
 import { record } from '../shared/intents.js';
-import { clearHost } from '../shared/removal.js';
+import { fenceAll } from '../shared/rebuild.js';
 
 /** Begins a new TLS cluster with its first member. The others join it as they would any cluster. */
 export const etcdBootstrap: Role = {
@@ -30,10 +30,10 @@ export const etcdBootstrap: Role = {
       return verdict === 'unknown' ? [blocker(name, `It ${detail}`, 'Mend that, and plan again.')] : [];
     });
     if (draft.report(...refusals)) return;
+    fenceAll(draft, "it holds a package's empty one-member cluster");
     const wanted = hostRows(draft.cluster).filter((row) => row.host.wanted);
     const host = stageFreshMember(draft, wanted);
     if (!host) return;
-    for (const { name } of wanted) clearHost(draft, name, "it holds a package's empty one-member cluster");
     record(draft, { kind: 'rebuild', job: 'bootstrap', host }, [host], 'so that a later run finishes the cluster');
   },
 };

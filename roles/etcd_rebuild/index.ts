@@ -6,6 +6,8 @@ import type { Role } from '../role.js';
 import { record } from '../shared/intents.js';
 import { fenceAll, notOursToFence } from '../shared/rebuild.js';
 
+const FENCE = 'an old member must not serve beside the new cluster';
+
 /** Gives the seed of a bootstrap, restore or forced cluster its data. From there on it is a cluster like any other. */
 export const etcdRebuild: Role = {
   name: 'etcd_rebuild',
@@ -21,10 +23,10 @@ export const etcdRebuild: Role = {
     } else if (draft.report(...notOursToFence(draft.cluster))) {
       return;
     } else if (intent.job === 'restore') {
-      fenceAll(draft);
+      fenceAll(draft, FENCE);
       draft.add(installRestoredData, { host }, reason);
     } else {
-      fenceAll(draft, host);
+      fenceAll(draft, FENCE, host);
       draft.add(forceNewCluster, { host }, reason);
       record(draft, { ...intent, forced: true }, [host], 'forcing it again would evict the members that join next');
     }

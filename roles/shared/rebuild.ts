@@ -47,9 +47,8 @@ export function riskUnfenced(draft: Draft): void {
 }
 
 /** Stops every old member that can be reached, and then sets its data aside, except that of `keep`. */
-export function fenceAll(draft: Draft, keep?: string): void {
+export function fenceAll(draft: Draft, reason: string, keep?: string): void {
   const hosts = draft.cluster.desired.hosts.filter(isEtcdHost).map((host) => host.name);
-  const reason = 'an old member must not serve beside the new cluster';
   // The seed goes last, so that it misses no write that the others could still commit.
   for (const host of [...hosts].sort((a, b) => Number(a === keep) - Number(b === keep))) {
     const { etcd } = hostFacts(draft.cluster.facts, host);

@@ -90,8 +90,8 @@ function chooseCluster(desired: Desired, facts: Facts): { id?: string; conflicts
   };
   const established = (host: DesiredHost): boolean => host.established;
   const tiers = [holders(established, false), holders(isEtcdHost, false)];
-  // Packages' defaults all share one ID, so they are the cluster only if there is just one of them.
-  const defaults = holders(established, true).filter(([, hosts]) => hosts.length === 1);
+  // Packages' defaults all share one ID, so one is the cluster only if [etcd] has no other host.
+  const defaults = desired.hosts.filter(established).length === 1 ? holders(established, true) : [];
   const leaving = holders((host) => host.retired || host.broken, false);
   const found = [tiers[0], leaving, defaults, tiers[1]].find((tier) => tier?.length) ?? [];
   const held = found.map(([id, hosts]) => `${id} on ${listed(hosts)}`).join('; ');
