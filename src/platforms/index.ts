@@ -6,12 +6,13 @@ import { kubeApiserverUnit } from './clients/kube-apiserver-unit.js';
 import { kubeadmConfig } from './clients/kubeadm-config.js';
 import { openshiftMaster } from './clients/openshift-master.js';
 import { patroni } from './clients/patroni.js';
+import { CONTROLLED_MEMBERS } from './controllers/members.js';
 import { staticPod } from './members/static-pod.js';
 import { systemd } from './members/systemd.js';
 import type { ClientPlatform, MemberPlatform } from './platform.js';
 
 /** Where a host fits several, a running etcd wins, then an enabled one, then this order. */
-export const MEMBER_PLATFORMS: MemberPlatform[] = [systemd, staticPod];
+export const MEMBER_PLATFORMS: MemberPlatform[] = [systemd, staticPod, ...CONTROLLED_MEMBERS];
 
 export const CLIENT_PLATFORMS: ClientPlatform[] = [
   ...[etcdEvents, openshiftMaster, kubeApiserverUnit, kubeApiserverPod, kubeadmConfig, patroni].map(unlessDeclared),
