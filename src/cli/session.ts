@@ -54,7 +54,7 @@ export class Session {
     const checks = playbook ? checksOf(playbook, desired) : [];
     return interpret(
       desired,
-      options.facts ? await readFacts(options.facts, desired) : await discover(desired, this.fleet, checks),
+      options.facts ? await readFacts(options.facts, desired) : await discover(desired, this.fleet, checks, this.lock),
     );
   }
 }

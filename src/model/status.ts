@@ -77,14 +77,14 @@ export function statusOf(cluster: Cluster): Status {
 
 function memberStatus(
   { rows, facts }: Cluster,
-  { host, site, member, answer, verdict, detail, leader, up }: Row,
+  { host, site, member, answer, verdict, detail, leader, up, record }: Row,
 ): MemberStatus {
   const newest = Math.max(...rows.map((row) => row.answer?.raftIndex ?? 0));
   const alarms = rows.flatMap((row) => row.answer?.alarms ?? []).filter((alarm) => alarm.memberId === member?.id);
   const leaves = site && member ? memberParty(site).leaves.map((leaf) => leafAt(facts, site, leaf.cert)?.notAfter) : [];
   return {
     host: host?.name ?? null,
-    name: member?.name || null,
+    name: member?.name || record?.name || null,
     id: member && !isPending(member.id) ? member.id : null,
     verdict,
     leader,

@@ -13,6 +13,8 @@ export interface FleetOptions extends ConnectOptions {
 
 /** The open connections of one run: a shell for each host, and etcd clients through them. */
 export class Fleet {
+  /** Set where etcd is reached through a controller's API, and not through SSH. */
+  etcdThrough: ((access: Access) => Etcd) | undefined;
   private readonly shells = new Map<string, Promise<Shell>>();
   private readonly clients = new Map<string, Map<string, Promise<Etcd>>>();
   /** Certificates and keys, in memory only. */
@@ -34,6 +36,7 @@ export class Fleet {
   }
 
   etcd(access: Access): Promise<Etcd> {
+    if (this.etcdThrough) return Promise.resolve(this.etcdThrough(access));
     const clients = memo(this.clients, access.via, () => new Map<string, Promise<Etcd>>());
     return memo(clients, JSON.stringify(access), async () =>
       connectEtcd(await this.shell(access.via), access.url, await this.credentials(access), this.options.auth),

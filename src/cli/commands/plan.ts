@@ -41,6 +41,7 @@ export function refuseSecretsInCommands({ desired, secrets }: Session): void {
   for (const { name, vars } of desired.hosts) {
     const commands = [
       vars.master_install_command ?? '',
+      vars.k0s_install_command ?? '',
       ...(vars.etcd_client_configs ?? []).flatMap(({ reload, health }) => [reload, health]),
     ];
     // A short password may well be an ordinary word of a command.

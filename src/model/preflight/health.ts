@@ -60,6 +60,8 @@ export function mayChangeMembers(cluster: Cluster): Finding[] {
 
 /** Hosts with clients that quorate cannot edit. They block a plan that the clients must follow. */
 export function clientsWithinReach(cluster: Cluster, blocks: (host: DesiredHost) => boolean): Finding[] {
+  // A controller configures its own API servers.
+  if (cluster.facts.controller) return [];
   return cluster.desired.hosts.flatMap((host) => {
     const { unreachable, unrecognisedClient, clients } = hostFacts(cluster.facts, host.name);
     if (!host.master && !host.client) return [];

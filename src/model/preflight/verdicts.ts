@@ -1,11 +1,13 @@
 import { type Cluster, hostRows, type Row } from '../cluster.js';
+import { recordText } from '../controlled.js';
 import { intents } from '../intent.js';
 import { dataOf } from '../membership.js';
 import { blocker, type Finding } from '../plan.js';
 import { dataDirOf, peerUrlsOf } from '../settings.js';
 
 /** What each source says of a row, for the operator to judge where quorate will not. */
-export function sources(cluster: Cluster, { host, site, member, answer }: Row): string {
+export function sources(cluster: Cluster, { host, site, member, answer, record }: Row): string {
+  const { controller } = cluster.facts;
   const data = site && dataOf(cluster.facts, site);
   const settings = site?.etcd?.settings;
   const held = data ? `data of member ${data.memberId} of cluster ${data.clusterId}` : 'no data';
@@ -19,9 +21,10 @@ export function sources(cluster: Cluster, { host, site, member, answer }: Row): 
       'member list',
       listed ? `${listed}; ${answer ? 'answers' : 'does not answer'}` : `no such member in cluster ${cluster.id}`,
     ],
-    ['host', site ? (site.unreachable?.message ?? configured) : 'not contacted'],
+    ['host', site && !controller?.hostless ? (site.unreachable?.message ?? configured) : 'not contacted'],
+    ...(controller ? [[controller.source, recordText(controller, record)]] : []),
   ];
-  return lines.map(([source, says]) => `\n    ${`${source}:`.padEnd(13)}${says}`).join('');
+  return lines.map(([source, says]) => `\n    ${`${source}: `.padEnd(13)}${says}`).join('');
 }
 
 const FIXES: Partial<Record<Row['verdict'], (row: Row) => string>> = {
@@ -44,10 +47,12 @@ function fixUnknown({ name, host, site, answer }: Row): string {
 
 /** Reasons to stop before any role plans anything. */
 export function verdictsThatStop(cluster: Cluster, except?: string): Finding[] {
+  const { hostless, silence } = cluster.facts.controller ?? {};
+  if (hostless && silence) return [blocker(null, silence.message, silence.fix)];
   // Until it is clear which cluster is meant, a verdict's advice could be about the wrong one.
   if (cluster.conflicts.length > 0) return cluster.conflicts;
   const stops = cluster.rows.flatMap((row) => {
-    const fix = row.name === except ? undefined : FIXES[row.verdict]?.(row);
+    const fix = row.name === except ? undefined : (row.fix ?? FIXES[row.verdict]?.(row));
     return fix
       ? [blocker(row.host?.name ?? null, `${row.name} is ${row.verdict}: ${row.detail}${sources(cluster, row)}`, fix)]
       : [];
