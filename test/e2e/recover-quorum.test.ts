@@ -17,9 +17,15 @@ describe('recover-quorum', () => {
       for (const host of others) await host.sh('systemctl stop etcd');
       expect(await refused(lab, hosts, inventory, ...args)).to.include('still have their data');
 
-      for (const host of others) await host.sh('rm -r /var/lib/etcd/member');
-      expect(await refused(lab, hosts, inventory)).to.include('recover-quorum');
+      const [wiped, away] = others;
+      await wiped.sh('rm -r /var/lib/etcd/member');
+      await away.powerOff();
       await apply(lab, inventory, ...args);
+      await cluster.assertHealthy([survivor, wiped]);
+
+      // It comes back with the data of a member that the forced cluster does not know.
+      await away.powerOn();
+      await apply(lab, inventory);
 
       expect((await cluster.status(survivor)).clusterId).to.equal(clusterId);
       expect(await survivor.sh('ls /var/lib/quorate/snapshots')).to.match(/\.db/);
