@@ -8,6 +8,7 @@ import { messageOf, QuorateError, Refusal } from '../model/errors.js';
 import { blankHost, type Facts, type HostFacts, hostFacts } from '../model/facts.js';
 import { unique } from '../model/words.js';
 import type { SharedLock } from '../platforms/controllers/controller.js';
+import { CONTROLLERS } from '../platforms/controllers/index.js';
 import { Survey } from '../platforms/survey.js';
 import { ConnectError } from '../remote/errors.js';
 import { preloadEtcd } from '../remote/etcd.js';
@@ -37,7 +38,7 @@ export async function discover(
   desired: Desired,
   fleet: Fleet,
   checks: Check[] = [],
-  _lock?: SharedLock,
+  lock?: SharedLock,
 ): Promise<Facts> {
   const hosts = desired.hosts.map((host) => blankHost(host.name));
   const facts: Facts = { formatVersion: 1, now: '', hosts, answers: [], certificates: {}, caKeys: [] };
@@ -88,6 +89,8 @@ export async function discover(
     );
 
   facts.now = new Date().toISOString();
+  for (const each of CONTROLLERS) facts.controller ??= await each.lookWithoutSsh?.(desired, facts, fleet, lock);
+  if (facts.controller) return JSON.parse(JSON.stringify(facts));
   const crossChecks = new CrossChecks(fleet);
   const visits = onEach(visit);
   await Promise.race([visits, sleep(HEAD_START_MS, undefined, { ref: false })]);
@@ -103,6 +106,7 @@ export async function discover(
     absorb(survey, site);
   });
   await Promise.all([early, crossChecks.run(cluster), followUps]);
+  for (const each of CONTROLLERS) facts.controller ??= await each.look(cluster, fleet);
 
   // A member that was first asked from afar may have answered from its own host since.
   const local = facts.answers.filter((answer) => answer.host).map((answer) => answer.memberId);

@@ -5,6 +5,8 @@ import type { Judgement } from './verdict.js';
 
 // Where a controller owns the members, its own records of them are one more source for the verdicts.
 
+const UNCLASSIFIED = 'Mend whichever source is wrong. No member is removed until they agree.';
+
 type Fit = (record: MemberRecord, member: Member) => boolean;
 
 const FITS: Fit[] = [
@@ -44,7 +46,8 @@ export function withRecords(rows: Row[], members: Member[], controller: Controll
     const found = (row.member && matches.get(row.member)) ?? [];
     const [record] = found;
     const unknown = (detail: string, fix: string): Row => ({ ...row, record, verdict: 'unknown', detail, fix });
-    if (!hasVoted(row.member) || ['unknown', 'foreign', 'unlisted'].includes(row.verdict)) return { ...row, record };
+    if (row.verdict === 'unknown') return unknown(row.detail, UNCLASSIFIED);
+    if (!hasVoted(row.member) || ['foreign', 'unlisted'].includes(row.verdict)) return { ...row, record };
     if (found.length > 1 || claimed.filter((each) => each === record).length > 1)
       return unknown(`members and ${source} objects do not match one to one`, `Delete the ${source} that is wrong.`);
     const mendable = row.up || row.verdict === 'stopped';
@@ -69,7 +72,7 @@ function namedLike(row: Row, records: MemberRecord[]): MemberRecord | undefined 
 /** With no look at the disks, the record's address is what tells a member that has moved. */
 function judgeHostless(row: Row, source: string): Row {
   const { host, site, member, record } = row;
-  if (!host?.wanted || host.vars.etcd_maintenance || site?.unreachable) return row;
+  if (!host?.wanted || site?.unreachable) return row;
   const is = ([verdict, detail]: Judgement, fix?: string): Row => ({ ...row, verdict, detail, fix });
   const rename = `Name each host as its ${source} is named, or set etcd_member_name to that name.`;
   if (!record?.address) return is(['unknown', `has no ${source} with an address`], rename);

@@ -25,6 +25,8 @@ export interface ControllerFacts {
   mend: string;
   /** Why the records could not be read. */
   silence?: { message: string; fix: string };
+  /** What an earlier run has left in the controller's objects. */
+  unfinished?: { message: string; fix: string };
   /** The hosts were not contacted: all that is known of them came through the controller. */
   hostless?: boolean;
   /** Whatever else its own role needs. */

@@ -6,6 +6,8 @@ import { present } from '../model/facts.js';
 import { isBlocked, type Plan, RISKS, warning } from '../model/plan.js';
 import { verdictsThatStop } from '../model/preflight/verdicts.js';
 import { count } from '../model/words.js';
+import { controllerOf } from '../platforms/controllers/index.js';
+import { underController } from '../platforms/controllers/roles.js';
 import { PlanDraft, Stuck } from './draft.js';
 import type { Playbook } from './playbook.js';
 
@@ -17,8 +19,10 @@ export interface PlanOptions {
 /** Hands the cluster from role to role. Nothing is read or changed. */
 export function makePlan(cluster: Cluster, playbook: Playbook, { again = false }: PlanOptions = {}): Plan {
   const draft = new PlanDraft(cluster);
+  const controller = controllerOf(cluster.facts);
   try {
-    for (const { role, use, patterns } of usesOf(playbook, cluster.desired)) {
+    for (const { role: usual, use, patterns } of usesOf(playbook, cluster.desired)) {
+      const role = controller ? underController(controller, usual, rolesOf(playbook)) : usual;
       if (again && role.once?.(use.vars)) continue;
       if (!role.tolerant && draft.report(...verdictsThatStop(draft.cluster))) break;
       if (use.hosts.length === 0) {

@@ -1,3 +1,4 @@
+import { CONTROLLERS } from '../platforms/controllers/index.js';
 import { addMember } from './add-member.js';
 import { borrowBinary } from './borrow-binary.js';
 import { clearIntent } from './clear-intent.js';
@@ -77,6 +78,7 @@ export const STEP_KINDS: StepKind<Params>[] = [
   writeIntent,
   writeLayout,
   writeTrust,
+  ...CONTROLLERS.flatMap((controller) => controller.steps),
 ];
 
 export function stepKind(kind: string): StepKind<Params> {

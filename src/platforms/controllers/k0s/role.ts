@@ -1,0 +1,150 @@
+import type { Draft, Role } from '../../../../roles/role.js';
+import { clearHost, stopIfArmed } from '../../../../roles/shared/removal.js';
+import { inRestartOrder } from '../../../../roles/shared/restarts.js';
+import { type ForJoins, outOfScope } from '../../../../roles/shared/scope.js';
+import { ensureSnapshot } from '../../../../roles/shared/snapshot.js';
+import { hasAddress } from '../../../model/address.js';
+import { type Cluster, type HostRow, hostRows, type Row, rowOf } from '../../../model/cluster.js';
+import { hasVoted } from '../../../model/controlled.js';
+import { QuorateError } from '../../../model/errors.js';
+import { aliasesOf, shortName } from '../../../model/match.js';
+import { leafAt, memberParty } from '../../../model/parties.js';
+import { blocker, warning } from '../../../model/plan.js';
+import { leftUnwell, mayChangeMembers, quorumHeld } from '../../../model/preflight/health.js';
+import { verdictsThatStop } from '../../../model/preflight/verdicts.js';
+import { daysLeft } from '../../../model/trust.js';
+import { restartMember } from '../../../steps/restart-member.js';
+import { startMember } from '../../../steps/start-member.js';
+import { awaitController } from './join-steps.js';
+import { askToLeave, deleteLeftover } from './leave-steps.js';
+
+type Plan<Vars = object> = Role<Vars>['plan'];
+
+/** Whether members may change. Starting the stopped controllers may be what brings the API back, so that goes ahead. */
+export function mayAsk(draft: Draft): boolean {
+  const { silence } = draft.cluster.facts.controller ?? {};
+  if (draft.report(...mayChangeMembers(draft.cluster))) return false;
+  if (silence) draft.report((draft.has(startMember) ? warning : blocker)(null, silence.message, silence.fix));
+  return !silence;
+}
+
+function lacksStatus({ member, record }: Row): boolean {
+  return hasVoted(member) && record !== undefined && record.id !== member.id;
+}
+
+function whyRestart({ facts, desired }: Cluster, row: HostRow): string | undefined {
+  if (!row.site.etcd?.running || !hasVoted(row.member)) return undefined;
+  if (lacksStatus(row)) return 'its EtcdMember does not name it, and k0s writes that at its start';
+  const leaves = memberParty(row.site).leaves.map((leaf) => leafAt(facts, row.site, leaf.cert));
+  const due = leaves.some((leaf) => leaf && daysLeft(facts, leaf) < (desired.vars.etcd_renew_days ?? 30));
+  return due && row.host.wanted ? 'its certificates are due, and k0s issues new ones at its start' : undefined;
+}
+
+/** k0s reads the address from its own config, and never tells etcd of a new one. */
+function hasMoved({ verdict, site, record }: HostRow): boolean {
+  const address = record?.address ?? '';
+  return verdict === 'moved' || (verdict === 'stopped' && /^[\d.]+$|:/.test(address) && !hasAddress(site, address));
+}
+
+function restart(draft: Draft, host: string, reason: string): void {
+  draft.add(restartMember, { host }, reason);
+  if (lacksStatus(rowOf(draft.cluster, host))) draft.add(awaitController, { host }, reason);
+}
+
+export const repair: Plan<ForJoins> = (draft, { vars, hosts }) => {
+  if (outOfScope(draft.cluster, vars)) return;
+  const rows = (): HostRow[] => hostRows(draft.cluster).filter((row) => hosts.includes(row.name) && !hasMoved(row));
+  for (const row of rows().filter(({ verdict }) => verdict === 'stopped')) {
+    draft.add(startMember, { host: row.name }, row.detail);
+    if (lacksStatus(row)) draft.add(awaitController, { host: row.name }, row.detail);
+  }
+  const owing = rows().filter((row) => whyRestart(draft.cluster, row) && !draft.has({ kind: restartMember.kind }));
+  for (const host of inRestartOrder(
+    draft,
+    owing.map((row) => row.name),
+  ))
+    restart(draft, host, whyRestart(draft.cluster, rowOf(draft.cluster, host)) ?? '');
+
+  const { cluster } = draft;
+  // A controller that runs, or that may not be looked at, may be about to fill its object in.
+  const alive = hostRows(cluster)
+    .filter(({ host, site }) => site.etcd?.running || host.vars.etcd_maintenance)
+    .flatMap(({ host, site }) => aliasesOf(host, site).flatMap((alias) => [alias, shortName(alias)]));
+  for (const record of cluster.facts.controller?.records ?? []) {
+    if (record.id || alive.includes(record.name) || cluster.rows.some((row) => row.record === record)) continue;
+    draft.add(deleteLeftover, { host: null, object: record.name }, 'no controller and no member goes by that name');
+  }
+};
+
+/** False if it is refused. */
+function leave(draft: Draft, row: Row, reason: string): boolean {
+  const { name, member, host } = row;
+  if (!member) return true;
+  if (!mayAsk(draft)) return false;
+  if (!row.record || (lacksStatus(row) && !row.site?.etcd?.running) || !hasVoted(member)) {
+    const message = `No EtcdMember names member ${member.id} (${name}), so k0s cannot be asked to remove it`;
+    draft.report(blocker(host?.name ?? null, message, draft.cluster.facts.controller?.mend ?? ''));
+    return false;
+  }
+  if (lacksStatus(row)) restart(draft, name, 'k0s removes only a member that its EtcdMember names');
+  ensureSnapshot(draft, 'before a member is removed', name);
+  draft.add(askToLeave, { host: host?.name ?? null, id: member.id, object: row.record.name }, reason);
+  return true;
+}
+
+function retireOne(draft: Draft, name: string): void {
+  const row = rowOf(draft.cluster, name);
+  if (!leave(draft, row, row.detail)) return;
+  stopIfArmed(draft, name, 'it is no longer a member');
+  const fix = `If ${name} comes back, run quorate again with it still listed, or run \`k0s reset\` there.`;
+  if (row.site.unreachable) draft.report(warning(name, 'It cannot be reached, so k0s is not stopped there', fix));
+}
+
+export const removeDead: Plan<ForJoins & { rejoining: boolean }> = (draft, { vars, hosts }) => {
+  if (outOfScope(draft.cluster, vars)) return;
+  for (const row of draft.cluster.rows.filter((each) => each.dead && (!each.host || hosts.includes(each.name)))) {
+    if (row.verdict === 'retired') retireOne(draft, row.name);
+    else if (row.verdict === 'wiped' && vars.rejoining) leave(draft, row, row.detail);
+    else if (row.verdict === 'orphaned' && leave(draft, row, row.detail)) {
+      const message = `Member ${row.name} (${row.member?.id}) is dead, and the inventory no longer mentions it`;
+      const fix = 'If it is gone for good, list it under [retired_etcd]; if not, put it back under [etcd].';
+      draft.risk('remove', null, message, fix);
+    }
+  }
+};
+
+export const retire: Plan = (draft, { hosts }) => {
+  const rows = hostRows(draft.cluster, 'retired').filter((row) => hosts.includes(row.name));
+  const rank = (row: Row): number => Number(row.up) + Number(row.leader);
+  for (const { name } of rows.sort((a, b) => rank(a) - rank(b))) retireOne(draft, name);
+};
+
+/** Unlike elsewhere, it does not lift the verdict `unknown`. */
+export const replace: Plan = (draft) => {
+  const wanted = hostRows(draft.cluster).filter((row) => row.host.wanted);
+  const row = wanted.find(({ name }) => name === draft.cluster.desired.vars.member);
+  if (!row) {
+    const fix = `Pass -e member=HOST, with one of ${wanted.map(({ name }) => name).join(', ')}.`;
+    throw new QuorateError('replace needs a host from [etcd] or [new_etcd]', fix);
+  }
+  const { unreachable } = row.site;
+  const away = unreachable ? [blocker(row.name, unreachable.message, unreachable.fix)] : [];
+  if (draft.report(...verdictsThatStop(draft.cluster), ...away) || row.verdict === 'joining') return;
+  const reason = 'the playbook asks to replace it';
+  if (leave(draft, row, reason)) clearHost(draft, row.name, reason);
+};
+
+export const finish: Plan = (draft) => {
+  const { cluster } = draft;
+  const { silence } = cluster.facts.controller ?? {};
+  draft.report(...quorumHeld(cluster), ...leftUnwell(cluster));
+  if (silence) draft.report(warning(null, silence.message, silence.fix));
+  for (const row of hostRows(cluster).filter(({ host }) => host.wanted)) {
+    const { name, record } = row;
+    const again = `quorate apply replace -e member=${name}`;
+    if (hasMoved(row))
+      draft.report(warning(name, 'Its address has changed, and k0s cannot move a member', `Join it again: ${again}`));
+    else if (record?.leaving)
+      draft.report(warning(name, 'Its EtcdMember has spec.leave, so k0s will remove it', `Finish that: ${again}`));
+  }
+};
