@@ -52,7 +52,7 @@ export function withRecords(rows: Row[], members: Member[], controller: Controll
       return unknown(`members and ${source} objects do not match one to one`, `Delete the ${source} that is wrong.`);
     const mendable = row.up || row.verdict === 'stopped';
     if (record && (record.id === row.member.id || mendable)) return { ...row, record };
-    const detail = record ? `its ${source} does not name member ${row.member.id}` : `has no ${source}`;
+    const detail = record ? `its ${source} does not name member ${row.member.id}` : `no ${source} names it`;
     return unknown(detail, controller.mend);
   });
   const strays = current.filter((record) => record.id && !record.leaving && !claimed.includes(record));
@@ -75,7 +75,7 @@ function judgeHostless(row: Row, source: string): Row {
   if (!host?.wanted || site?.unreachable) return row;
   const is = ([verdict, detail]: Judgement, fix?: string): Row => ({ ...row, verdict, detail, fix });
   const rename = `Name each host as its ${source} is named, or set etcd_member_name to that name.`;
-  if (!record?.address) return is(['unknown', `has no ${source} with an address`], rename);
+  if (!record?.address) return is(['unknown', `no ${source} of that name has an address`], rename);
   const { name, address } = record;
   if (host.vars.etcd_ip && host.vars.etcd_ip !== address) {
     const fix = `Correct etcd_ip, or wait until the ${source} reports its new address.`;

@@ -12,7 +12,7 @@ import { logOf, startTimeoutMs } from '../../../steps/support/await-member.js';
 import { etcdOf } from '../../../steps/support/members.js';
 import { unitLog } from '../../units.js';
 import { ASK_EVERY_MS } from './leave-steps.js';
-import { UNIT } from './member.js';
+import { ON_LOOPBACK, UNIT } from './member.js';
 import { readObjects, recordOf } from './objects.js';
 
 /** The API server and k0s's own components start before the object is written. */
@@ -34,7 +34,11 @@ export const installController: StepKind<InstallController> = {
     const [site, model] = [hostFacts(facts, host), hostFacts(facts, like)];
     const etcd = structuredClone(present(model.etcd, `k0s on ${like}`));
     const name = site.hostname ?? host;
-    Object.assign(etcd.settings, { name, 'initial-advertise-peer-urls': peerUrl, 'listen-peer-urls': peerUrl });
+    Object.assign(etcd.settings, ON_LOOPBACK, {
+      name,
+      'initial-advertise-peer-urls': peerUrl,
+      'listen-peer-urls': peerUrl,
+    });
     Object.assign(site, { etcd, pki: structuredClone(model.pki) });
     const member = { id: pendingId(host), name, peerUrls: [peerUrl], clientUrls: [], learner: true };
     const members = [...before.members, member];

@@ -9,6 +9,10 @@ import { stopUnit, unitsIn } from '../../units.js';
 
 export const K0S = 'k0s';
 export const UNIT = 'k0scontroller.service';
+export const ON_LOOPBACK: Settings = {
+  'listen-client-urls': 'https://127.0.0.1:2379',
+  'advertise-client-urls': 'https://127.0.0.1:2379',
+};
 
 /** etcd as a child of k0s, which makes its flags anew at each start. So there is no file to read, or to edit. */
 export const k0sMember: MemberPlatform = {
@@ -44,7 +48,7 @@ export const k0sMember: MemberPlatform = {
   stop: ({ service }) => stopUnit(service, 45),
 };
 
-export function usualSettings(root: string, name: string): Settings {
+function usualSettings(root: string, name: string): Settings {
   const secured = (prefix: string, leaf: string): Settings => ({
     [`${prefix}trusted-ca-file`]: `${root}/pki/etcd/ca.crt`,
     [`${prefix}cert-file`]: `${root}/pki/etcd/${leaf}.crt`,
@@ -53,8 +57,7 @@ export function usualSettings(root: string, name: string): Settings {
   return {
     name,
     'data-dir': `${root}/etcd`,
-    'listen-client-urls': 'https://127.0.0.1:2379',
-    'advertise-client-urls': 'https://127.0.0.1:2379',
+    ...ON_LOOPBACK,
     ...secured('', 'server'),
     ...secured('peer-', 'peer'),
   };

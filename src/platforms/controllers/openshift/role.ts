@@ -29,8 +29,7 @@ export const moveMembers: Role['plan'] = (draft, { hosts }) => {
   if (due.length === 0 || intent === 'unreadable') return;
   if (draft.report(...mayChangeMembers(draft.cluster), ...noAlarms(draft.cluster))) return;
 
-  const message =
-    "Changing a control plane node's address is outside what Red Hat supports, and it expects a support case";
+  const message = 'This uses an unsupported override, and Red Hat expects a support case for it';
   draft.report(warning(null, message, 'Open one before you apply, and attach this plan.'));
   for (const row of due.filter(({ verdict }) => verdict === 'moved')) removeOld(draft, row);
   const { survives, up } = tally(draft.cluster);
