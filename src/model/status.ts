@@ -103,6 +103,8 @@ function memberStatus(
 function advice(cluster: Cluster): Finding[] {
   const { facts } = cluster;
   const findings: Finding[] = [];
+  for (const note of unique([facts.controller?.silence, facts.controller?.unfinished]))
+    findings.push(warning(null, note.message, note.fix));
   const holders = keyHolders(cluster);
   if (issuers(cluster).length > 0 && holders.length === 0) {
     findings.push(
