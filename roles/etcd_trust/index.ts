@@ -10,10 +10,11 @@ import { createCa } from '../../src/steps/create-ca.js';
 import { storeCa } from '../../src/steps/store-ca.js';
 import { BOOLEAN, type Draft, type Role } from '../role.js';
 import { beginCaChange, caHosts, everyoneWithinReach } from '../shared/ca-change.js';
-import { canSign, certDays, changeTrust, current, renewDays, unshare } from '../shared/certificates.js';
+import { canSign, certDays, current, renewDays, unshare } from '../shared/certificates.js';
 import { certificateHolders } from '../shared/leaves.js';
 import { inRestartOrder, restartOne, restartOwedClients } from '../shared/restarts.js';
 import { FOR_JOINS, type ForJoins, joiners, outOfScope } from '../shared/scope.js';
+import { changeTrust } from '../shared/trust-files.js';
 
 interface Vars extends ForJoins {
   for_renewal: boolean;

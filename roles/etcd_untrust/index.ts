@@ -13,10 +13,11 @@ import { caChange } from '../../src/model/trust.js';
 import { storeCa } from '../../src/steps/store-ca.js';
 import type { Draft, Role } from '../role.js';
 import { caHosts, everyoneWithinReach } from '../shared/ca-change.js';
-import { changeTrust, current } from '../shared/certificates.js';
+import { current } from '../shared/certificates.js';
 import { clear } from '../shared/intents.js';
 import { certificateHolders } from '../shared/leaves.js';
 import { inRestartOrder, restartOne, restartOwedClients } from '../shared/restarts.js';
+import { changeTrust } from '../shared/trust-files.js';
 
 /** The last third of a change of CA: the outgoing one is dropped. */
 export const etcdUntrust: Role = {

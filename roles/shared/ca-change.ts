@@ -1,5 +1,6 @@
 import { type Cluster, hostRows, managedRows } from '../../src/model/cluster.js';
-import { hostFacts } from '../../src/model/facts.js';
+import type { DesiredHost } from '../../src/model/desired.js';
+import { type HostFacts, hostFacts } from '../../src/model/facts.js';
 import { aliasesOf } from '../../src/model/match.js';
 import { isEtcdHost } from '../../src/model/membership.js';
 import { leafAt, memberParties, parties } from '../../src/model/parties.js';
@@ -63,14 +64,19 @@ export function beginCaChange(draft: Draft, reason: string): void {
 }
 
 function unmanagedClients({ desired, facts, members }: Cluster): string[] {
-  const managed = desired.hosts.flatMap((host) => {
-    const site = hostFacts(facts, host.name);
-    // A host that was lost leaves its connections half open for minutes.
-    return isEtcdHost(host) || host.newMaster || site.clients.length > 0 ? aliasesOf(host, site) : [];
-  });
-  const known = [...managed, ...members.flatMap((member) => member.peerUrls.map(hostOf))];
+  const namesOf = (among: (host: DesiredHost, site: HostFacts) => unknown): string[] =>
+    desired.hosts.flatMap((host) => {
+      const site = hostFacts(facts, host.name);
+      return among(host, site) ? aliasesOf(host, site) : [];
+    });
+  // A member dials itself, and a host that was lost leaves its connections half open for minutes.
+  const known = [
+    ...namesOf((host, site) => isEtcdHost(host) || host.newMaster || site.clients.length > 0),
+    ...members.flatMap((member) => member.peerUrls.map(hostOf)),
+  ];
+  const unrecognised = namesOf((_, site) => site.unrecognisedClient);
   return unique(facts.hosts.flatMap((site) => site.connected))
-    .filter((ip) => !known.includes(ip))
+    .filter((ip) => !known.includes(ip) || unrecognised.includes(ip))
     .sort();
 }
 

@@ -3,8 +3,9 @@ import { type Need, needsOf } from '../../src/model/leaves.js';
 import { expectedMasters, type Party, parties, spareLeaves } from '../../src/model/parties.js';
 import { caChange, issuers } from '../../src/model/trust.js';
 import type { Draft } from '../role.js';
-import { changeTrust, current, lackingCas, reissue } from './certificates.js';
+import { current, reissue } from './certificates.js';
 import { restartOwedMembers } from './restarts.js';
+import { changeTrust, lackingCas } from './trust-files.js';
 
 /** All who get certificates now. A master with an installer gets its own once that has run. */
 export function certificateHolders(cluster: Cluster): Party[] {

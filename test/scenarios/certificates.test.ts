@@ -116,6 +116,19 @@ describe('a change of CA', () => {
   plans('ca/near-expiry-is-a-warning', { caDays: 20 }, { warns: /The CA expires on/, never: ['issue-certificates'] });
 });
 
+describe('a client that is not recognised', () => {
+  plans(
+    'ca/unrecognised-client-beside-a-member',
+    {},
+    {
+      playbook: 'redeploy-ca',
+      tweak: (site) =>
+        Object.assign(site('etcd-2'), { unrecognisedClient: 'an API server', connected: ['192.0.2.12'] }),
+      risks: ['unmanaged-clients'],
+    },
+  );
+});
+
 describe('leaves', () => {
   plans(
     'leaves/only-those-that-are-due',
