@@ -1,17 +1,16 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { rowOf } from '../../../model/cluster.js';
 import { QuorateError } from '../../../model/errors.js';
 import { hostFacts, present } from '../../../model/facts.js';
 import { pendingId } from '../../../model/membership.js';
 import { answerAs, changeMember, setMembers } from '../../../model/simulate.js';
 import { hostOf } from '../../../model/urls.js';
-import { GiveUp, poll } from '../../../remote/poll.js';
+import { GiveUp } from '../../../remote/poll.js';
 import { type Command, execute } from '../../../steps/run-command.js';
 import type { StepKind } from '../../../steps/step.js';
 import { logOf, startTimeoutMs } from '../../../steps/support/await-member.js';
 import { etcdOf } from '../../../steps/support/members.js';
 import { unitLog } from '../../units.js';
-import { ASK_EVERY_MS } from './leave-steps.js';
+import { waitForController } from '../wait.js';
 import { ON_LOOPBACK, UNIT } from './member.js';
 import { readObjects, recordOf } from './objects.js';
 
@@ -64,9 +63,9 @@ export const awaitController: StepKind<{ host: string }> = {
     changeMember(facts, before, id, { learner: false });
   },
 
-  async run({ host }, { after, fleet, progress }) {
-    const complaint = await poll(PATIENCE * startTimeoutMs(after), async () => {
-      await sleep(ASK_EVERY_MS);
+  async run({ host }, live) {
+    const { after, fleet, progress } = live;
+    const complaint = await waitForController(live, PATIENCE * startTimeoutMs(after), async () => {
       // k0s writes its certificates anew as it starts.
       fleet.forget(host);
       const etcd = await etcdOf(fleet, after, rowOf(after, host));

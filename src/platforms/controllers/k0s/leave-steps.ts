@@ -1,15 +1,14 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { QuorateError } from '../../../model/errors.js';
 import { present } from '../../../model/facts.js';
-import { GiveUp, poll } from '../../../remote/poll.js';
+import { GiveUp } from '../../../remote/poll.js';
 import { removeMember } from '../../../steps/remove-member.js';
 import type { StepKind } from '../../../steps/step.js';
 import { handOver, LOOK_AGAIN, leaderOf } from '../../../steps/support/members.js';
+import { waitForController } from '../wait.js';
 import { kubectl, RESOURCE, readObjects, recordOf } from './objects.js';
 
 /** k0s lets a controller that is offline go only once its lease is five minutes stale. */
 const LEAVE_MS = 420_000;
-export const ASK_EVERY_MS = 500;
 
 interface AskToLeave {
   host: string | null;
@@ -48,8 +47,7 @@ export const askToLeave: StepKind<AskToLeave> = {
     await kubectl(after, fleet, `ask ${object} to leave`, 'patch', RESOURCE, object, '--type=json', '-p', patch);
     if (!row.up) live.progress('k0s waits until an offline controller has been silent for five minutes');
 
-    const complaint = await poll(LEAVE_MS, async () => {
-      await sleep(ASK_EVERY_MS);
+    const complaint = await waitForController(live, LEAVE_MS, async () => {
       const [now] = await read();
       const said = now?.status?.message ?? 'nothing';
       // A failure from before the request may stand until k0s comes to look at it.

@@ -1,19 +1,18 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { rowOf } from '../../../model/cluster.js';
 import { QuorateError } from '../../../model/errors.js';
 import { hostFacts, type Member, present } from '../../../model/facts.js';
 import { answerAs } from '../../../model/simulate.js';
 import { formatUrl } from '../../../model/urls.js';
-import { poll } from '../../../remote/poll.js';
 import { sh } from '../../../remote/quote.js';
 import { addMember } from '../../../steps/add-member.js';
 import type { StepKind } from '../../../steps/step.js';
 import { startTimeoutMs } from '../../../steps/support/await-member.js';
 import { etcdOf, findMember, leaderOf } from '../../../steps/support/members.js';
+import { waitForController } from '../wait.js';
 import { etcdctl, SNAPSHOT_MS } from './etcdctl.js';
 import { Oc } from './oc.js';
 import { execArgs, SNAPSHOT_DIR } from './pods.js';
-import { ASK_EVERY_MS, type OnNode, SEE_OPERATOR } from './secrets.js';
+import { type OnNode, SEE_OPERATOR } from './secrets.js';
 
 /** The operator has a revision to roll out first, and the kubelet backs off for up to five minutes. */
 const PATIENCE = 15;
@@ -62,10 +61,10 @@ export const awaitVoter: StepKind<OnNode> = {
     answerAs(facts, before, host, { ...member, name: node, clientUrls: [urlAt(address, 2379)], learner: false });
   },
 
-  async run({ host, node }, { before, after, fleet, progress }) {
+  async run({ host, node }, live) {
+    const { before, after, fleet, progress } = live;
     const wanted: Member = present(rowOf(before, host).member, `member of ${host}`);
-    const complaint = await poll(PATIENCE * startTimeoutMs(before), async () => {
-      await sleep(ASK_EVERY_MS);
+    const complaint = await waitForController(live, PATIENCE * startTimeoutMs(before), async () => {
       const { etcd } = await leaderOf(fleet, before);
       const member = findMember(await etcd.members(), wanted);
       if (!member) return 'it is no longer in the member list';

@@ -1,15 +1,13 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { QuorateError } from '../../../model/errors.js';
 import { listed } from '../../../model/words.js';
 import { describeCertificate } from '../../../pki/inspect.js';
-import { poll } from '../../../remote/poll.js';
 import type { StepKind } from '../../../steps/step.js';
 import { startTimeoutMs } from '../../../steps/support/await-member.js';
+import { waitForController } from '../wait.js';
 import { type CsrObject, csrsOf, type NodeObject } from './csr.js';
 import { NAMESPACE, Oc } from './oc.js';
 import { changeDetails, detailsOf } from './override.js';
 
-export const ASK_EVERY_MS = 500;
 export const SEE_OPERATOR =
   'See what the operator says (oc get clusteroperator etcd; oc logs -n openshift-etcd-operator deployment/etcd-operator), then run again.';
 
@@ -46,12 +44,12 @@ export const renewSecrets: StepKind<OnNode> = {
     changeDetails(facts, { staleSecrets: detailsOf(facts).staleSecrets.filter((each) => each !== node) });
   },
 
-  async run({ node, address }, { before, progress }) {
+  async run({ node, address }, live) {
+    const { before, progress } = live;
     const oc = new Oc(before.desired);
     await oc.must('delete secrets', ['delete', 'secret', ...secretsOf(node), '--ignore-not-found', '--wait=false']);
     progress('waiting for the operator');
-    const complaint = await poll(startTimeoutMs(before), async () => {
-      await sleep(ASK_EVERY_MS);
+    const complaint = await waitForController(live, startTimeoutMs(before), async () => {
       const stale = await staleSecrets(oc, node, address);
       return stale.length > 0 ? `${listed(stale)} in ${NAMESPACE} did not come back for ${address}` : undefined;
     });
