@@ -1,5 +1,6 @@
 import { get, type IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from 'node:tls';
 import { messageOf } from '../model/errors.js';
 import { parseUrl } from '../model/urls.js';
@@ -32,12 +33,23 @@ export async function httpGet(shell: Shell, url: string): Promise<Reply> {
   });
 }
 
+/**
+ * An API server that refuses anonymous callers has at least reached etcd. But any refuses them until it has loaded its
+ * roles, when it is not ready yet, so a refusal counts as health only once it has lasted this long.
+ */
+const REFUSAL_MS: Record<number, number> = { 401: 10_000, 403: 30_000 };
+
 /** Why a health URL does not say yes. */
 export async function httpIllness(shell: Shell, url: string): Promise<string | undefined> {
   try {
-    const { status } = await httpGet(shell, url);
-    // An API server that refuses anonymous callers opens its port only once it has reached etcd.
-    return [200, 401, 403].includes(status) ? undefined : `${url} answers with status ${status}`;
+    const began = Date.now();
+    for (;;) {
+      const { status } = await httpGet(shell, url);
+      const patience = REFUSAL_MS[status];
+      if (patience === undefined) return status === 200 ? undefined : `${url} answers with status ${status}`;
+      if (Date.now() - began >= patience) return undefined;
+      await sleep(250);
+    }
   } catch (error) {
     return `${url}: ${messageOf(error)}`;
   }

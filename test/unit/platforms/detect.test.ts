@@ -1,6 +1,7 @@
 import { expect } from 'chai';
 import { CLIENT_PLATFORMS, clientPlatform } from '../../../src/platforms/index.js';
 import { staticPod } from '../../../src/platforms/members/static-pod.js';
+import { systemd } from '../../../src/platforms/members/systemd.js';
 import { Survey } from '../../../src/platforms/survey.js';
 
 /** A host that has these files, and says these things when asked. */
@@ -164,5 +165,35 @@ describe('kubeadm-config', () => {
     expect(client.active).to.equal(false);
     expectFollows(client, text);
     expect(await clientsIn(surveyOf({}, reply('etcd:\n  local: {}\n')), { master: true })).to.deep.equal([]);
+  });
+});
+
+describe('a unit whose etcd runs elsewhere', () => {
+  const detect = (service: string, files: Record<string, string>) => {
+    const said = {
+      units: 'Id=etcd.service\nLoadState=loaded\nActiveState=active\nFragmentPath=/u',
+      process: 'docker.service\n/usr/local/bin/etcd\nroot\n',
+      environ: 'ETCD_NAME=a\nETCD_DATA_DIR=/var/lib/etcd',
+    };
+    const survey = surveyOf({ '/u': `[Service]\n${service}\n`, ...files }, said);
+    survey.text = (tag) => said[tag] ?? '';
+    return systemd.detect(survey, { vars: {} } as never);
+  };
+
+  it("is read from docker's --env-file", async () => {
+    const command = 'ExecStart=/usr/bin/docker run --name etcd_container --env-file=/e registry/etcd:3.2';
+    const etcd = await detect(command, { '/e': 'ETCD_NAME=a\n' });
+    expect(etcd).to.deep.include({ running: true, binary: undefined, needs: ['/usr/bin/docker'] });
+    expect(etcd.settings.name).to.equal('a');
+    expect(etcd.files.map(({ path }) => path)).to.deep.equal(['/u', '/e']);
+  });
+
+  it("is refused where a script hides the container, as kubespray's for docker does", async () => {
+    const service = 'Environment=ETCD_DATA_DIR=/var/lib/etcd\nExecStart=/usr/local/bin/etcd';
+    expect(await failure(detect(service, {}))).to.include('runs outside that unit');
+  });
+
+  it("is refused where no file holds the container's settings", async () => {
+    expect(await failure(detect('ExecStart=/usr/bin/runc run etcd', {}))).to.include('in neither the unit nor');
   });
 });
