@@ -49,5 +49,7 @@ export interface Live {
   journal: Journal;
   /** CAs that this run has made, by the fingerprint that stands for them in the plan. */
   authorities: Map<string, Authority>;
+  /** For a long wait that is safe to leave. */
+  interrupted?: AbortSignal;
   progress(text: string): void;
 }
