@@ -12,7 +12,7 @@ export interface Blow {
   prepare(lab: Lab, scene: Scene, run: () => Watched): Promise<{ strike(host: Host): unknown; mend(): unknown }>;
 }
 
-const WRITES = /^(copy|write|issue|save|store|send|change|record|(add|drop) CA) /;
+const WRITES = /^(copy|write|issue|save|store|send|change|record|(add|drop) .*CA) /;
 const WRITTEN = ['/etc/etcd', '/var/lib/quorate'];
 
 export const BLOWS: Record<string, Blow> = {
@@ -67,16 +67,19 @@ export const BLOWS: Record<string, Blow> = {
     async prepare(lab) {
       const each = (work: (host: Host, dir: string, copy: string) => Promise<unknown>) =>
         Promise.all(lab.hosts.flatMap((host) => WRITTEN.map((dir, i) => work(host, dir, `/run/copy-${i}`))));
-      // A small disk goes over each directory, and what was written to it is moved back afterwards.
+      // A disk that can shrink goes over each directory, and what was written to it is moved back afterwards.
       await each((host, dir, copy) =>
-        host.sh(`mkdir -p ${dir} ${copy}; mount -t tmpfs -o size=8m small ${copy}
+        host.sh(`mkdir -p ${dir} ${copy}; mount -t tmpfs -o size=1g small ${copy}
           find ${dir} -mindepth 1 -maxdepth 1 ! -name 'quorate-temporary' ! -name '*.quorate-*' -exec cp -a -t ${copy} {} +
           chown --reference=${dir} ${copy}; chmod --reference=${dir} ${copy}
           if [ -e ${dir}/quorate-temporary ]; then umount ${copy}; else mount --bind ${copy} ${dir}; fi`),
       );
       const mounted = (dir: string, script: string) => `mountpoint -q ${dir} || exit 0; ${script}`;
       return {
-        strike: () => each((host, dir) => host.sh(mounted(dir, `cat /dev/zero >${dir}/filler || true`))),
+        strike: () =>
+          each((host, dir) =>
+            host.sh(mounted(dir, `mount -o remount,size=8m ${dir}; cat /dev/zero >${dir}/filler || true`)),
+          ),
         mend: () =>
           each((host, dir, copy) =>
             host.sh(

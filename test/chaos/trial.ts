@@ -67,14 +67,16 @@ export class Trial {
   /** Deals the blows in turn, one to a run, and gives those that the job ended too soon for. */
   async strike(names: string[], random: () => number): Promise<string[]> {
     const todo = [...names];
+    // How much of the first plan is still to come at each blow.
+    const places = names.map(() => 0.1 + 0.9 * random()).sort((a, b) => b - a);
     for (let name = todo[0]; name && !this.finished; name = todo[0]) {
       const blow = BLOWS[name] as Blow;
       const { strike, mend } = await blow.prepare(this.lab, this.scene, () => run);
       const run = this.start();
-      // The blows that are left share out the plan.
-      const share = random() * (1 / todo.length);
+      const place = places[names.length - todo.length] ?? 1;
       const step = await run.at(
-        ({ number, total, summary }) => number > share * total && (blow.during?.test(summary) ?? true),
+        ({ number, total, summary }) =>
+          total - number < place * (this.steps || total) && (blow.during?.test(summary) ?? true),
       );
       const delay = blow.during ? random() * 40 : random() ** 2 * 800;
       const struck = step && (await Promise.race([sleep(delay, true), run.done.then(() => false)]));

@@ -44,7 +44,9 @@ describe('plans for random clusters', function () {
       const whole = told(plan).join('\n');
       expect(told(makePlan(end, playbooks[playbook], { again: true })).join('\n'), `${whole}\nand then`).to.equal('');
 
-      const done = cut % plan.steps.length;
+      // Once a change of CA is complete, redeploy-ca asks for another.
+      const last = plan.steps.findIndex(({ summary }) => summary.startsWith('clear the intent "ca-change"'));
+      const done = cut % (playbook === 'redeploy-ca' && last >= 0 ? last + 1 : plan.steps.length);
       const middle = after(cluster, plan.steps.slice(0, done));
       const rest = makePlan(middle, playbooks[playbook]);
       const story = `${whole}\nand after ${done} of those\n${told(rest).join('\n')}\n`;
