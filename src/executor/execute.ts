@@ -36,7 +36,12 @@ const GUARD_MS = 6000;
 
 /** Runs steps in order, keeping the model in step with them. Gives the cluster as it should now be. */
 export async function execute(steps: PlannedStep[], start: Cluster, run: Run): Promise<Cluster> {
-  const shared = { fleet: run.fleet, journal: new Journal(run.fleet, start.facts), authorities: new Map() };
+  const shared = {
+    fleet: run.fleet,
+    journal: new Journal(run.fleet, start.facts),
+    authorities: new Map(),
+    interrupted: run.interrupted,
+  };
   let cluster = start;
   let next = 0;
   const runNext = async (): Promise<void> => {
