@@ -17,7 +17,7 @@ import { canSign, reissue } from '../shared/certificates.js';
 import { record } from '../shared/intents.js';
 import { restartOne, restartOwedMembers } from '../shared/restarts.js';
 import { FOR_JOINS, type ForJoins, outOfScope } from '../shared/scope.js';
-import { removeTemporaryVoter } from '../shared/temporary-voter.js';
+import { removeHalfMadeTemporaryVoter } from '../shared/temporary-voter.js';
 
 /** Brings back members that have their data: `stopped`, `moved`, and those with broken certificates. */
 export const etcdRepair: Role<ForJoins> = {
@@ -37,9 +37,7 @@ export const etcdRepair: Role<ForJoins> = {
       followMove(draft, name);
       updatePeerUrls(draft);
     }
-    const temporary = draft.cluster.rows.find((row) => row.verdict === 'temporary');
-    if (draft.cluster.quorum && (!temporary?.up || temporary.member?.learner))
-      removeTemporaryVoter(draft, 'an earlier run left it half made');
+    removeHalfMadeTemporaryVoter(draft);
     if (!caChange(draft.cluster)) restartOwedMembers(draft, 'its files were changed after it started');
   },
 };

@@ -16,6 +16,7 @@ import { removeFromCluster } from './removal.js';
 
 /** Two voters cannot restart without losing quorum, but three can. */
 export function addTemporaryVoterIfNeeded(draft: Draft, restarting: string): void {
+  removeHalfMadeTemporaryVoter(draft);
   const { cluster } = draft;
   const { voters: total, up } = tally(cluster);
   const asked = cluster.desired.vars.etcd_temporary_voter && intents(cluster.facts, 'temporary-voter').length === 0;
@@ -68,6 +69,12 @@ function placeOn(
     ...roomForMember(cluster, site, STATE_DIR),
   ];
   return { host: name, peerUrl: formatUrl(peer), clientUrl: formatUrl(client), findings };
+}
+
+export function removeHalfMadeTemporaryVoter(draft: Draft): void {
+  const temporary = draft.cluster.rows.find((row) => row.verdict === 'temporary');
+  const votes = temporary?.up && !temporary.member?.learner;
+  if (draft.cluster.quorum && !votes) removeTemporaryVoter(draft, 'an earlier run left it half made');
 }
 
 export function removeTemporaryVoter(draft: Draft, reason: string): void {

@@ -93,7 +93,9 @@ function chooseCluster(desired: Desired, facts: Facts): { id?: string; conflicts
   // Packages' defaults all share one ID, so one is the cluster only if [etcd] has no other host.
   const defaults = desired.hosts.filter(established).length === 1 ? holders(established, true) : [];
   const leaving = holders((host) => host.retired || host.broken, false);
-  const found = [tiers[0], leaving, defaults, tiers[1]].find((tier) => tier?.length) ?? [];
+  // While a host in [etcd] cannot be seen, what a host in [new_etcd] holds may be any cluster.
+  const blind = desired.hosts.some((host) => host.established && hostFacts(facts, host.name).unreachable);
+  const found = [tiers[0], leaving, defaults, blind ? [] : tiers[1]].find((tier) => tier?.length) ?? [];
   const held = found.map(([id, hosts]) => `${id} on ${listed(hosts)}`).join('; ');
   // A restored cluster has an ID of its own, whatever was pinned before.
   const planned = found.find(([id]) => isPending(id))?.[0];

@@ -147,3 +147,8 @@ describe('upkeep', () => {
     3,
   );
 });
+
+describe('which cluster is meant', () => {
+  const blind = { members: 1, faults: { 'etcd-1': 'maintenance', 'etcd-2': 'new', 'etcd-3': 'foreign' } };
+  refuses('converge', 'not-a-joiners-while-etcd-cannot-be-seen', given(blind), /maintenance/);
+});

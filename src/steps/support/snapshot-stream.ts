@@ -9,7 +9,7 @@ import { sh } from '../../remote/quote.js';
 import type { Live } from '../step.js';
 import { etcdOf } from './members.js';
 
-const DIGEST_MS = 600_000;
+const COPY_MS = 600_000;
 
 /** A member's snapshot, which ends in an error unless it is whole. */
 export async function* snapshotOf(live: Live, row: HostRow): AsyncIterable<Buffer> {
@@ -30,22 +30,31 @@ export async function* withProgress(chunks: AsyncIterable<Buffer>, total: number
   }
 }
 
-/** A member that was started without quorum serves nothing. Its database file and that file's SHA-256 are a snapshot. */
+/** A member that cannot be asked, as after a start without quorum: its database file and that file's SHA-256. */
 async function* fromDisk({ fleet }: Live, { name, site }: HostRow): AsyncIterable<Buffer> {
   const shell = await fleet.shell(name);
-  const db = `${dataDirOf(site.etcd?.settings ?? {})}/member/snap/db`;
-  const hash = createHash('sha256');
-  for await (const chunk of readStream(shell, db)) {
-    hash.update(chunk);
-    yield chunk;
+  const dir = dataDirOf(site.etcd?.settings ?? {});
+  const copy = `${dir}/quorate-copy.db`;
+  // Under expired certificates etcd still takes writes over open connections, so its file never rests by itself.
+  const script = sh`umask 077; db=${dir}/member/snap/db; pid=
+for comm in $(grep -ls '^etcd' /proc/[0-9]*/comm); do
+  dir=$(dirname "$comm")
+  for fd in "$dir"/fd/*; do if [ "$fd" -ef "$db" ]; then pid=$(basename "$dir"); fi; done
+done
+( [ -z "$pid" ] || { trap 'kill -CONT $pid' EXIT; trap 'exit 1' HUP INT TERM PIPE; kill -STOP $pid; }
+  cp "$db" ${copy} && cmp "$db" ${copy} ) && sha256sum <${copy}`;
+  try {
+    const sum = await must(shell, 'copy the database', script, { timeoutMs: COPY_MS });
+    const hash = createHash('sha256');
+    for await (const chunk of readStream(shell, copy)) {
+      hash.update(chunk);
+      yield chunk;
+    }
+    const digest = hash.digest();
+    if (!sum.startsWith(digest.toString('hex')))
+      throw new QuorateError(`${name}: ${copy} did not arrive whole`, 'Run again.');
+    yield digest;
+  } finally {
+    await shell.run(sh`rm -f ${copy}`);
   }
-  const digest = hash.digest();
-  const now = await must(shell, `checksum ${db}`, sh`sha256sum <${db}`, { timeoutMs: DIGEST_MS });
-  if (!now.startsWith(digest.toString('hex'))) {
-    throw new QuorateError(
-      `${name}: ${db} changed while it was read`,
-      `Run again. If it keeps changing, stop etcd on ${name} first.`,
-    );
-  }
-  yield digest;
 }

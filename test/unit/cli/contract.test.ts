@@ -83,7 +83,9 @@ describe('the command line', () => {
   for (const story of readdirSync('test/demo/stories').map((name) => name.replace('.ts', ''))) {
     it(`plans from the shipped facts of the demo ${story}`, async () => {
       const [hosts, facts] = ['hosts', 'facts.json'].map((name) => resolve('inventory', story, name));
-      expect(await cli('plan', '--detailed-exitcode', '-i', hosts, '--facts', facts)).to.include({
+      const { playbook = 'converge' } = (await import(`../../demo/stories/${story}.js`)).default;
+      const named = playbook.includes('/') ? resolve(playbook) : playbook;
+      expect(await cli('plan', named, '--detailed-exitcode', '-i', hosts, '--facts', facts)).to.include({
         code: 2,
         stderr: '',
       });
