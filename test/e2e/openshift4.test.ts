@@ -1,0 +1,111 @@
+import { join } from 'node:path';
+import { expect } from 'chai';
+import { artifact, labTest, waitFor } from '../lab/index.js';
+import { CONFIG, CSRS, EtcdOperator, OVERRIDE, SECRETS } from '../lab/installers/etcd-operator.js';
+import { kubeletCsr } from '../support/csr.js';
+import { quorate } from './support.js';
+
+const EARLIER = { [OVERRIDE]: 'false', unrelated: { kept: 1 } };
+
+describe('OpenShift 4, with a stand-in operator', () => {
+  labTest(
+    'moves a member through oc alone, and puts the override back after a failure, Ctrl-C and a kill',
+    async (lab) => {
+      const hosts = await lab.addHosts('vm-1', 'vm-10', 'vm-2');
+      const [moved, namesake] = hosts;
+      const operator = await EtcdOperator.install(lab, hosts, EARLIER);
+      const { cluster, objects } = operator;
+      const inventory = lab.inventory({
+        etcd: hosts,
+        vars: { openshift_kubeconfig_path: objects.apiserver.kubeconfig },
+      });
+      const env = { PATH: `${join(lab.dir, 'bin')}:${lab.environment.PATH}` };
+      const start = (...args) => lab.spawnQuorate([...args, '-i', inventory], { env });
+      const run = async (code, ...args) => {
+        const { stdout, stderr, ...result } = await start(...args).done;
+        expect(result.code, stdout + stderr).to.equal(code);
+        return stdout + stderr;
+      };
+      const APPLY = ['apply', '--yes', '--allow', 'downtime'];
+      const overrides = async () => (await objects.send('GET', CONFIG)).spec.unsupportedConfigOverrides;
+      const secrets = async () =>
+        Object.fromEntries(
+          (await objects.send('GET', SECRETS)).items.map(({ metadata }) => [metadata.name, metadata.uid]),
+        );
+      const request = (name, node, names, by = node) => {
+        const headers = by ? [`Impersonate-User: system:node:${by}`, 'Impersonate-Group: system:nodes'] : [];
+        return objects.send('POST', CSRS, { metadata: { name }, spec: kubeletCsr(node, names) }, headers);
+      };
+
+      const secretsBefore = await secrets();
+      const writer = await cluster.startWriter();
+      // An orderly shutdown, or the API server's first calls would hang on its old connection.
+      await moved.sh('systemctl stop etcd');
+      await moved.readdress('192.0.2.111');
+      await operator.register(moved);
+      await request('own', 'vm-1', ['vm-1', moved.ip]);
+      await request('namesake', 'vm-10', ['vm-10', namesake.ip]);
+      await request('greedy', 'vm-1', ['vm-1', moved.ip, namesake.ip]);
+      await request('by-admin', 'vm-1', ['vm-1', moved.ip], null);
+
+      const facts = lab.file('facts.json', await run(0, 'facts'));
+      expect(await run(0, 'plan', '--facts', facts))
+        .to.match(/vm-1 +moved/)
+        .and.include('CSR greedy will not be approved');
+
+      // The operator does nothing yet, so the secrets stay away.
+      const failure = await run(1, ...APPLY, '-e', 'etcd_start_timeout=1');
+      expect(failure).to.include('expects a support case').and.include('did not come back');
+      expect(await overrides()).to.deep.equal(EARLIER);
+      expect((await cluster.members({ on: namesake })).map(({ name }) => name)).to.have.members(['vm-10', 'vm-2']);
+      expect(await namesake.sh('ls /var/lib/etcd/quorate-snapshots')).to.match(/^\w+\.\d+Z\.db\n$/);
+
+      const underOverride = async () => {
+        const running = start(...APPLY, '-e', 'etcd_start_timeout=300');
+        const set = async () => (await overrides())[OVERRIDE] === true;
+        await waitFor('the override', set, { timeoutMs: 120_000, intervalMs: 300 });
+        return running;
+      };
+      const interrupted = await underOverride();
+      interrupted.child.kill('SIGINT');
+      expect((await interrupted.done).stderr).to.include('Interrupted');
+      expect(await overrides()).to.deep.equal(EARLIER);
+
+      const killed = await underOverride();
+      expect(await run(3, ...APPLY)).to.include('is held by');
+      killed.child.kill('SIGKILL');
+      await killed.done;
+      expect(await run(0, 'status')).to.include(`An earlier run has left ${OVERRIDE} set`);
+
+      const ended = new AbortController();
+      const applied = run(0, ...APPLY).finally(() => ended.abort());
+      await Promise.all([applied, operator.rollOut(moved, 'own', ended.signal)]);
+      await cluster.assertHealthy(hosts);
+      const { metadata, spec } = await objects.send('GET', CONFIG);
+      expect([metadata.annotations, spec.unsupportedConfigOverrides]).to.deep.equal([undefined, EARLIER]);
+      const renewed = Object.entries(await secrets()).filter(([name, uid]) => secretsBefore[name] !== uid);
+      expect(renewed.map(([name]) => name)).to.have.members(
+        ['peer', 'serving', 'serving-metrics'].map((use) => `etcd-${use}-vm-1`),
+      );
+      const approved = (await objects.send('GET', CSRS)).items.filter(({ status }) => status.conditions);
+      expect(approved.map((csr) => csr.metadata.name)).to.deep.equal(['own']);
+
+      await run(0, 'apply', 'defrag', '--yes');
+      await run(0, 'apply', 'backup', '--yes', '-e', 'dest=backup.db');
+      const checked = await lab.exec(`${await artifact('etcd-3.5')}/usr/bin/etcdutl`, [
+        'snapshot',
+        'restore',
+        'backup.db',
+        '--data-dir=restored',
+      ]);
+      expect(checked.code, checked.stderr).to.equal(0);
+      expect(await writer.stop()).to.include({ failed: 0, lost: 0 });
+
+      // Over SSH, such a node is not taken for a host whose files may be edited.
+      await namesake.sh('mkdir -p /etc/kubernetes/static-pod-resources/etcd-certs; systemctl start ssh');
+      const { output } = await quorate(lab, 3, ['plan', '-i', lab.inventory({ etcd: [namesake] })]);
+      expect(output).to.include('Set openshift_kubeconfig_path');
+    },
+    { timeoutMs: 480_000 },
+  );
+});
