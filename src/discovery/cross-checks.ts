@@ -1,13 +1,16 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { accessThrough, localAccess } from '../model/access.js';
 import { blueprintFor } from '../model/blueprint.js';
-import { type Cluster, hostRows } from '../model/cluster.js';
+import { type Cluster, type HostRow, hostRows } from '../model/cluster.js';
 import type { HostFacts } from '../model/facts.js';
 import { peerUrlsOf } from '../model/settings.js';
 import { temporaryPorts } from '../model/temporary.js';
-import { hostOf, hostPort, isSpecific, parseUrl } from '../model/urls.js';
+import { hostOf, hostPort, isSpecific, parseUrl, type Url } from '../model/urls.js';
 import { type Fleet, memo } from '../remote/fleet.js';
 import { reach } from '../remote/reach.js';
 import { askEtcd, isAnswer } from './ask-etcd.js';
+
+const TWIN_MS = 200;
 
 /** Questions that one host asks of another. Each is asked once, so they can begin while a dead host is waited for. */
 export class CrossChecks {
@@ -19,17 +22,14 @@ export class CrossChecks {
     const { facts } = cluster;
     const live = hostRows(cluster).filter((row) => row.answer?.host === row.name);
     const work: Promise<void>[] = [];
-    const probe = (from: HostFacts, urls: string[]): void => {
-      for (const target of urls.map(parseUrl)) {
-        const ask = async (): Promise<void> => {
-          from.reach[hostPort(target)] = await reach(await this.fleet.shell(from.name), target);
-        };
-        work.push(memo(this.asked, `${from.name} ${hostPort(target)}`, ask));
-      }
-    };
+    const probe = (from: HostFacts, urls: string[]): void => void work.push(this.probe(from, urls));
 
-    for (const { member, answer, site, verdict } of cluster.rows) {
+    for (const { member, answer, host, site, verdict } of cluster.rows) {
       if (!member || (answer?.host && verdict !== 'moved' && verdict !== 'unknown')) continue;
+      if (verdict === 'moved' && !host?.broken) {
+        work.push(...live.map((row) => this.lookForTwin(row, member.peerUrls)));
+        continue;
+      }
       for (const row of live) probe(row.site, member.peerUrls);
       const url = member.clientUrls.find((each) => isSpecific(hostOf(each)));
       const [via] = live;
@@ -70,5 +70,22 @@ export class CrossChecks {
       );
     }
     await Promise.all(work);
+  }
+
+  private async probe(from: HostFacts, urls: string[]): Promise<void> {
+    const ask = async (target: Url): Promise<void> => {
+      from.reach[hostPort(target)] = await reach(await this.fleet.shell(from.name), target);
+    };
+    await Promise.all(
+      urls.map(parseUrl).map((target) => memo(this.asked, `${from.name} ${hostPort(target)}`, () => ask(target))),
+    );
+  }
+
+  /** Silence at an old address takes seconds to prove, but a twin would answer about as fast as the witness itself. */
+  private async lookForTwin({ site, member }: HostRow, oldUrls: string[]): Promise<void> {
+    await Promise.race([
+      this.probe(site, oldUrls),
+      this.probe(site, member?.peerUrls ?? []).then(() => sleep(TWIN_MS)),
+    ]);
   }
 }

@@ -7,6 +7,7 @@ import type { Desired, DesiredHost } from '../model/desired.js';
 import { messageOf, QuorateError, Refusal } from '../model/errors.js';
 import { blankHost, type Facts, type HostFacts, hostFacts } from '../model/facts.js';
 import { unique } from '../model/words.js';
+import { preloadIssuer } from '../pki/issue.js';
 import type { SharedLock } from '../platforms/controllers/controller.js';
 import { CONTROLLERS } from '../platforms/controllers/index.js';
 import { Survey } from '../platforms/survey.js';
@@ -93,9 +94,9 @@ export async function discover(
   if (facts.controller) return JSON.parse(JSON.stringify(facts));
   const crossChecks = new CrossChecks(fleet);
   const visits = onEach(visit);
-  await Promise.race([visits, sleep(HEAD_START_MS, undefined, { ref: false })]);
-  const early = crossChecks.run(interpret(desired, facts));
-  await visits;
+  // What the final round needs of these, it waits for.
+  const early = setInterval(() => crossChecks.run(interpret(desired, facts)).catch(() => {}), HEAD_START_MS);
+  await visits.finally(() => clearInterval(early));
   await awaitElection(desired, facts, ask);
   const cluster = interpret(desired, facts);
   const followUps = onEach(async (host, site) => {
@@ -105,7 +106,11 @@ export async function discover(
     await followUp(survey, cluster, host, site);
     absorb(survey, site);
   });
-  await Promise.all([early, crossChecks.run(cluster), followUps]);
+  const checked = crossChecks.run(cluster);
+  // Likewise the X.509 library, which an apply on a cluster that is not well is likely to need.
+  const issuer =
+    lock && cluster.rows.some((row) => row.verdict !== 'healthy') ? sleep(5).then(preloadIssuer) : undefined;
+  await Promise.all([checked, followUps, issuer]);
   for (const each of CONTROLLERS) facts.controller ??= await each.look(cluster, fleet);
 
   // A member that was first asked from afar may have answered from its own host since.
