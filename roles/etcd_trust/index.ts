@@ -2,7 +2,7 @@ import { blueprintFor } from '../../src/model/blueprint.js';
 import type { Cluster } from '../../src/model/cluster.js';
 import { present } from '../../src/model/facts.js';
 import { describeNeed, leafFault, leafProblem, type Need, needsOf } from '../../src/model/leaves.js';
-import { clientParties, expectedMasters, loaded, memberParties, type Party, parties } from '../../src/model/parties.js';
+import { clientParties, expectedMasters, loaded, type Party, parties } from '../../src/model/parties.js';
 import { blocker } from '../../src/model/plan.js';
 import { caChange, caName, inDate, issuers } from '../../src/model/trust.js';
 import { listed } from '../../src/model/words.js';
@@ -12,7 +12,7 @@ import { BOOLEAN, type Draft, type Role } from '../role.js';
 import { beginCaChange, caHosts, everyoneWithinReach } from '../shared/ca-change.js';
 import { canSign, certDays, current, renewDays, unshare } from '../shared/certificates.js';
 import { certificateHolders } from '../shared/leaves.js';
-import { inRestartOrder, restartOne, restartOwedClients } from '../shared/restarts.js';
+import { membersInRestartOrder, restartOne, restartOwedClients } from '../shared/restarts.js';
 import { FOR_JOINS, type ForJoins, joiners, outOfScope } from '../shared/scope.js';
 import { changeTrust } from '../shared/trust-files.js';
 
@@ -48,15 +48,8 @@ export const etcdTrust: Role<Vars> = {
       changeTrust(draft, party, { add: [ca] }, 'the new CA must be trusted before anything presents its certificates');
       return current(draft, party).running && lacks(current(draft, party));
     };
-    const members = memberParties(draft.cluster);
-    for (const host of inRestartOrder(
-      draft,
-      members.map(({ site }) => site.name),
-    )) {
-      const party = present(
-        members.find(({ site }) => site.name === host),
-        host,
-      );
+    for (const party of membersInRestartOrder(draft)) {
+      const host = party.site.name;
       if (trust(party) && mayRestart(draft.cluster, host))
         restartOne(draft, host, 'etcd reads its trusted CAs only at its start');
     }

@@ -1,14 +1,5 @@
 import { posix } from 'node:path';
-import { present } from '../../src/model/facts.js';
-import {
-  certsIn,
-  clientParties,
-  ETCD,
-  keyBeside,
-  memberParties,
-  type Party,
-  sharedFiles,
-} from '../../src/model/parties.js';
+import { certsIn, clientParties, ETCD, keyBeside, type Party, sharedFiles } from '../../src/model/parties.js';
 import { caChange } from '../../src/model/trust.js';
 import { storeCa } from '../../src/steps/store-ca.js';
 import type { Draft, Role } from '../role.js';
@@ -16,7 +7,7 @@ import { caHosts, everyoneWithinReach } from '../shared/ca-change.js';
 import { current } from '../shared/certificates.js';
 import { clear } from '../shared/intents.js';
 import { certificateHolders } from '../shared/leaves.js';
-import { inRestartOrder, restartOne, restartOwedClients } from '../shared/restarts.js';
+import { membersInRestartOrder, restartOne, restartOwedClients } from '../shared/restarts.js';
 import { changeTrust } from '../shared/trust-files.js';
 
 /** The last third of a change of CA: the outgoing one is dropped. */
@@ -28,15 +19,8 @@ export const etcdUntrust: Role = {
     if (!intent || !incoming || draft.report(...everyoneWithinReach(draft.cluster))) return;
     const drop = (party: Party): void =>
       changeTrust(draft, party, { drop: intent.outgoing }, 'no certificate of the outgoing CA is in use any more');
-    const members = memberParties(draft.cluster);
-    for (const host of inRestartOrder(
-      draft,
-      members.map(({ site }) => site.name),
-    )) {
-      const party = present(
-        members.find(({ site }) => site.name === host),
-        host,
-      );
+    for (const party of membersInRestartOrder(draft)) {
+      const host = party.site.name;
       replaceInstallersKey(draft, party, intent.outgoing, incoming);
       drop(party);
       if (current(draft, party).site.owed[ETCD])

@@ -15,6 +15,15 @@ export function inRestartOrder(draft: Draft, hosts: string[]): string[] {
   return [...hosts].sort((a, b) => rank(a) - rank(b));
 }
 
+export function membersInRestartOrder(draft: Draft): Party[] {
+  const members = memberParties(draft.cluster);
+  const order = inRestartOrder(
+    draft,
+    members.map(({ site }) => site.name),
+  );
+  return order.flatMap((host) => members.filter(({ site }) => site.name === host));
+}
+
 export function restartOne(draft: Draft, host: string, reason: string): void {
   addTemporaryVoterIfNeeded(draft, host);
   draft.add(restartMember, { host }, reason);

@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { isIP } from 'node:net';
 import type * as X509 from '@peculiar/x509';
 import { QuorateError } from '../model/errors.js';
+import type { Request } from '../model/leaves.js';
 import { CLIENT_AUTH, canonicalIp, parseCertificate, parsePrivateKey, SERVER_AUTH } from './inspect.js';
 
 /** A certificate and its private key, as PEM. */
@@ -11,13 +12,7 @@ export interface Authority {
   key: string;
 }
 
-export interface CertificateRequest {
-  commonName: string;
-  organizations: string[];
-  dnsNames: string[];
-  ips: string[];
-  serverAuth: boolean;
-  clientAuth: boolean;
+export interface CertificateRequest extends Request {
   days: number;
 }
 

@@ -61,7 +61,7 @@ export const installRelease: StepKind<InstallRelease> = {
       ({ to }) =>
         sh`[ ! -e ${to} ] || cp -a -l ${to} ${to + dated} || cp -a ${to} ${to + dated}; mv -f ${to}.quorate-new ${to}`,
     );
-    await must(shell, 'install the release', ['set -e', ...swaps, sh`sync -f ${path}`].join('\n'));
+    await must(shell, 'install the release', ['set -e', ...swaps, sh`sync ${posix.dirname(path)}`].join('\n'));
     if (running) journal.replaced(host, ETCD, path, path + dated);
   },
 };

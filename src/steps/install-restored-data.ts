@@ -31,7 +31,7 @@ export const installRestoredData: StepKind<{ host: string }> = {
     await must(
       await fleet.shell(host),
       'move the restored data',
-      sh`mv -T ${from}/member ${to}/member && sync -f ${to} && rmdir ${from}`,
+      sh`mv -T ${from}/member ${to}/member && sync ${to} && rmdir ${from}`,
     );
   },
 };

@@ -62,7 +62,7 @@ export const unpackSnapshot: StepKind<UnpackSnapshot> = {
     ];
     const script = `set -e; ${sh`trap 'rm -f "$upload"' EXIT; upload=${upload}; rm -rf ${dir}
 [ "$(tail -c 32 "$upload" | od -An -tx1 | tr -d ' \\n')" = ${snapshot.sha256} ] || { echo 'it is not the file that was planned with' >&2; exit 1; }`}
-${RESTORE_TOOL} "$upload" ${sh`${flags} >&2; chown -R ${etcd.user}: ${dir}; sync -f ${dir}`}`;
+${RESTORE_TOOL} "$upload" ${sh`${flags} >&2; chown -R ${etcd.user}: ${dir}; sync ${dir}`}`;
     await must(shell, 'unpack the snapshot', script, { timeoutMs: LONG_MS });
   },
 };

@@ -12,6 +12,8 @@ import type { Survey } from '../survey.js';
 import { startUnit, stopUnit, type Unit, unitLog, unitsIn } from '../units.js';
 import { CONTAINER_RUNTIME, containerEnvFiles, containerNeeds } from './container.js';
 
+/** So that a power cut does not undo it. Syncing the whole file system would stall the members that write to it. */
+const SYNC_LINKS = '{ sync /etc/systemd/system /etc/systemd/system/*.wants 2>/dev/null || :; }';
 const USUAL_UNITS = ['etcd.service', 'etcd_container.service', 'etcd-member.service', 'etcd3.service'];
 
 /** etcd as a systemd unit, directly or in a container that the unit runs. */
@@ -57,10 +59,13 @@ export const systemd: MemberPlatform = {
     return posix.basename(file.path) === layout.service && own?.startsWith('/etc/') ? own : file.path;
   },
 
+  // Enabling takes a reload, which need not hold the start up.
   start: ({ service, enabled }) =>
-    `${enabled ? '' : sh`systemctl enable --no-reload --quiet -- ${service} && sync -f /etc || exit\n`}${startUnit(service)}`,
+    enabled
+      ? startUnit(service)
+      : `${startUnit(service)} && ${sh`systemctl enable --quiet -- ${service}`} && ${SYNC_LINKS}`,
   stop: ({ service }) => stopUnit(service, 5),
-  disable: ({ service }) => sh`systemctl disable --quiet -- ${service} && sync -f /etc`,
+  disable: ({ service }) => `${sh`systemctl disable --quiet -- ${service}`} && ${SYNC_LINKS}`,
   alive: ({ service }) => sh`systemctl show -p SubState -- ${service} | grep -Eq '=(running|start.*)$'`,
   log: ({ service }) => unitLog(service),
 };
