@@ -38,7 +38,7 @@ export function runJob(job: Job, by: 'script' | 'quorate') {
       if (job.linkMs) await slowDown(lab, job.linkMs);
       // etcd takes no new member until five seconds after its last change.
       await sleep(5500);
-      const writer = await cluster.startWriter();
+      const writer = await cluster.startWriter(20);
       const env = { SSH_CONFIG: lab.ssh.config };
       const run =
         by === 'script'

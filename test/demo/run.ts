@@ -53,7 +53,7 @@ async function play(lab: Lab, scene: Scene): Promise<void> {
   say('The inventory');
   console.log(portable(lab, scene).trimEnd());
   say('A client now writes every 20 ms, until the end');
-  const writer = await cluster.startWriter();
+  const writer = await cluster.startWriter(20);
   await quorate(['status', '-i', 'hosts.ini'], lab);
   await quorate(['plan', ...playbook, '-i', 'hosts.ini'], lab);
   const allow = story.allow ? ['--allow', story.allow.join()] : [];

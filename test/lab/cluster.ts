@@ -105,9 +105,9 @@ export class Cluster {
     await waitFor(`a healthy cluster of ${hosts.map((host) => host.name).join(', ')}`, check, { timeoutMs });
   }
 
-  /** Resolves once the first write is acknowledged. */
-  startWriter(): Promise<Writer> {
-    return startWriter(this);
+  /** Resolves once the first write is acknowledged. A faster writer measures gaps better, and costs a test a third more. */
+  startWriter(intervalMs = 100): Promise<Writer> {
+    return startWriter(this, intervalMs);
   }
 
   private onClientPort({ url }: EtcdProcess): boolean {

@@ -39,9 +39,13 @@ function endpoints(cluster: Cluster): object[] {
   });
 }
 
-export async function startWriter(cluster: Cluster): Promise<Writer> {
+export async function startWriter(cluster: Cluster, intervalMs: number): Promise<Writer> {
   const prefix = `/lab/writer-${++writers}/`;
-  const command = cluster.lab.asOperator(process.execPath, [join(LAB_SOURCE, 'programs/writer.mjs'), prefix]);
+  const command = cluster.lab.asOperator(process.execPath, [
+    join(LAB_SOURCE, 'programs/writer.mjs'),
+    prefix,
+    String(intervalMs),
+  ]);
   const child = spawn('/bin/sh', command, {
     env: { PATH: SYSTEM_PATH },
     stdio: ['ignore', 'inherit', 'inherit', 'ipc'],

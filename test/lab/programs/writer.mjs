@@ -1,8 +1,8 @@
-// writer.mjs PREFIX: puts a numbered key every 20 ms. Like a real client, it retries a write on another member.
+// writer.mjs PREFIX MS: puts a numbered key every MS. Like a real client, it retries a write on another member.
 // Its parent sends the members to use, and 'stop'.
 import { call, dial, textField } from './grpc.mjs';
 
-const INTERVAL_MS = 20;
+const INTERVAL_MS = Number(process.argv[3]);
 const ATTEMPT_MS = 2000;
 const BACKOFF_MS = 100;
 const GIVE_UP_MS = 7000;

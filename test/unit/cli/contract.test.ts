@@ -64,10 +64,10 @@ describe('the command line', () => {
 
   it('keeps progress out of a redirected standard output, even with a terminal', async function () {
     if (process.platform !== 'linux') this.skip();
-    const program = `const { showProgress } = await import(${JSON.stringify(resolve(MAIN, '../render/progress.js'))});
+    const program = `const { showProgress } = await import(${JSON.stringify(resolve('src/cli/render/progress.ts'))});
       await (await showProgress(1))([{ number: 1, step: { host: 'etcd-2', summary: 'promote' }, work: async () => {} }]);`;
     const results = file('');
-    const command = `${[process.execPath, file(program, '.mjs')].map(quote).join(' ')} > ${quote(results)}`;
+    const command = `${[process.execPath, `--import=${resolve('node_modules/tsx/dist/loader.mjs')}`, file(program, '.mjs')].map(quote).join(' ')} > ${quote(results)}`;
     const { stdout: screen } = await run('script', ['-qec', command, '/dev/null'], { TERM: 'xterm' });
     expect(screen).to.include('[1/1] etcd-2: promote');
     expect(readFileSync(results, 'utf8')).to.equal('');
