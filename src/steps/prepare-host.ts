@@ -41,7 +41,7 @@ export const prepareHost: StepKind<PrepareHost> = {
     const accounts = unique([...owners, ...made.map(({ owner }) => owner)])
       .filter((owner) => !/^\d/.test(owner))
       .map((owner) => {
-        const [user = '', group = user] = owner.split(':');
+        const [user = '', group = user] = owner.split(':').filter(Boolean);
         return sh`getent group ${group} >/dev/null || groupadd --system -- ${group}
 id -u -- ${user} >/dev/null 2>&1 || useradd --system -g ${group} -M -d /var/lib/etcd -s /sbin/nologin -- ${user}`;
       });
