@@ -33,9 +33,10 @@ describe('faults', () => {
     await cluster.assertHealthy([first]);
     expect((await joiner.trySh('systemctl is-enabled etcd || systemctl is-active etcd')).code).not.to.equal(0);
 
-    // 12 MB at 1 MB/s take longer than the timeout, which counts only while nothing arrives.
+    // 14 MB at 1 MB/s take longer than the timeout, which counts only while nothing new arrives. For about 8 s
+    // nothing does, as the leader repeats its first message at each heartbeat until that one is through.
     await installBinaries(joiner, '3.5');
-    for (let i = 0; i < 12; i++) await cluster.etcdctl(['put', `/big/${i}`], { input: 'x'.repeat(1e6) });
+    for (let i = 0; i < 14; i++) await cluster.etcdctl(['put', `/big/${i}`], { input: 'x'.repeat(1e6) });
     const throttle = [
       'qdisc',
       'add',
@@ -51,7 +52,7 @@ describe('faults', () => {
       '50ms',
     ];
     expect(await lab.exec('tc', throttle)).to.include({ code: 0 });
-    expect((await apply(lab, inventory, '-e', 'etcd_start_timeout=8')).stderr).to.include('running, still catching up');
+    expect((await apply(lab, inventory, '-e', 'etcd_start_timeout=18')).stderr).to.include('running, still catching up');
     await cluster.assertHealthy(hosts);
     expect(await writer.stop()).to.include({ failed: 0, lost: 0 });
   });
