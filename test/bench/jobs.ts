@@ -13,7 +13,7 @@ export interface Job {
   target: string;
   /** The most seconds that quorate may take, given the script's. */
   limit?: (script: number) => number;
-  /** One run is enough, as the set-up is long. */
+  /** One run is enough, as it has no target. */
   once?: boolean;
   /** Milliseconds added to each round trip between the operator and the hosts. */
   linkMs?: number;
@@ -106,6 +106,6 @@ export const JOBS: Record<string, Job> = {
       };
     },
   },
-  'slow-link': { title: '1→3 over a 50 ms link', target: '', linkMs: 50, prepare: grow(1, 2) },
+  'slow-link': { title: '1→3 over a 50 ms link', target: '', once: true, linkMs: 50, prepare: grow(1, 2) },
   large: { title: '1→2 with a 1 GB database', target: '', once: true, prepare: grow(1, 1, 1000) },
 };

@@ -13,7 +13,6 @@ export async function timed(work: () => Promise<{ code: number | null; stdout: s
   const { code, stdout, stderr } = await work();
   if (code !== 0) throw new Error(`It exited ${code}:\n${stdout}${stderr}`);
   const seconds = (performance.now() - began) / 1000;
-  if (process.env.BENCH_VERBOSE) console.error(stderr);
   return { seconds, megabytes: (Number(/peak=(\d+)/.exec(stderr)?.[1]) * 1024) / 1e6 };
 }
 
