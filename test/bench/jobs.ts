@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { type Cluster, type Host, installBinaries, installCluster, type Lab } from '../lab/index.js';
 
 export interface Stage {
@@ -30,21 +31,10 @@ export async function members(lab: Lab, size: number, joining = 0) {
   return { cluster, hosts, old, fresh };
 }
 
-/** Revisions of one large key, put through etcd's JSON gateway by a single curl. */
 export async function fill(lab: Lab, cluster: Cluster, megabytes: number) {
   const [{ url, tls }] = cluster.running();
-  const body = lab.file(
-    'put.json',
-    JSON.stringify({ key: 'ZmlsbA==', value: Buffer.alloc(1e6, 'x').toString('base64') }),
-  );
-  const auth = ['--cacert', tls.ca, '--cert', tls.cert, '--key', tls.key];
-  const { code, stderr } = await lab.exec('curl', [
-    '-sSf',
-    ...auth,
-    '-d',
-    `@${body}`,
-    `${url}/v3/kv/put?[1-${megabytes}]`,
-  ]);
+  const args = [join(import.meta.dirname, 'fill.mjs'), url, tls.ca, tls.cert, tls.key, String(megabytes)];
+  const { code, stderr } = await lab.exec(process.execPath, args);
   if (code !== 0) throw new Error(`The database was not filled: ${stderr}`);
 }
 

@@ -52,7 +52,9 @@ describe('faults', () => {
       '50ms',
     ];
     expect(await lab.exec('tc', throttle)).to.include({ code: 0 });
-    expect((await apply(lab, inventory, '-e', 'etcd_start_timeout=18')).stderr).to.include('running, still catching up');
+    expect((await apply(lab, inventory, '-e', 'etcd_start_timeout=18')).stderr).to.include(
+      'running, still catching up',
+    );
     await cluster.assertHealthy(hosts);
     expect(await writer.stop()).to.include({ failed: 0, lost: 0 });
   });
