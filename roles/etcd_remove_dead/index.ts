@@ -1,5 +1,5 @@
 import { BOOLEAN, type Role } from '../role.js';
-import { removeFromCluster, retire } from '../shared/removal.js';
+import { removeFromCluster, retire, riskOfOrphan } from '../shared/removal.js';
 import { FOR_JOINS, type ForJoins, outOfScope } from '../shared/scope.js';
 
 /** Removes dead members. They go before any join, as each one still counts towards the quorum that is needed. */
@@ -12,15 +12,7 @@ export const etcdRemoveDead: Role<ForJoins & { rejoining: boolean }> = {
     for (const row of draft.cluster.rows.filter((each) => each.dead && (!each.host || hosts.includes(each.name)))) {
       if (row.verdict === 'retired') retire(draft, row.name);
       else if (row.verdict === 'wiped' && vars.rejoining) removeFromCluster(draft, row, row.detail);
-      else if (row.verdict === 'orphaned' && removeFromCluster(draft, row, row.detail)) {
-        const message = `Member ${row.name} (${row.member?.id}) is dead, and the inventory no longer mentions it`;
-        draft.risk(
-          'remove',
-          null,
-          message,
-          'If it is gone for good, list it under [retired_etcd]; if not, put it back under [etcd].',
-        );
-      }
+      else if (row.verdict === 'orphaned' && removeFromCluster(draft, row, row.detail)) riskOfOrphan(draft, row);
     }
   },
 };

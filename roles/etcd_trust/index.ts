@@ -10,7 +10,7 @@ import { createCa } from '../../src/steps/create-ca.js';
 import { storeCa } from '../../src/steps/store-ca.js';
 import { BOOLEAN, type Draft, type Role } from '../role.js';
 import { beginCaChange, caHosts, everyoneWithinReach } from '../shared/ca-change.js';
-import { canSign, certDays, current, renewDays, unshare } from '../shared/certificates.js';
+import { caDays, canSign, current, renewDays, unshare } from '../shared/certificates.js';
 import { certificateHolders } from '../shared/leaves.js';
 import { membersInRestartOrder, restartOne, restartOwedClients } from '../shared/restarts.js';
 import { FOR_JOINS, type ForJoins, joiners, outOfScope } from '../shared/scope.js';
@@ -19,8 +19,6 @@ import { changeTrust } from '../shared/trust-files.js';
 interface Vars extends ForJoins {
   for_renewal: boolean;
 }
-
-const CA_DAYS = 3650;
 
 /** The first third of a change of CA: everyone trusts the new one too. It begins one if no CA can sign what is needed. */
 export const etcdTrust: Role<Vars> = {
@@ -123,11 +121,7 @@ function storeEverywhere(draft: Draft, commonName: string): string | undefined {
     return undefined;
   }
   if (!caChange(draft.cluster)?.incoming) {
-    draft.add(
-      createCa,
-      { host: first, commonName, days: Math.max(CA_DAYS, certDays(draft.cluster)) },
-      'the CA is being replaced',
-    );
+    draft.add(createCa, { host: first, commonName, days: caDays(draft.cluster) }, 'the CA is being replaced');
   }
   const ca = present(caChange(draft.cluster)?.incoming, 'new CA');
   const holders = draft.cluster.facts.caKeys.filter((key) => key.ca === ca).map((key) => key.host);

@@ -10,6 +10,7 @@ import { issuers } from '../../src/model/trust.js';
 import { hostOf } from '../../src/model/urls.js';
 import { listed, unique } from '../../src/model/words.js';
 import type { Draft } from '../role.js';
+import { newCaName } from './certificates.js';
 import { record } from './intents.js';
 import { ensureSnapshot } from './snapshot.js';
 
@@ -53,8 +54,7 @@ export function beginCaChange(draft: Draft, reason: string): void {
     leaves.flatMap((leaf) => leafAt(cluster.facts, site, leaf.cert)?.signedBy ?? []),
   );
   const outgoing = unique([...issuers(cluster), ...ofClients]).sort();
-  // A subject of its own, or a member that has missed the change would log a baffling signature error.
-  const incoming = `quorate-etcd-ca@${cluster.facts.now.replace(/[-:]/g, '')}`;
+  const incoming = newCaName(cluster);
   record(
     draft,
     { kind: 'ca-change', incoming, outgoing },

@@ -13,12 +13,22 @@ import { issueCertificates } from '../../src/steps/issue-certificates.js';
 import type { Draft } from '../role.js';
 
 const CERT_DAYS = 1825;
+const CA_DAYS = 3650;
 const RENEW_DAYS = 30;
 /** New certificates are dated back by an hour. */
 const CLOCK_SECONDS = 3000;
 
 export function certDays({ desired }: Cluster): number {
   return desired.vars.etcd_cert_days ?? CERT_DAYS;
+}
+
+export function caDays(cluster: Cluster): number {
+  return Math.max(CA_DAYS, certDays(cluster));
+}
+
+/** A subject of its own, or a member that has missed a change of CA would log a baffling signature error. */
+export function newCaName(cluster: Cluster): string {
+  return `quorate-etcd-ca@${cluster.facts.now.replace(/[-:]/g, '')}`;
 }
 
 /** Never so many that a new certificate would be due at once. */

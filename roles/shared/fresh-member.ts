@@ -18,10 +18,9 @@ import { writeLayout } from '../../src/steps/write-layout.js';
 import { writeTrust } from '../../src/steps/write-trust.js';
 import type { Draft } from '../role.js';
 import { usableArchive } from './archive.js';
-import { certDays } from './certificates.js';
+import { caDays, certDays, newCaName } from './certificates.js';
 import { clearHost } from './removal.js';
 
-const CA_DAYS = 3650;
 /** For etcdctl. It is also what etcd would take for root, if authentication is turned on. */
 const ADMIN: Leaf = { use: 'spare', cert: `${FRESH_PKI}/root.crt`, key: `${FRESH_PKI}/root.key` };
 
@@ -58,17 +57,13 @@ export function stageFreshMember(draft: Draft, rows: HostRow[]): string | undefi
   if (archive) draft.add(installRelease, { host, archive, path: binary }, reason);
   draft.add(writeLayout, { host, binary, settings }, reason);
 
-  const commonName = `quorate-etcd-ca@${cluster.facts.now.replace(/[-:]/g, '')}`;
+  const commonName = newCaName(cluster);
   const ca = plannedCa(commonName);
   const holders = rows
     .map((each) => each.name)
     .filter((name) => cluster.desired.vars.etcd_ca_hosts?.includes(name) ?? true);
   const [first = host, ...others] = holders;
-  draft.add(
-    createCa,
-    { host: first, commonName, days: Math.max(CA_DAYS, certDays(cluster)) },
-    'a new cluster needs a CA',
-  );
+  draft.add(createCa, { host: first, commonName, days: caDays(cluster) }, 'a new cluster needs a CA');
   for (const holder of others)
     draft.add(storeCa, { host: holder, ca }, 'so that the loss of one host does not lose the key');
   const stale = trustFilesOf(settings).flatMap((path) => site.pki[path]?.certs ?? []);

@@ -38,6 +38,12 @@ function restHaveQuorum(cluster: Cluster, leaving: Row): Finding[] {
   return [blocker(leaving.host?.name ?? null, `Refusing to remove member ${leaving.member?.id}: ${why}`, fix)];
 }
 
+export function riskOfOrphan(draft: Draft, row: Row): void {
+  const message = `Member ${row.name} (${row.member?.id}) is dead, and the inventory no longer mentions it`;
+  const fix = 'If it is gone for good, list it under [retired_etcd]; if not, put it back under [etcd].';
+  draft.risk('remove', null, message, fix);
+}
+
 /** A removed member exits, but its unit would start it again at the next boot. */
 export function stopIfArmed(draft: Draft, host: string, reason: string): void {
   const { etcd } = hostFacts(draft.cluster.facts, host);

@@ -1,5 +1,5 @@
 import type { Draft, Role } from '../../../../roles/role.js';
-import { clearHost, stopIfArmed } from '../../../../roles/shared/removal.js';
+import { clearHost, riskOfOrphan, stopIfArmed } from '../../../../roles/shared/removal.js';
 import { inRestartOrder } from '../../../../roles/shared/restarts.js';
 import { type ForJoins, outOfScope } from '../../../../roles/shared/scope.js';
 import { ensureSnapshot } from '../../../../roles/shared/snapshot.js';
@@ -105,11 +105,7 @@ export const removeDead: Plan<ForJoins & { rejoining: boolean }> = (draft, { var
   for (const row of draft.cluster.rows.filter((each) => each.dead && (!each.host || hosts.includes(each.name)))) {
     if (row.verdict === 'retired') retireOne(draft, row.name);
     else if (row.verdict === 'wiped' && vars.rejoining) leave(draft, row, row.detail);
-    else if (row.verdict === 'orphaned' && leave(draft, row, row.detail)) {
-      const message = `Member ${row.name} (${row.member?.id}) is dead, and the inventory no longer mentions it`;
-      const fix = 'If it is gone for good, list it under [retired_etcd]; if not, put it back under [etcd].';
-      draft.risk('remove', null, message, fix);
-    }
+    else if (row.verdict === 'orphaned' && leave(draft, row, row.detail)) riskOfOrphan(draft, row);
   }
 };
 
