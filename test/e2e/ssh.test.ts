@@ -105,8 +105,12 @@ describe('SSH, against real sshd and sudo', function () {
 
   it('copes with requiretty, a banner and a low MaxSessions at once', async () => {
     expect(await tryOut('strict')).to.deep.equal(ROOT);
-    const numbers = Array.from({ length: 14 }, (_, number) => `${number}\n`);
-    for (const name of ['strict', 'plain']) {
+    for (const [name, count] of [
+      ['strict', 3],
+      ['strict', 14],
+      ['plain', 14],
+    ]) {
+      const numbers = Array.from({ length: count }, (_, number) => `${number}\n`);
       const printed = await operator.run(
         async ({ connect, must }, name, numbers) => {
           const shell = await connect(name);

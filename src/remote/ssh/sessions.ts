@@ -1,83 +1,112 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, ClientChannel } from 'ssh2';
 import { messageOf } from '../../model/errors.js';
 import { ConnectError } from '../errors.js';
 import { type Escalation, launchCommand } from './launcher.js';
 import { NoShell, Session } from './session.js';
 
+/** sshd's default MaxSessions is 10. */
+const MOST = 8;
+const RETRY_MS = 50;
+/** Refusals in a row, with no session of ours in the way, after which none will ever be given. */
+const HOPELESS = 20;
+
 /**
- * The sessions of one connection. One is always started ahead, so that a command costs a single round trip and does
- * not wait for the login shell or sudo. The first of them is also the test that sudo works.
+ * The sessions of one connection. One is started ahead, so that a command costs a single round trip and does not wait
+ * for the login shell or sudo. None belongs to a command until it is ready: under a low MaxSessions, the one that is
+ * ahead could otherwise sit in the only free place while a command waits.
  */
 export class Sessions {
-  /** sshd's default MaxSessions is 10. A lower one is learned when it refuses. */
-  private limit = 8;
+  /** Whether sshd turned down the latest request. */
+  refused = false;
+  private limit = MOST;
+  /** Channels that are open or asked for. */
   private used = 0;
-  private readonly waiting: (() => void)[] = [];
-  private spare: Promise<Session>;
+  private starting = 0;
+  private ahead = false;
+  private refusals = 0;
+  private retry: NodeJS.Timeout | undefined;
+  private idle: Session[] = [];
+  private readonly takers: { resolve(session: Session): void; reject(error: unknown): void }[] = [];
 
   constructor(
     private readonly client: Client,
     private readonly escalation: Escalation,
-  ) {
-    this.spare = this.open();
+  ) {}
+
+  /** Starts a single session and leaves it for the first command, so that a wrong sudo password is tried once. */
+  async peek(): Promise<Session> {
+    const session = await this.next();
+    this.idle.push(session);
+    return session;
   }
 
-  peek(): Promise<Session> {
-    return this.spare;
+  take(): Promise<Session> {
+    this.ahead = true;
+    return this.next();
   }
 
-  async take(): Promise<Session> {
-    const next = this.spare;
-    this.spare = this.open();
-    this.spare.catch(() => {});
-    const session = await next.catch(() => undefined);
-    if (session && !session.over) return session;
-    // It may have been started long ago, so only a fresh failure counts.
-    const fresh = this.spare;
-    this.spare = this.open();
-    this.spare.catch(() => {});
-    return fresh;
+  private next(): Promise<Session> {
+    return new Promise((resolve, reject) => {
+      this.takers.push({ resolve, reject });
+      this.serve();
+    });
+  }
+
+  private serve(): void {
+    this.idle = this.idle.filter((session) => !session.over);
+    while (this.idle.length > 0 && this.takers.length > 0) this.takers.shift()?.resolve(this.idle.shift() as Session);
+    const wanted = this.takers.length + Number(this.ahead);
+    while (this.starting + this.idle.length < wanted && this.used < this.limit) void this.start();
+    // sshd also refuses while it has yet to free a closed session, so a limit learned from it may be too low.
+    if (this.takers.length <= this.starting || this.limit === MOST) return;
+    this.retry ??= setTimeout(() => {
+      this.retry = undefined;
+      this.limit = Math.min(this.used + 1, MOST);
+      this.serve();
+    }, RETRY_MS);
+  }
+
+  private async start(): Promise<void> {
+    const { terminal } = this.escalation;
+    this.starting++;
+    try {
+      const session = await this.open();
+      await session.ready;
+      this.idle.push(session);
+    } catch (error) {
+      if (/Channel open failure/.test(messageOf(error)) && this.refusals < HOPELESS) {
+        this.refused = true;
+        this.refusals = this.used === 0 ? this.refusals + 1 : 0;
+        this.limit = Math.min(this.limit, this.used);
+      } else if (!terminal && /must have a tty/.test(messageOf(error))) {
+        this.escalation.terminal = true;
+      } else {
+        this.ahead = false;
+        this.takers.shift()?.reject(new NoShell(messageOf(error)));
+      }
+    }
+    this.starting--;
+    this.serve();
   }
 
   private async open(): Promise<Session> {
-    const session = new Session(await this.openChannel(), this.escalation.password);
-    void session.exit.then(() => this.release());
-    try {
-      await session.ready;
-      return session;
-    } catch (error) {
-      if (this.escalation.terminal || !/must have a tty/.test(messageOf(error))) throw error;
-      this.escalation.terminal = true;
-      return this.open();
-    }
-  }
-
-  private async openChannel(): Promise<ClientChannel> {
-    for (let refusals = 0; ; refusals++) {
-      if (this.used < this.limit) this.used++;
-      else await new Promise<void>((resolve) => this.waiting[refusals > 0 ? 'unshift' : 'push'](resolve));
-      try {
-        return await new Promise((resolve, reject) => {
-          this.client.exec(launchCommand(this.escalation), (error, channel) =>
-            error ? reject(error) : resolve(channel),
-          );
-        });
-      } catch (error) {
-        const refused = /Channel open failure/.test(messageOf(error)) && refusals < 20;
-        // sshd may also just not have freed the last session yet, hence the pause, and never fewer than two.
-        if (refused) await sleep(10);
-        if (refused) this.limit = Math.max(this.used - 1, refusals > 2 ? 1 : 2);
-        this.release();
-        if (!refused) throw new NoShell(messageOf(error));
-      }
-    }
-  }
-
-  private release(): void {
-    const next = this.used <= this.limit ? this.waiting.shift() : undefined;
-    if (next) next();
-    else this.used--;
+    this.used++;
+    const channel = await new Promise<ClientChannel>((resolve, reject) => {
+      this.client.exec(launchCommand(this.escalation), (error, opened) => (error ? reject(error) : resolve(opened)));
+    }).catch((error) => {
+      this.used--;
+      throw error;
+    });
+    this.refused = false;
+    this.refusals = 0;
+    const session = new Session(channel, this.escalation.password);
+    void session.exit.then(() => {
+      this.used--;
+      // A host that ends idle sessions is not given one after another.
+      if (this.idle.includes(session)) this.ahead = false;
+      this.serve();
+    });
+    return session;
   }
 }
 

@@ -120,8 +120,15 @@ export class SshShell implements Shell {
       new OutcomeUnknown(`${this.host}: a command could not be sent: ${why}`, this.lookAgain());
     if (!this.connected) throw notSent('the SSH connection was lost');
     const taking = this.sessions.take();
+    const late = (): Error =>
+      this.sessions.refused
+        ? new OutcomeUnknown(
+            `${this.host}: a command could not be sent: sshd allows no further session on the connection`,
+            `Raise MaxSessions in the sshd_config of ${this.host}, reload sshd, and run again.`,
+          )
+        : notSent(`no SSH session started in ${seconds(timeoutMs)}`);
     try {
-      return await within(timeoutMs, taking, () => notSent(`no SSH session started in ${seconds(timeoutMs)}`));
+      return await within(timeoutMs, taking, late);
     } catch (error) {
       taking.then((late) => late.channel.end() && late.stdout.resume()).catch(() => {});
       if (error instanceof OutcomeUnknown) throw error;

@@ -1,0 +1,68 @@
+import { PassThrough } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect } from 'chai';
+import fc from 'fast-check';
+import { READY } from '../../src/remote/ssh/launcher.js';
+import { Sessions } from '../../src/remote/ssh/sessions.js';
+
+/** Stands in for sshd, which refuses sessions over its limit, and counts a closed one for a little longer. */
+function sshd(maxSessions, lagMs = 0, says = READY) {
+  const server = { open: 0, started: 0 };
+  server.exec = (_command, answer) =>
+    setImmediate(() => {
+      if (server.open >= maxSessions) return answer(new Error('(SSH) Channel open failure: open failed'));
+      server.open++;
+      server.started++;
+      const channel = Object.assign(new PassThrough(), { stderr: new PassThrough() });
+      channel.once('close', () => setTimeout(() => server.open--, lagMs));
+      answer(undefined, channel);
+      if (says === READY) return channel.write(READY);
+      channel.stderr.write(says);
+      setImmediate(() => channel.destroy());
+    });
+  return server;
+}
+const sessionsOf = (server) => new Sessions(server, { become: true, terminal: false });
+const failure = (promise) => promise.catch((error) => error.message);
+
+describe('the sessions of a connection', () => {
+  it('serves every command while the lock holds one session, however sshd refuses', async () => {
+    const cases = fc.record({
+      maxSessions: fc.integer({ min: 2, max: 4 }),
+      lagMs: fc.constantFrom(0, 5, 45),
+      commands: fc.integer({ min: 1, max: 12 }),
+    });
+    const served = async ({ maxSessions, lagMs, commands }) => {
+      const sessions = sessionsOf(sshd(maxSessions, lagMs));
+      const given = new Set([await sessions.take()]);
+      const command = async () => {
+        const session = await sessions.take();
+        given.add(session);
+        session.channel.destroy();
+      };
+      await Promise.all(Array.from({ length: commands }, command));
+      expect(given.size).to.equal(commands + 1);
+    };
+    await Promise.all(fc.sample(cases, { seed: 1, numRuns: 60 }).map(served));
+  });
+
+  it('starts one session to test sudo, and one ahead once a command has taken it', async () => {
+    const server = sshd(10);
+    const sessions = sessionsOf(server);
+    const first = await sessions.peek();
+    expect(await sessions.take()).to.equal(first);
+    await sleep(20);
+    expect(server.started).to.equal(2);
+  });
+
+  it('does not ask a sudo that said no again', async () => {
+    const server = sshd(10, 0, 'sudo: a password is required');
+    expect(await failure(sessionsOf(server).peek())).to.equal('sudo: a password is required');
+    await sleep(20);
+    expect(server.started).to.equal(1);
+  });
+
+  it('gives up on an sshd that allows no session', async () => {
+    expect(await failure(sessionsOf(sshd(0)).peek())).to.include('Channel open failure');
+  });
+});
