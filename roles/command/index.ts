@@ -1,5 +1,5 @@
 import { hostFacts } from '../../src/model/facts.js';
-import { blocker } from '../../src/model/plan.js';
+import { withinReach } from '../../src/model/preflight/health.js';
 import { runCommand } from '../../src/steps/run-command.js';
 import type { Role } from '../role.js';
 
@@ -28,10 +28,10 @@ export const command: Role<Vars> = {
 
   plan(draft, { vars: { run, unless, where, timeout }, hosts }) {
     for (const host of hosts) {
-      const { unreachable, checks } = hostFacts(draft.cluster.facts, host);
+      const site = hostFacts(draft.cluster.facts, host);
+      const { unreachable, checks } = site;
       if (unreachable?.kind === 'maintenance' || checks[unless ?? '']) continue;
-      if (unreachable && (where === 'host' || unless))
-        draft.report(blocker(host, unreachable.message, unreachable.fix));
+      if (unreachable && (where === 'host' || unless)) draft.report(...withinReach(site));
       else
         draft.add(
           runCommand,

@@ -1,6 +1,7 @@
 import { hostRows } from '../../src/model/cluster.js';
 import { dataOf, isPackageDefault, rebuildOf } from '../../src/model/membership.js';
 import { blocker } from '../../src/model/plan.js';
+import { withinReach } from '../../src/model/preflight/health.js';
 import type { Role } from '../role.js';
 import { stageFreshMember } from '../shared/fresh-member.js';
 import { record } from '../shared/intents.js';
@@ -18,7 +19,7 @@ export const etcdBootstrap: Role = {
     // A host that cannot be seen may be a member of the very cluster that this would replace.
     const refusals = hostRows(draft.cluster).flatMap(({ name, site, verdict, detail }) => {
       const data = isPackageDefault(facts, site) ? undefined : dataOf(facts, site);
-      if (site.unreachable) return [blocker(name, site.unreachable.message, site.unreachable.fix)];
+      if (site.unreachable) return withinReach(site);
       if (data)
         return [
           blocker(

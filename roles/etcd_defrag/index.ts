@@ -39,10 +39,7 @@ export const etcdDefrag: Role = {
       ensureSnapshot(draft, 'before old revisions are dropped');
       draft.add(compactHistory, { host: null }, reason);
     }
-    for (const host of inRestartOrder(
-      draft,
-      rows.map((row) => row.name),
-    )) {
+    for (const host of inRestartOrder(draft, rows)) {
       addTemporaryVoterIfNeeded(draft, host);
       draft.add(defragmentMember, { host }, reason);
     }

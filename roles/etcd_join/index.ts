@@ -3,7 +3,7 @@ import { type HostRow, hostRows, managedRows, rowOf } from '../../src/model/clus
 import { intents } from '../../src/model/intent.js';
 import { dataOf } from '../../src/model/membership.js';
 import { blocker, warning } from '../../src/model/plan.js';
-import { everyVoterUp, mayChangeMembers, noAlarms } from '../../src/model/preflight/health.js';
+import { everyVoterUp, mayChangeMembers, noAlarms, withinReach } from '../../src/model/preflight/health.js';
 import { joinerReady } from '../../src/model/preflight/joiner.js';
 import { knownFaults } from '../../src/model/preflight/versions.js';
 import { peerUrlsOf } from '../../src/model/settings.js';
@@ -32,9 +32,9 @@ export const etcdJoin: Role<{ skip_unreachable: boolean }> = {
         clear(draft, intent, 'that join is over');
     }
     const skip = vars.skip_unreachable || intents(draft.cluster.facts, 'rebuild').length > 0;
-    for (const { name, host, site } of among('unreachable').filter((row) => !row.member)) {
+    for (const { host, site } of among('unreachable').filter((row) => !row.member)) {
       const report = skip || host.broken || host.vars.etcd_maintenance ? warning : blocker;
-      if (site.unreachable) draft.report(report(name, site.unreachable.message, site.unreachable.fix));
+      draft.report(...withinReach(site, report));
     }
     const fresh = among('new', 'stale');
     const { cluster } = draft;

@@ -1,9 +1,8 @@
-import { hostRows } from '../../src/model/cluster.js';
-import { QuorateError } from '../../src/model/errors.js';
 import { blocker } from '../../src/model/plan.js';
+import { withinReach } from '../../src/model/preflight/health.js';
 import { verdictsThatStop } from '../../src/model/preflight/verdicts.js';
 import type { Role } from '../role.js';
-import { clearHost, removeFromCluster } from '../shared/removal.js';
+import { clearHost, removeFromCluster, rowToReplace } from '../shared/removal.js';
 
 /** Removes the member of `-e member=HOST` and sets its data aside, so that `etcd_join` brings it back. */
 export const etcdReplace: Role = {
@@ -13,21 +12,12 @@ export const etcdReplace: Role = {
 
   plan(draft) {
     const { cluster } = draft;
-    const wanted = hostRows(cluster).filter((row) => row.host.wanted);
-    const { member: name } = cluster.desired.vars;
-    const row = wanted.find((each) => each.name === name);
-    if (!row) {
-      const fix = `Pass -e member=HOST, with one of ${wanted.map((each) => each.name).join(', ')}.`;
-      throw new QuorateError(
-        name ? `${name} is not in [etcd] or [new_etcd]` : 'replace needs to know which member',
-        fix,
-      );
-    }
+    const row = rowToReplace(cluster);
     const { site, member, verdict } = row;
     const twin = cluster.rows.find((other) => other !== row && member && other.member === member);
     const refused = draft.report(
       ...verdictsThatStop(cluster, row.name),
-      ...(site.unreachable ? [blocker(row.name, site.unreachable.message, site.unreachable.fix)] : []),
+      ...withinReach(site),
       ...(twin
         ? [
             blocker(

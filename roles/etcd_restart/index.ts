@@ -11,10 +11,6 @@ export const etcdRestart: Role = {
   plan(draft, { hosts }) {
     if (draft.report(...quorumHeld(draft.cluster))) return;
     const running = managedRows(draft.cluster).filter((row) => hosts.includes(row.name) && row.site.etcd?.running);
-    for (const host of inRestartOrder(
-      draft,
-      running.map((row) => row.name),
-    ))
-      restartOne(draft, host, 'the playbook asks for a restart');
+    for (const host of inRestartOrder(draft, running)) restartOne(draft, host, 'the playbook asks for a restart');
   },
 };

@@ -1,7 +1,7 @@
 import { hostRows } from '../../src/model/cluster.js';
 import { warning } from '../../src/model/plan.js';
 import type { Role } from '../role.js';
-import { retire } from '../shared/removal.js';
+import { retire, retiredInOrder } from '../shared/removal.js';
 
 /** Removes, stops and disables retired members: those that are down first, and the leader last. */
 export const etcdRetire: Role = {
@@ -9,11 +9,8 @@ export const etcdRetire: Role = {
 
   plan(draft, { hosts }) {
     const rows = hostRows(draft.cluster).filter((row) => hosts.includes(row.name));
-    const retired = rows
-      .filter((row) => row.verdict === 'retired')
-      .sort((a, b) => Number(a.up) + Number(a.leader) - Number(b.up) - Number(b.leader));
     // With a list that is only presumed, it may have been removed already.
-    for (const { name } of draft.cluster.listed ? retired : []) retire(draft, name);
+    for (const name of draft.cluster.listed ? retiredInOrder(draft, hosts) : []) retire(draft, name);
     for (const { name } of rows.filter((row) => row.host.broken && !row.host.wanted && row.verdict === 'healthy')) {
       draft.report(
         warning(

@@ -27,10 +27,7 @@ export const etcdUpgrade: Role = {
     if (draft.report(...health, ...upgradePath(cluster, rows, archive.version), ...knownFaults(archive.version)))
       return;
     ensureSnapshot(draft, 'before the upgrade, which cannot be undone once every member has it');
-    for (const host of inRestartOrder(
-      draft,
-      rows.map((row) => row.name),
-    )) {
+    for (const host of inRestartOrder(draft, rows)) {
       const { site, answer } = rows.find((row) => row.name === host) ?? {};
       const reason = `it runs ${answer?.version}`;
       draft.add(installRelease, { host, archive, path: site?.etcd?.binary ?? '' }, reason);

@@ -1,7 +1,8 @@
 import { wantedEndpoints } from '../../src/model/endpoints.js';
 import { hostFacts, present } from '../../src/model/facts.js';
 import { clientParties, expectedMasters, modelMaster } from '../../src/model/parties.js';
-import { blocker, warning } from '../../src/model/plan.js';
+import { warning } from '../../src/model/plan.js';
+import { withinReach } from '../../src/model/preflight/health.js';
 import { listed, unique } from '../../src/model/words.js';
 import { copyFiles } from '../../src/steps/copy-files.js';
 import { editClient } from '../../src/steps/edit-client.js';
@@ -19,11 +20,12 @@ export const masterInstall: Role<{ timeout: number }> = {
   plan(draft, { vars: { timeout }, hosts }) {
     for (const { name: host, newMaster, vars } of draft.cluster.desired.hosts) {
       if (!hosts.includes(host) || vars.etcd_maintenance) continue;
-      const { unreachable, clients, intents } = hostFacts(draft.cluster.facts, host);
+      const site = hostFacts(draft.cluster.facts, host);
+      const { unreachable, clients, intents } = site;
       const run = newMaster && vars.master_install_command;
       const unfinished = intents.some(({ kind }) => kind === 'master-install');
       const reason = unfinished ? 'its installer did not finish' : 'it is in new_masters, and has no master';
-      if (newMaster && unreachable) draft.report(blocker(host, unreachable.message, unreachable.fix));
+      if (newMaster && unreachable) draft.report(...withinReach(site));
       else if (run && (unfinished || clients.length === 0))
         install(draft, { host, run, on: vars.master_install_on ?? 'host', timeout }, reason);
       else if (newMaster && clients.length === 0) sayWhatIsLeft(draft, host);

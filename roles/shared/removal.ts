@@ -1,4 +1,14 @@
-import { type Cluster, hostRows, managedRows, type Row, rowOf, voters } from '../../src/model/cluster.js';
+import {
+  byCost,
+  type Cluster,
+  type HostRow,
+  hostRows,
+  managedRows,
+  type Row,
+  rowOf,
+  voters,
+} from '../../src/model/cluster.js';
+import { QuorateError } from '../../src/model/errors.js';
 import { hostFacts } from '../../src/model/facts.js';
 import { blocker, type Finding, warning } from '../../src/model/plan.js';
 import { mayChangeMembers } from '../../src/model/preflight/health.js';
@@ -8,7 +18,8 @@ import { removeMember } from '../../src/steps/remove-member.js';
 import { setAsideData } from '../../src/steps/set-aside-data.js';
 import { stopMember } from '../../src/steps/stop-member.js';
 import { storeCa } from '../../src/steps/store-ca.js';
-import type { Draft } from '../role.js';
+import type { Draft, Use } from '../role.js';
+import { type ForJoins, outOfScope } from './scope.js';
 import { ensureSnapshot } from './snapshot.js';
 
 /** Takes a member out of the list, after a snapshot. False if that is refused. */
@@ -38,7 +49,44 @@ function restHaveQuorum(cluster: Cluster, leaving: Row): Finding[] {
   return [blocker(leaving.host?.name ?? null, `Refusing to remove member ${leaving.member?.id}: ${why}`, fix)];
 }
 
-export function riskOfOrphan(draft: Draft, row: Row): void {
+/** How members leave: by quorate's own hand, or through a controller. */
+export interface Exit {
+  /** False if it is refused. */
+  remove(draft: Draft, row: Row, reason: string): boolean;
+  retire(draft: Draft, host: string): void;
+}
+
+export interface RemoveDeadVars extends ForJoins {
+  rejoining: boolean;
+}
+
+export function removeDead(draft: Draft, { vars, hosts }: Use<RemoveDeadVars>, exit: Exit): void {
+  if (outOfScope(draft.cluster, vars)) return;
+  for (const row of draft.cluster.rows.filter((each) => each.dead && (!each.host || hosts.includes(each.name)))) {
+    if (row.verdict === 'retired') exit.retire(draft, row.name);
+    else if (row.verdict === 'wiped' && vars.rejoining) exit.remove(draft, row, row.detail);
+    else if (row.verdict === 'orphaned' && exit.remove(draft, row, row.detail)) riskOfOrphan(draft, row);
+  }
+}
+
+export function retiredInOrder(draft: Draft, hosts: string[]): string[] {
+  const retired = hostRows(draft.cluster, 'retired').map((row) => row.name);
+  return retired.filter((host) => hosts.includes(host)).sort(byCost(draft.cluster));
+}
+
+/** The host that `-e member=HOST` names. */
+export function rowToReplace(cluster: Cluster): HostRow {
+  const wanted = hostRows(cluster).filter((row) => row.host.wanted);
+  const { member } = cluster.desired.vars;
+  const row = wanted.find(({ name }) => name === member);
+  if (row) return row;
+  throw new QuorateError(
+    member ? `${member} is not in [etcd] or [new_etcd]` : 'replace needs to know which member',
+    `Pass -e member=HOST, with one of ${wanted.map(({ name }) => name).join(', ')}.`,
+  );
+}
+
+function riskOfOrphan(draft: Draft, row: Row): void {
   const message = `Member ${row.name} (${row.member?.id}) is dead, and the inventory no longer mentions it`;
   const fix = 'If it is gone for good, list it under [retired_etcd]; if not, put it back under [etcd].';
   draft.risk('remove', null, message, fix);

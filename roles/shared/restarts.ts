@@ -1,4 +1,4 @@
-import { hostRows, rowOf } from '../../src/model/cluster.js';
+import { byCost, hostRows } from '../../src/model/cluster.js';
 import { clientParties, ETCD, memberParties, type Party } from '../../src/model/parties.js';
 import { warning } from '../../src/model/plan.js';
 import { restartClient } from '../../src/steps/restart-client.js';
@@ -6,20 +6,15 @@ import { restartMember } from '../../src/steps/restart-member.js';
 import type { Draft } from '../role.js';
 import { addTemporaryVoterIfNeeded } from './temporary-voter.js';
 
-/** Members that are down first, as they cost nothing, and the leader last, so that it changes once. */
-export function inRestartOrder(draft: Draft, hosts: string[]): string[] {
-  const rank = (host: string): number => {
-    const { up, leader } = rowOf(draft.cluster, host);
-    return Number(up) + Number(leader);
-  };
-  return [...hosts].sort((a, b) => rank(a) - rank(b));
+export function inRestartOrder(draft: Draft, members: { name: string }[]): string[] {
+  return members.map(({ name }) => name).sort(byCost(draft.cluster));
 }
 
 export function membersInRestartOrder(draft: Draft): Party[] {
   const members = memberParties(draft.cluster);
   const order = inRestartOrder(
     draft,
-    members.map(({ site }) => site.name),
+    members.map(({ site }) => site),
   );
   return order.flatMap((host) => members.filter(({ site }) => site.name === host));
 }
@@ -31,12 +26,12 @@ export function restartOne(draft: Draft, host: string, reason: string): void {
 
 export function restartOwedMembers(draft: Draft, reason: string): void {
   const owing = memberParties(draft.cluster)
-    .filter(({ site }) => site.owed[ETCD])
-    .map(({ site }) => site.name);
+    .map(({ site }) => site)
+    .filter((site) => site.owed[ETCD]);
   const moved = hostRows(draft.cluster, 'moved').map((row) => row.name);
   for (const host of inRestartOrder(
     draft,
-    owing.filter((each) => !moved.includes(each)),
+    owing.filter(({ name }) => !moved.includes(name)),
   ))
     restartOne(draft, host, reason);
 }

@@ -1,4 +1,4 @@
-import { databaseBytes, type HostRow, managedRows } from '../../src/model/cluster.js';
+import { type Cluster, databaseBytes, type HostRow, managedRows } from '../../src/model/cluster.js';
 import { STATE_DIR } from '../../src/model/intent.js';
 import { blocker } from '../../src/model/plan.js';
 import { mayAdminister } from '../../src/model/preflight/health.js';
@@ -6,7 +6,9 @@ import { size } from '../../src/model/words.js';
 import { saveSnapshot } from '../../src/steps/save-snapshot.js';
 import type { Draft } from '../role.js';
 
-const KEEP = 5;
+export function snapshotsToKeep({ desired }: Cluster): number {
+  return desired.vars.etcd_snapshot_keep ?? 5;
+}
 
 /** One snapshot for the plan, on a member that is staying and has room. */
 export function ensureSnapshot(draft: Draft, reason: string, leaving?: string): void {
@@ -28,7 +30,7 @@ export function snapshotOn(draft: Draft, row: HostRow, reason: string): void {
       blocker(row.name, message, `Free disk space on ${row.name}; old snapshots are in ${STATE_DIR}/snapshots.`),
     );
   }
-  draft.add(saveSnapshot, { host: row.name, keep: draft.cluster.desired.vars.etcd_snapshot_keep ?? KEEP }, reason);
+  draft.add(saveSnapshot, { host: row.name, keep: snapshotsToKeep(draft.cluster) }, reason);
 }
 
 /** With as much again to spare, as the member's own data may be on the same disk. */

@@ -5,7 +5,7 @@ import { localAccess } from '../model/access.js';
 import { interpret } from '../model/cluster.js';
 import type { Desired, DesiredHost } from '../model/desired.js';
 import { messageOf, QuorateError, Refusal } from '../model/errors.js';
-import { blankHost, type Facts, type HostFacts, hostFacts } from '../model/facts.js';
+import { blankHost, type Facts, type HostFacts, hostFacts, underMaintenance } from '../model/facts.js';
 import { unique } from '../model/words.js';
 import { preloadIssuer } from '../pki/issue.js';
 import type { SharedLock } from '../platforms/controllers/controller.js';
@@ -63,10 +63,7 @@ export async function discover(
   };
   const visit = async (host: DesiredHost, site: HostFacts): Promise<void> => {
     site.knownAs = unique([fleet.connections.get(host.name)?.address]);
-    if (host.vars.etcd_maintenance) {
-      const fix = `Unset etcd_maintenance for ${host.name} once it may be touched.`;
-      return giveUpOn(facts, site, { kind: 'maintenance', message: `${host.name}: etcd_maintenance is set`, fix });
-    }
+    if (host.vars.etcd_maintenance) return giveUpOn(facts, site, underMaintenance(host.name));
     fleet.forget(host.name);
     const shell = await fleet.shell(host.name);
     site.reachedAt = shell.reachedAt;

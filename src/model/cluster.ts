@@ -105,6 +105,10 @@ export function rowOf(cluster: Cluster, host: string): HostRow {
   );
 }
 
+export function memberOn(cluster: Cluster, host: string): Member {
+  return present(rowOf(cluster, host).member, `member of ${host}`);
+}
+
 /** Members on whose hosts quorate can work. */
 export function managedRows(cluster: Cluster): (HostRow & MemberRow)[] {
   const without = ['wiped', 'foreign', 'unknown'];
@@ -136,4 +140,13 @@ export function tally(cluster: Cluster, without?: string): Tally {
 
 export function databaseBytes(cluster: Cluster): number {
   return Math.max(0, ...cluster.rows.map((row) => row.answer?.dbBytes ?? 0));
+}
+
+/** Orders hosts for going down: members that are down cost nothing, and with the leader last, it changes once. */
+export function byCost(cluster: Cluster): (a: string, b: string) => number {
+  const cost = (host: string): number => {
+    const { up, leader } = rowOf(cluster, host);
+    return Number(up) + Number(leader);
+  };
+  return (a, b) => cost(a) - cost(b);
 }

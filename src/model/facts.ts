@@ -268,8 +268,17 @@ export function hostFacts(facts: Facts, name: string): HostFacts {
   );
 }
 
+export function etcdOn(facts: Facts, host: string): Installation {
+  return present(hostFacts(facts, host).etcd, `etcd on ${host}`);
+}
+
 /** For what the planner has already made sure of. */
 export function present<T>(value: T | undefined | null, what: string): T {
   if (value === undefined || value === null) throw new Error(`missing ${what}`);
   return value;
+}
+
+export function underMaintenance(host: string): NonNullable<HostFacts['unreachable']> {
+  const fix = `Unset etcd_maintenance for ${host} once it may be touched.`;
+  return { kind: 'maintenance', message: `${host}: etcd_maintenance is set`, fix };
 }

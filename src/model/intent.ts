@@ -2,6 +2,8 @@ import type { Facts } from './facts.js';
 
 /** quorate's own directory on a host. */
 export const STATE_DIR = '/var/lib/quorate';
+/** Others may pass through, as a temporary voter's user must. */
+export const MAKE_STATE_DIR = `mkdir -p -m 711 ${STATE_DIR}`;
 
 /** Work in progress whose middle cannot be told from the cluster alone. It is stored on hosts as JSON. */
 export type Intent =

@@ -1,5 +1,5 @@
 import { type Cluster, interpret, managedRows, tally } from './cluster.js';
-import { type Answer, type Facts, hostFacts, type Member, present } from './facts.js';
+import { type Answer, etcdOn, type Facts, hostFacts, type Member, present } from './facts.js';
 import { dataOf } from './membership.js';
 import { ETCD, leafAt, loaded, memberParty } from './parties.js';
 import { clientUrlsOf, dataDirOf, listenersOf, peerUrlsOf, trustFileOf } from './settings.js';
@@ -26,7 +26,7 @@ export function changeMember(facts: Facts, before: Cluster, id: string, change: 
 /** The member's process starts, and answers if its certificates let it. */
 export function bringUp(facts: Facts, before: Cluster, host: string, member: Member): void {
   const site = hostFacts(facts, host);
-  const etcd = present(site.etcd, `etcd on ${host}`);
+  const etcd = etcdOn(facts, host);
   const dir = dataDirOf(etcd.settings);
   site.disks[dir] = {
     freeBytes: site.disks[dir]?.freeBytes ?? 0,

@@ -57,3 +57,8 @@ export function onNetwork(address: Address, ip: string): boolean {
   network.addSubnet(address.ip, address.prefix, family);
   return network.check(ip, family);
 }
+
+/** Where a host reaches one of its own listeners. */
+export function dialOwn({ host, port }: { host: string; port: number }): string {
+  return hostPort({ host: isWildcard(host) ? '127.0.0.1' : host, port });
+}

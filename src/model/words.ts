@@ -32,3 +32,8 @@ export function renamed(text: string, renames: Record<string, string>): string {
 export function renamedFile(path: string, renames: Record<string, string>): string {
   return path.replace(/[^/]+$/, (name) => renamed(name, renames));
 }
+
+/** For the name of a file, so that names sort by age. */
+export function stamp(time: Date): string {
+  return time.toISOString().replace(/[-:]/g, '');
+}

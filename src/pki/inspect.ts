@@ -1,7 +1,7 @@
 import { createHash, createPrivateKey, createPublicKey, type KeyObject, X509Certificate } from 'node:crypto';
-import { isIPv6 } from 'node:net';
 import type { CertInfo } from '../model/certificate.js';
 import { messageOf, QuorateError } from '../model/errors.js';
+import { canonicalHost } from '../model/urls.js';
 
 export const SERVER_AUTH = '1.3.6.1.5.5.7.3.1';
 export const CLIENT_AUTH = '1.3.6.1.5.5.7.3.2';
@@ -44,7 +44,7 @@ export function describeCertificate(pem: string): CertInfo {
     notBefore: new Date(certificate.validFrom).toISOString(),
     notAfter: new Date(certificate.validTo).toISOString(),
     dnsNames: altNames(certificate, 'DNS:'),
-    ips: altNames(certificate, 'IP Address:').map(canonicalIp),
+    ips: altNames(certificate, 'IP Address:').map(canonicalHost),
     serverAuth: usages.includes(SERVER_AUTH) || usages.includes(ANY_USAGE),
     clientAuth: usages.includes(CLIENT_AUTH) || usages.includes(ANY_USAGE),
     keyType: type === 'rsa' || type === 'ec' ? type : 'other',
@@ -69,10 +69,6 @@ export function parsePrivateKey(pem: string): KeyObject | undefined {
   } catch {
     return undefined;
   }
-}
-
-export function canonicalIp(ip: string): string {
-  return isIPv6(ip) ? new URL(`http://[${ip}]`).hostname.slice(1, -1) : ip;
 }
 
 /** Node writes a name with odd characters as a JSON string, in which commas are escaped. */

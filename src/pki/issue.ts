@@ -1,10 +1,11 @@
 import { KeyObject, randomBytes, webcrypto } from 'node:crypto';
-import { createRequire } from 'node:module';
 import { isIP } from 'node:net';
 import type * as X509 from '@peculiar/x509';
 import { QuorateError } from '../model/errors.js';
 import type { Request } from '../model/leaves.js';
-import { CLIENT_AUTH, canonicalIp, parseCertificate, parsePrivateKey, SERVER_AUTH } from './inspect.js';
+import { canonicalHost } from '../model/urls.js';
+import { CLIENT_AUTH, parseCertificate, parsePrivateKey, SERVER_AUTH } from './inspect.js';
+import { x509Library } from './library.js';
 
 /** A certificate and its private key, as PEM. */
 export interface Authority {
@@ -24,20 +25,13 @@ const CURVES: Record<string, typeof P256> = {
   secp521r1: { name: 'ECDSA', namedCurve: 'P-521', hash: 'SHA-512' },
 };
 
-const require = createRequire(import.meta.url);
-
-function library(): typeof X509 {
-  require('reflect-metadata');
-  return require('@peculiar/x509');
-}
-
 /** Loads the X.509 library, which blocks for a moment: call it while hosts are busy with something else. */
 export async function preloadIssuer(): Promise<void> {
-  library();
+  x509Library();
 }
 
 export async function createAuthority({ commonName, days }: { commonName: string; days: number }): Promise<Authority> {
-  const x509 = library();
+  const x509 = x509Library();
   const keys = await newKeys();
   const { keyCertSign, cRLSign, digitalSignature } = x509.KeyUsageFlags;
   const certificate = await x509.X509CertificateGenerator.createSelfSigned({
@@ -58,7 +52,7 @@ export async function issueCertificate(
   authority: Authority,
   request: CertificateRequest,
 ): Promise<{ cert: string; key: string }> {
-  const x509 = library();
+  const x509 = x509Library();
   const ca = new x509.X509Certificate(parseCertificate(authority.cert).raw);
   const signer = await signerOf(authority, ca);
   const keys = await newKeys();
@@ -73,7 +67,7 @@ export async function issueCertificate(
   }
   const names = [
     ...request.dnsNames.map((value) => ({ type: 'dns' as const, value })),
-    ...request.ips.map((ip) => ({ type: 'ip' as const, value: canonicalIp(ip) })),
+    ...request.ips.map((ip) => ({ type: 'ip' as const, value: canonicalHost(ip) })),
   ];
   const usages = [...(request.serverAuth ? [SERVER_AUTH] : []), ...(request.clientAuth ? [CLIENT_AUTH] : [])];
   const caKeyId = ca.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId;
@@ -139,7 +133,7 @@ function serialAndDates(days: number, limit?: Date): { serialNumber: string; not
 /** Typed values, because the library reads `#`, quotes and backslashes in plain strings as syntax. */
 function nameOf(commonName: string, organizations: string[]): X509.Name {
   const parts = [...organizations.map((name) => ({ O: [{ utf8String: name }] })), { CN: [{ utf8String: commonName }] }];
-  return new (library().Name)(parts as X509.JsonNameParams);
+  return new (x509Library().Name)(parts as X509.JsonNameParams);
 }
 
 function newKeys(): Promise<webcrypto.CryptoKeyPair> {

@@ -14,3 +14,6 @@ export async function within<T>(ms: number, work: Promise<T>, late: () => Error)
 export function seconds(ms: number): string {
   return `${Math.round(ms / 100) / 10} s`;
 }
+
+/** For work that takes as long as the database is large. */
+export const LONG_MS = 3_600_000;

@@ -1,4 +1,5 @@
 import { checkServerIdentity, createSecureContext, type PeerCertificate, type SecureContext } from 'node:tls';
+import { parseUrl } from '../model/urls.js';
 import { EtcdError } from './errors.js';
 
 /** PEM texts. */
@@ -17,16 +18,15 @@ export interface Endpoint {
 }
 
 export function parseEndpoint(url: string): Endpoint {
-  const parsed = URL.canParse(url) ? new URL(url) : undefined;
-  if (!parsed || !['http:', 'https:'].includes(parsed.protocol)) {
+  const { scheme, host, port } = parseUrl(url);
+  if (scheme !== 'http' && scheme !== 'https') {
     throw new EtcdError(
       'unreachable',
       `${url} is not an http or https URL`,
       'Give etcd a URL such as https://HOST:2379.',
     );
   }
-  const secure = parsed.protocol === 'https:';
-  return { address: parsed.hostname.replace(/^\[|\]$/g, ''), port: Number(parsed.port || (secure ? 443 : 80)), secure };
+  return { address: host, port, secure: scheme === 'https' };
 }
 
 /** Like etcd, and unlike OpenSSL, this trusts an intermediate CA without its root. */

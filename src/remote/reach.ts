@@ -22,13 +22,18 @@ export async function reach(
   }
 }
 
-const TIMED_OUT = 124;
-
 /** Where sshd forbids forwarding. What this machine reaches says nothing of the host, and one without bash gives `unknown`. */
 async function reachWithBash(shell: Shell, host: string, port: number, ms: number): Promise<Reach> {
-  const dial = 'exec 3<>"/dev/tcp/$0/$1"';
-  const { code, stderr } = await shell.run(sh`LC_ALL=C timeout ${ms / 1000} bash -c ${dial} ${host} ${port}`);
-  if (code === 0) return 'open';
-  if (/refused/.test(stderr)) return 'refused';
-  return code === TIMED_OUT || /No route|unreachable|timed out/.test(stderr) ? 'blocked' : 'unknown';
+  return dialled((await shell.run(dialScript(host, port, ms))).stdout.toString());
+}
+
+export function dialScript(host: string, port: number, ms: number): string {
+  return sh`LC_ALL=C timeout ${ms / 1000} bash -c ': <"/dev/tcp/$0/$1"' ${host} ${port} 2>&1; printf 'exit %s' $?`;
+}
+
+/** What the output of `dialScript` means. `timeout` exits 124. */
+export function dialled(output: string): Reach {
+  if (output.endsWith('exit 0')) return 'open';
+  if (output.includes('Connection refused')) return 'refused';
+  return /No route|unreachable|timed out|exit 124$/.test(output) ? 'blocked' : 'unknown';
 }

@@ -1,8 +1,7 @@
-import { STATE_DIR } from '../model/intent.js';
+import { MAKE_STATE_DIR, STATE_DIR } from '../model/intent.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
 import type { StepKind } from './step.js';
-import { MAKE_STATE_DIR } from './support/journal.js';
 
 export const BORROWED_ETCD = `${STATE_DIR}/borrowed/etcd`;
 

@@ -1,7 +1,7 @@
+import { LONG_MS } from '../remote/deadline.js';
 import { EtcdError } from '../remote/errors.js';
 import type { StepKind } from './step.js';
 import { leaderOf } from './support/members.js';
-import { LONG_MS } from './unpack-snapshot.js';
 
 export const compactHistory: StepKind<{ host: null }> = {
   kind: 'compact-history',

@@ -1,8 +1,8 @@
 import { rowOf } from '../model/cluster.js';
 import { size } from '../model/words.js';
+import { LONG_MS } from '../remote/deadline.js';
 import type { StepKind } from './step.js';
 import { etcdOf, handOver } from './support/members.js';
-import { LONG_MS } from './unpack-snapshot.js';
 
 /** A member serves nothing while it defragments, so it counts as down. */
 export const defragmentMember: StepKind<{ host: string }> = {

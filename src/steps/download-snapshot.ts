@@ -3,6 +3,7 @@ import { link, rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { rowOf } from '../model/cluster.js';
 import { messageOf, QuorateError } from '../model/errors.js';
+import { stamp } from '../model/words.js';
 import type { StepKind } from './step.js';
 import { snapshotOf } from './support/snapshot-stream.js';
 
@@ -25,7 +26,7 @@ export const downloadSnapshot: StepKind<DownloadSnapshot> = {
         snapshotOf(live, rowOf(live.before, host)),
         createWriteStream(part, { flags: 'wx', mode: 0o600, flush: true }),
       );
-      if (existsSync(dest)) await link(dest, `${dest}.quorate-${new Date().toISOString().replace(/[-:Z]/g, '')}`);
+      if (existsSync(dest)) await link(dest, `${dest}.quorate-${stamp(new Date()).slice(0, -1)}`);
       await rename(part, dest);
     } catch (error) {
       await rm(part, { force: true });

@@ -1,5 +1,5 @@
 import type { Cluster } from '../model/cluster.js';
-import { hostFacts, present } from '../model/facts.js';
+import { etcdOn, hostFacts } from '../model/facts.js';
 import { ETCD } from '../model/parties.js';
 import { listed } from '../model/words.js';
 import type { ConfigEdit } from '../platforms/config/edit.js';
@@ -13,7 +13,7 @@ interface EditConfig extends ConfigEdit {
 
 function edits(params: EditConfig, before: Cluster): Edit[] {
   const site = hostFacts(before.facts, params.host);
-  const etcd = present(site.etcd, `etcd on ${site.name}`);
+  const etcd = etcdOn(before.facts, params.host);
   return editedFiles(etcd, site, params)
     .map(({ path, text }, i) => ({ path, before: etcd.files[i]?.text ?? '', after: text }))
     .filter((edit) => edit.before !== edit.after);
@@ -33,7 +33,7 @@ export const editConfig: StepKind<EditConfig> = {
 
   simulate(params, facts) {
     const site = hostFacts(facts, params.host);
-    const etcd = present(site.etcd, `etcd on ${site.name}`);
+    const etcd = etcdOn(facts, params.host);
     simulateOwed(site, ETCD, []);
     if (etcd.running) etcd.liveSettings ??= etcd.settings;
     etcd.files = editedFiles(etcd, site, params);
@@ -42,7 +42,7 @@ export const editConfig: StepKind<EditConfig> = {
 
   async run(params, { before, fleet, journal }) {
     const site = hostFacts(before.facts, params.host);
-    const etcd = present(site.etcd, `etcd on ${site.name}`);
+    const etcd = etcdOn(before.facts, params.host);
     const files = await readEdited(await fleet.shell(site.name), etcd, site, params);
     if (etcd.running) await journal.owe(site.name, ETCD, []);
     await journal.write(

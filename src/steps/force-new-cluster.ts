@@ -1,9 +1,10 @@
+import { etcdOn } from '../model/facts.js';
 import { clientUrlsOf, dataDirOf, peerUrlsOf } from '../model/settings.js';
 import { must } from '../remote/commands.js';
+import { LONG_MS } from '../remote/deadline.js';
 import { sh } from '../remote/quote.js';
 import { BORROWED_ETCD } from './borrow-binary.js';
 import type { StepKind } from './step.js';
-import { etcdOn, LONG_MS } from './unpack-snapshot.js';
 
 /** Tenths of a second for etcd to load its database. */
 const PATIENCE = 6000;
@@ -20,7 +21,7 @@ export const forceNewCluster: StepKind<{ host: string }> = {
   simulate() {},
 
   async run({ host }, { before, fleet }) {
-    const { settings, user, binary = BORROWED_ETCD } = etcdOn(before, host);
+    const { settings, user, binary = BORROWED_ETCD } = etcdOn(before.facts, host);
     const dir = dataDirOf(settings);
     const flags = [
       ...['--force-new-cluster', '--name', settings.name ?? 'default', '--data-dir', dir],

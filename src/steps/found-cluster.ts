@@ -1,18 +1,18 @@
 import { interpret, rowOf } from '../model/cluster.js';
 import { QuorateError } from '../model/errors.js';
+import { etcdOn } from '../model/facts.js';
 import { memberPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import { seedDisk } from './install-restored-data.js';
 import { startMember } from './start-member.js';
 import type { StepKind } from './step.js';
 import { awaitMember, logOf } from './support/await-member.js';
-import { etcdOn } from './unpack-snapshot.js';
 
 /** The first start of a new cluster's first member. */
 export const foundCluster: StepKind<{ host: string }> = {
   kind: 'found-cluster',
   sign: '+',
-  describe: ({ host }, before) => `start and enable ${etcdOn(before, host).service}, as a new cluster of one`,
+  describe: ({ host }, before) => `start and enable ${etcdOn(before.facts, host).service}, as a new cluster of one`,
 
   simulate({ host }, facts, before) {
     seedDisk(facts, host);
@@ -20,7 +20,7 @@ export const foundCluster: StepKind<{ host: string }> = {
   },
 
   async run({ host }, live) {
-    const etcd = etcdOn(live.before, host);
+    const etcd = etcdOn(live.before.facts, host);
     const platform = memberPlatform(etcd);
     const shell = await live.fleet.shell(host);
     await must(shell, `start ${etcd.service}`, platform.start(etcd));

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { QuorateError } from '../model/errors.js';
 import { hostFacts, type ReleaseArchive } from '../model/facts.js';
 import { ETCD } from '../model/parties.js';
-import { listed } from '../model/words.js';
+import { listed, stamp } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { writeStream } from '../remote/files.js';
 import { fileDigest } from '../remote/local-files.js';
@@ -56,7 +56,7 @@ export const installRelease: StepKind<InstallRelease> = {
     }
     const running = hostFacts(before.facts, host).etcd?.running;
     if (running) await journal.owe(host, ETCD, []);
-    const dated = `.quorate-${new Date().toISOString().replace(/[-:Z]/g, '')}`;
+    const dated = `.quorate-${stamp(new Date()).slice(0, -1)}`;
     const swaps = targets.map(
       ({ to }) =>
         sh`[ ! -e ${to} ] || cp -a -l ${to} ${to + dated} || cp -a ${to} ${to + dated}; mv -f ${to}.quorate-new ${to}`,

@@ -1,10 +1,10 @@
-import { type Facts, hostFacts } from '../model/facts.js';
+import { etcdOn, type Facts, hostFacts } from '../model/facts.js';
 import { pendingId } from '../model/membership.js';
 import { dataDirOf } from '../model/settings.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
 import type { StepKind } from './step.js';
-import { etcdOn, unpackedDir } from './unpack-snapshot.js';
+import { unpackedDir } from './unpack-snapshot.js';
 
 /** The host now holds a one-member cluster, whose IDs are not known yet. */
 export function seedDisk(facts: Facts, host: string): void {
@@ -22,11 +22,11 @@ export const installRestoredData: StepKind<{ host: string }> = {
   kind: 'install-restored-data',
   sign: '+',
   quorumRisk: 'data-loss',
-  describe: ({ host }, before) => `move the restored data into ${dataDirOf(etcdOn(before, host).settings)}`,
+  describe: ({ host }, before) => `move the restored data into ${dataDirOf(etcdOn(before.facts, host).settings)}`,
   simulate: ({ host }, facts) => seedDisk(facts, host),
 
   async run({ host }, { before, fleet }) {
-    const etcd = etcdOn(before, host);
+    const etcd = etcdOn(before.facts, host);
     const [from, to] = [unpackedDir(etcd), dataDirOf(etcd.settings)];
     await must(
       await fleet.shell(host),

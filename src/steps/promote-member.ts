@@ -1,4 +1,4 @@
-import { rowOf } from '../model/cluster.js';
+import { memberOn } from '../model/cluster.js';
 import { type Member, present } from '../model/facts.js';
 import { changeMember } from '../model/simulate.js';
 import type { StepKind } from './step.js';
@@ -12,14 +12,14 @@ export const promoteMember: StepKind<{ host: string }> = {
   describe: () => 'promote to voter',
 
   simulate({ host }, facts, before) {
-    const { id } = present(rowOf(before, host).member, `member of ${host}`);
+    const { id } = memberOn(before, host);
     // A learner refuses reads, and a voter serves them.
     for (const answer of facts.answers) if (answer.memberId === id) answer.readable = before.quorum;
     changeMember(facts, before, id, { learner: false });
   },
 
   async run({ host }, live) {
-    const member = present(rowOf(live.before, host).member, `member of ${host}`);
+    const member = memberOn(live.before, host);
     const listed = (members: Member[]): Member => present(findMember(members, member), `member of ${host}`);
     await changeMembership(
       live,

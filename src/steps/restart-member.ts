@@ -1,6 +1,6 @@
-import { type Cluster, rowOf } from '../model/cluster.js';
+import { type Cluster, memberOn, rowOf } from '../model/cluster.js';
 import { messageOf, QuorateError } from '../model/errors.js';
-import { present } from '../model/facts.js';
+import { etcdOn } from '../model/facts.js';
 import { ETCD } from '../model/parties.js';
 import { bringUp } from '../model/simulate.js';
 import { atLeast } from '../model/version.js';
@@ -27,15 +27,15 @@ export const restartMember: StepKind<{ host: string }> = {
   },
 
   simulate({ host }, facts, before) {
-    const { member, leader } = rowOf(before, host);
-    bringUp(facts, before, host, present(member, `member of ${host}`));
+    const { leader } = rowOf(before, host);
+    bringUp(facts, before, host, memberOn(before, host));
     const heir = before.rows.find((row) => row.up && row.name !== host && row.host?.wanted && !row.member?.learner);
     if (leader && heir) for (const answer of facts.answers) answer.leaderId &&= heir.member?.id;
   },
 
   async run({ host }, live) {
     const { before, after, fleet, journal } = live;
-    const etcd = present(rowOf(before, host).site.etcd, `etcd on ${host}`);
+    const etcd = etcdOn(before.facts, host);
     const platform = memberPlatform(etcd);
     const shell = await fleet.shell(host);
     // One script, so that the start follows the stop even if quorate dies between them.

@@ -1,10 +1,10 @@
 import { rowOf } from '../model/cluster.js';
-import { STATE_DIR } from '../model/intent.js';
+import { MAKE_STATE_DIR, STATE_DIR } from '../model/intent.js';
+import { stamp } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { writeStream } from '../remote/files.js';
 import { sh } from '../remote/quote.js';
 import type { StepKind } from './step.js';
-import { MAKE_STATE_DIR } from './support/journal.js';
 import { snapshotOf } from './support/snapshot-stream.js';
 
 interface SaveSnapshot {
@@ -14,6 +14,11 @@ interface SaveSnapshot {
 }
 
 const DIR = `${STATE_DIR}/snapshots`;
+
+/** A script that keeps the newest of quorate's snapshots in the current directory, and touches nothing else there. */
+export function pruneSnapshots(keep: number): string {
+  return sh`ls | grep -E '^[0-9]{8}T[0-9.]+Z[.]db$' | sort -r | tail -n +${keep + 1} | xargs rm -f`;
+}
 
 export const saveSnapshot: StepKind<SaveSnapshot> = {
   kind: 'save-snapshot',
@@ -30,10 +35,9 @@ export const saveSnapshot: StepKind<SaveSnapshot> = {
   async run({ host, keep }, live) {
     const row = rowOf(live.before, host);
     const shell = await live.fleet.shell(host);
-    const path = `${DIR}/${new Date().toISOString().replace(/[-:]/g, '')}.db`;
+    const path = `${DIR}/${stamp(new Date())}.db`;
     await must(shell, `make ${DIR}`, MAKE_STATE_DIR + sh` && mkdir -p -m 700 ${DIR}`);
     await writeStream(shell, path, snapshotOf(live, row), { mode: '600' });
-    const prune = sh`cd ${DIR} && ls | grep -E '^[0-9]{8}T[0-9.]+Z[.]db$' | sort -r | tail -n +${keep + 1} | xargs rm -f`;
-    await must(shell, 'remove the oldest snapshots', prune);
+    await must(shell, 'remove the oldest snapshots', sh`cd ${DIR} && ` + pruneSnapshots(keep));
   },
 };

@@ -1,6 +1,6 @@
-import { type HostRow, rowOf } from '../model/cluster.js';
+import { type HostRow, memberOn, rowOf } from '../model/cluster.js';
 import { messageOf, QuorateError } from '../model/errors.js';
-import { hostFacts, type Installation, present } from '../model/facts.js';
+import { etcdOn, type Installation, present } from '../model/facts.js';
 import { ETCD } from '../model/parties.js';
 import { dataDirOf } from '../model/settings.js';
 import { bringUp } from '../model/simulate.js';
@@ -31,13 +31,13 @@ export const startMember: StepKind<StartMember> = {
   },
 
   simulate({ host }, facts, before) {
-    present(hostFacts(facts, host).etcd, `etcd on ${host}`).enabled = true;
-    bringUp(facts, before, host, present(rowOf(before, host).member, `member of ${host}`));
+    etcdOn(facts, host).enabled = true;
+    bringUp(facts, before, host, memberOn(before, host));
   },
 
   async run({ host, afresh }, live) {
     const row = rowOf(live.before, host);
-    const etcd = present(row.site.etcd, `etcd on ${host}`);
+    const etcd = etcdOn(live.before.facts, host);
     const platform = memberPlatform(etcd);
     const shell = await live.fleet.shell(host);
     const script = `${afresh ? `${platform.stop(etcd)}\n${settleOwed(ETCD)}\n` : ''}${platform.start(etcd)}`;

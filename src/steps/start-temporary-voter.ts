@@ -1,6 +1,7 @@
 import { type Cluster, rowOf } from '../model/cluster.js';
 import { QuorateError } from '../model/errors.js';
-import { type Installation, type Member, present, type Settings } from '../model/facts.js';
+import { etcdOn, type Installation, type Member, present, type Settings } from '../model/facts.js';
+import { MAKE_STATE_DIR } from '../model/intent.js';
 import { pendingId } from '../model/membership.js';
 import { certsIn } from '../model/parties.js';
 import { trustFilesOf } from '../model/settings.js';
@@ -15,7 +16,6 @@ import { sh } from '../remote/quote.js';
 import type { Live, StepKind } from './step.js';
 import { caPem } from './support/authority.js';
 import { awaitMember, logOf } from './support/await-member.js';
-import { MAKE_STATE_DIR } from './support/journal.js';
 import { changeMembership, findMember } from './support/members.js';
 
 interface StartTemporaryVoter {
@@ -97,7 +97,7 @@ async function stage(
   live: Live,
 ): Promise<void> {
   const { site } = rowOf(live.before, host);
-  const { settings, user, binary } = present(site.etcd, `etcd on ${host}`);
+  const { settings, user, binary } = etcdOn(live.before.facts, host);
   const cas = unique([...trust, ...trustFilesOf(settings).flatMap((file) => certsIn(site, file))]);
   const bundle = `${TEMPORARY_DIR}.crt`;
   const own: Settings = {

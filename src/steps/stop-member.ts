@@ -1,4 +1,4 @@
-import { hostFacts, type Installation, present } from '../model/facts.js';
+import { etcdOn, hostFacts, type Installation } from '../model/facts.js';
 import { ETCD } from '../model/parties.js';
 import { takeDown } from '../model/simulate.js';
 import { memberPlatform } from '../platforms/index.js';
@@ -19,12 +19,12 @@ export const stopMember: StepKind<{ host: string }> = {
   describe: ({ host }, { facts }) => `stop and disable ${hostFacts(facts, host).etcd?.service}`,
 
   simulate({ host }, facts, before) {
-    present(hostFacts(facts, host).etcd, `etcd on ${host}`).enabled = false;
+    etcdOn(facts, host).enabled = false;
     takeDown(facts, before, host);
   },
 
   async run({ host }, { before, fleet }) {
-    const etcd = present(hostFacts(before.facts, host).etcd, `etcd on ${host}`);
+    const etcd = etcdOn(before.facts, host);
     await must(await fleet.shell(host), `stop ${etcd.service}`, stopScript(etcd), { timeoutMs: STOP_MS });
     fleet.hangUp(host);
   },

@@ -1,11 +1,10 @@
 import { type Facts, hostFacts, present } from '../model/facts.js';
-import { STATE_DIR } from '../model/intent.js';
+import { MAKE_STATE_DIR, STATE_DIR } from '../model/intent.js';
 import { caName } from '../model/trust.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
 import type { StepKind } from './step.js';
 import { authorityOf } from './support/authority.js';
-import { MAKE_STATE_DIR } from './support/journal.js';
 
 export interface StoreCa {
   host: string;

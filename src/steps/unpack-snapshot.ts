@@ -1,8 +1,8 @@
 import { createReadStream } from 'node:fs';
-import type { Cluster } from '../model/cluster.js';
-import { hostFacts, type Installation, present, type SnapshotFile } from '../model/facts.js';
+import { etcdOn, type Installation, type SnapshotFile } from '../model/facts.js';
 import { dataDirOf, peerUrlsOf } from '../model/settings.js';
 import { must } from '../remote/commands.js';
+import { LONG_MS } from '../remote/deadline.js';
 import { writeStream } from '../remote/files.js';
 import { sh } from '../remote/quote.js';
 import type { StepKind } from './step.js';
@@ -18,11 +18,6 @@ interface UnpackSnapshot {
 export const RESTORE_TOOL = 'env -i ETCDCTL_API=3 "$(command -v etcdutl || command -v etcdctl)" snapshot restore';
 /** More writes than a cluster makes between a backup and a restore. */
 const BUMP = 1_000_000_000;
-export const LONG_MS = 3_600_000;
-
-export function etcdOn({ facts }: Cluster, host: string): Installation {
-  return present(hostFacts(facts, host).etcd, `etcd on ${host}`);
-}
 
 /** Inside the data directory, so that putting it in place is a rename. */
 export function unpackedDir(etcd: Installation): string {
@@ -38,7 +33,7 @@ export const unpackSnapshot: StepKind<UnpackSnapshot> = {
   simulate() {},
 
   async run({ host, snapshot, bump }, live) {
-    const etcd = etcdOn(live.before, host);
+    const etcd = etcdOn(live.before.facts, host);
     const shell = await live.fleet.shell(host);
     const dir = unpackedDir(etcd);
     const upload = `${dir}.db`;

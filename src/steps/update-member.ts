@@ -1,5 +1,5 @@
-import { rowOf } from '../model/cluster.js';
-import { type Member, present } from '../model/facts.js';
+import { memberOn, rowOf } from '../model/cluster.js';
+import type { Member } from '../model/facts.js';
 import { changeMember } from '../model/simulate.js';
 import { sameUrls } from '../model/urls.js';
 import type { StepKind } from './step.js';
@@ -18,11 +18,11 @@ export const updateMember: StepKind<UpdateMember> = {
     `set the peer URL of member ${rowOf(before, host).member?.id} to ${peerUrls.join(', ')}`,
 
   simulate({ host, peerUrls }, facts, before) {
-    changeMember(facts, before, present(rowOf(before, host).member, `member of ${host}`).id, { peerUrls });
+    changeMember(facts, before, memberOn(before, host).id, { peerUrls });
   },
 
   async run({ host, peerUrls }, live) {
-    const { id } = present(rowOf(live.before, host).member, `member of ${host}`);
+    const { id } = memberOn(live.before, host);
     const done = (members: Member[]): boolean =>
       members.some((member) => member.id === id && sameUrls(member.peerUrls, peerUrls));
     await changeMembership(live, `update the peer URL of ${host}`, done, (etcd) => etcd.updateMember(id, peerUrls));

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { Cluster } from '../model/cluster.js';
-import { type ConfigFile, hostFacts, type Installation, present } from '../model/facts.js';
+import { type ConfigFile, etcdOn, hostFacts, type Installation } from '../model/facts.js';
 import { listed } from '../model/words.js';
 import type { ConfigEdit } from '../platforms/config/edit.js';
 import { memberPlatform } from '../platforms/index.js';
@@ -13,7 +13,7 @@ interface WriteConfig extends ConfigEdit {
 }
 
 function layoutOf({ from }: WriteConfig, before: Cluster): Installation {
-  return present(hostFacts(before.facts, from).etcd, `etcd on ${from}`);
+  return etcdOn(before.facts, from);
 }
 
 function stagedPath(params: WriteConfig, before: Cluster, file: ConfigFile): string {

@@ -1,10 +1,9 @@
 import { hostFacts } from '../model/facts.js';
-import { type Intent, intentName, STATE_DIR } from '../model/intent.js';
+import { type Intent, intentName, MAKE_STATE_DIR, STATE_DIR } from '../model/intent.js';
 import { listed } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { writeFiles } from '../remote/files.js';
 import type { StepKind } from './step.js';
-import { MAKE_STATE_DIR } from './support/journal.js';
 
 export interface IntentParams {
   host: string | null;

@@ -1,6 +1,6 @@
 import { type Cluster, hostRows, type Row, tally, voters } from '../cluster.js';
 import type { DesiredHost } from '../desired.js';
-import { hostFacts } from '../facts.js';
+import { type HostFacts, hostFacts } from '../facts.js';
 import { blocker, type Finding, warning } from '../plan.js';
 import { count, listed, unique } from '../words.js';
 
@@ -58,15 +58,20 @@ export function mayChangeMembers(cluster: Cluster): Finding[] {
   return [...quorumHeld(cluster), ...mayAdminister(cluster)];
 }
 
+export function withinReach({ name, unreachable }: HostFacts, report = blocker): Finding[] {
+  return unreachable ? [report(name, unreachable.message, unreachable.fix)] : [];
+}
+
 /** Hosts with clients that quorate cannot edit. They block a plan that the clients must follow. */
 export function clientsWithinReach(cluster: Cluster, blocks: (host: DesiredHost) => boolean): Finding[] {
   // A controller configures its own API servers.
   if (cluster.facts.controller) return [];
   return cluster.desired.hosts.flatMap((host) => {
-    const { unreachable, unrecognisedClient, clients } = hostFacts(cluster.facts, host.name);
+    const site = hostFacts(cluster.facts, host.name);
+    const { unrecognisedClient, clients } = site;
     if (!host.master && !host.client) return [];
     const report = blocks(host) && !host.retired && !host.broken ? blocker : warning;
-    if (unreachable) return [report(host.name, unreachable.message, unreachable.fix)];
+    if (site.unreachable) return withinReach(site, report);
     if (host.newMaster && clients.length === 0) return [];
     const declare = `Describe it in etcd_client_configs, or take ${host.name} out of its group and keep its config in step yourself.`;
     if (unrecognisedClient)

@@ -4,6 +4,7 @@ import { intents } from '../intent.js';
 import { dataOf } from '../membership.js';
 import { blocker, type Finding } from '../plan.js';
 import { dataDirOf, peerUrlsOf } from '../settings.js';
+import { withinReach } from './health.js';
 
 /** What each source says of a row, for the operator to judge where quorate will not. */
 export function sources(cluster: Cluster, { host, site, member, answer, record }: Row): string {
@@ -70,9 +71,7 @@ export function verdictsThatStop(cluster: Cluster, except?: string): Finding[] {
 function noCluster(cluster: Cluster): Finding[] {
   const rows = hostRows(cluster);
   if (cluster.members.length > 0 || rows.some((row) => row.verdict === 'unknown')) return [];
-  const unreachable = rows.flatMap(({ name, site }) =>
-    site.unreachable ? [blocker(name, site.unreachable.message, site.unreachable.fix)] : [],
-  );
+  const unreachable = rows.flatMap(({ site }) => withinReach(site));
   const fix = 'For a new cluster: quorate apply bootstrap. From a backup: quorate apply restore -e snapshot=FILE';
   return unreachable.length > 0 ? unreachable : [blocker(null, 'No host in the inventory holds an etcd cluster', fix)];
 }

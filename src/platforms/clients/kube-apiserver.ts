@@ -1,5 +1,5 @@
 import type { Client, Settings } from '../../model/facts.js';
-import { hostPort, isWildcard } from '../../model/urls.js';
+import { dialOwn } from '../../model/urls.js';
 import { setFlag } from '../config/flags.js';
 import { excerptOf } from '../mask.js';
 import type { ClientChange } from '../platform.js';
@@ -17,8 +17,7 @@ export function apiserverClient(
   const elsewhere = Object.entries(flags).flatMap(([name, value]) =>
     name.startsWith('etcd-') ? [] : value.split(/[,:]/),
   );
-  const bind = flags['bind-address'] ?? '0.0.0.0';
-  const address = { host: isWildcard(bind) ? '127.0.0.1' : bind, port: Number(flags['secure-port'] ?? 6443) };
+  const address = { host: flags['bind-address'] ?? '0.0.0.0', port: Number(flags['secure-port'] ?? 6443) };
   const lines = file.text.split('\n');
   const follows = (index: number): boolean => /--etcd-[\w-]+\s*\\\s*$/.test(lines[index - 1] ?? '');
   return {
@@ -29,7 +28,7 @@ export function apiserverClient(
     endpoints: (flags['etcd-servers'] ?? '').split(',').filter(Boolean),
     ...files,
     shared: Object.values(files).filter((path): path is string => !!path && elsewhere.includes(path)),
-    handle: { health: `https://${hostPort(address)}/readyz` },
+    handle: { health: `https://${dialOwn(address)}/readyz` },
   };
 }
 

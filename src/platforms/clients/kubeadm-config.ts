@@ -1,5 +1,5 @@
 import { QuorateError } from '../../model/errors.js';
-import { STATE_DIR } from '../../model/intent.js';
+import { MAKE_STATE_DIR, STATE_DIR } from '../../model/intent.js';
 import { commandFailure, must } from '../../remote/commands.js';
 import { poll } from '../../remote/poll.js';
 import { sh } from '../../remote/quote.js';
@@ -70,7 +70,8 @@ fi`
       const before: string = object.data.ClusterConfiguration;
       object.data.ClusterConfiguration = edit(before);
       if (object.data.ClusterConfiguration === before) return undefined;
-      const keep = sh`mkdir -p -m 711 ${STATE_DIR} && umask 077 && cat >${STATE_DIR}/kubeadm-config.json.quorate-$(date -u +%Y%m%dT%H%M%S)`;
+      const keep =
+        MAKE_STATE_DIR + sh` && umask 077 && cat >${STATE_DIR}/kubeadm-config.json.quorate-$(date -u +%Y%m%dT%H%M%S)`;
       await must(shell, `keep a copy of ${NAME}`, keep, { stdin: Buffer.from(reply) });
       // The object carries its resourceVersion, so a change made meanwhile is not overwritten.
       const stdin = Buffer.from(JSON.stringify(object));

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { hostPort, isWildcard, parseUrl } from '../../model/urls.js';
+import { dialOwn, parseUrl } from '../../model/urls.js';
 import { sh } from '../../remote/quote.js';
 import { blockOf, parseConfig, setYamlList, setYamlScalar, stringsIn } from '../config/yaml.js';
 import { httpIllness } from '../http.js';
@@ -51,7 +51,7 @@ export const openshiftMaster: ClientPlatform = {
         startedAt: pods ? undefined : units[0]?.startedAt,
         handle: {
           units: pods ? '' : units.map((unit) => unit.id).join(' '),
-          health: `https://${hostPort({ ...bind, host: isWildcard(bind.host) ? '127.0.0.1' : bind.host })}/healthz/ready`,
+          health: `https://${dialOwn(bind)}/healthz/ready`,
         },
       },
     ];

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { messageOf } from '../../model/errors.js';
 import type { Client } from '../../model/facts.js';
-import { hostPort, isWildcard, parseUrl } from '../../model/urls.js';
+import { dialOwn, parseUrl } from '../../model/urls.js';
 import { sh } from '../../remote/quote.js';
 import { commandOf } from '../config/unit.js';
 import { parseConfig, renameYamlKey, stringsIn } from '../config/yaml.js';
@@ -88,7 +88,6 @@ async function clientOf(survey: Survey, unit: Unit): Promise<Client[]> {
   const key = ENDPOINT_KEYS.find((name) => dcs[name]) ?? 'hosts';
   const files = { caFile: dcs.cacert, certFile: dcs.cert, keyFile: dcs.key ?? dcs.cert };
   const api = parseUrl(`http://${String(rest.restapi?.listen ?? '').replace(/^\*?:/, '0.0.0.0:')}`);
-  const address = hostPort({ ...api, host: isWildcard(api.host) ? '127.0.0.1' : api.host });
   const open = api.host && rest.restapi.verify_client !== 'required';
   const caveat = {
     message: `With use_proxies in ${file.path}, Patroni keeps its old endpoints until it restarts`,
@@ -109,7 +108,7 @@ async function clientOf(survey: Survey, unit: Unit): Promise<Client[]> {
       ...(dcs.use_proxies && { caveat }),
       handle: {
         ...{ unit: unit.id, section, key },
-        health: open ? `${rest.restapi.certfile ? 'https' : 'http'}://${address}/patroni` : '',
+        health: open ? `${rest.restapi.certfile ? 'https' : 'http'}://${dialOwn(api)}/patroni` : '',
       },
     },
   ];

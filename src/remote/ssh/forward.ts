@@ -1,9 +1,10 @@
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
-import { BlockList, connect, isIPv6 } from 'node:net';
+import { BlockList, connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { Client } from 'ssh2';
 import { messageOf } from '../../model/errors.js';
+import { hostPort } from '../../model/urls.js';
 import { seconds, within } from '../deadline.js';
 import { ForwardError } from '../errors.js';
 import type { SshConfig } from './config.js';
@@ -28,7 +29,7 @@ export async function forward(
   ms: number,
   hostOnly: boolean,
 ): Promise<Duplex> {
-  const target = `${isIPv6(address) ? `[${address}]` : address}:${port}`;
+  const target = hostPort({ host: address, port });
   const failure = (kind: ForwardError['kind'], why: string, fix: string): ForwardError =>
     new ForwardError(kind, `${config.name} cannot connect to ${target}: ${why}`, fix);
   const network = `Check that ${address} is up, and that no firewall blocks port ${port}.`;

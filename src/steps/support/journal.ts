@@ -1,14 +1,11 @@
 import { messageOf } from '../../model/errors.js';
 import type { Facts } from '../../model/facts.js';
-import { STATE_DIR } from '../../model/intent.js';
+import { MAKE_STATE_DIR, STATE_DIR } from '../../model/intent.js';
 import { splitPem } from '../../pki/inspect.js';
 import { must } from '../../remote/commands.js';
 import { type FileToWrite, readFile, writeFiles } from '../../remote/files.js';
 import { type Fleet, memo } from '../../remote/fleet.js';
 import { sh } from '../../remote/quote.js';
-
-/** Others may pass through, as a temporary voter's user must. */
-export const MAKE_STATE_DIR = sh`mkdir -p -m 711 ${STATE_DIR}`;
 
 interface Pending {
   /** The PEM that the running process holds, by file. */

@@ -5,7 +5,7 @@ import { awaitController, installController } from './join-steps.js';
 import { askToLeave, deleteLeftover } from './leave-steps.js';
 import { K0S, UNIT } from './member.js';
 import { k0sRows, onAController, readObjects, recordOf } from './objects.js';
-import { finish, removeDead, repair, replace, retire } from './role.js';
+import { finish, leaveIfDead, repair, replace, retire } from './role.js';
 
 export const k0s: Controller = {
   name: K0S,
@@ -28,7 +28,7 @@ export const k0s: Controller = {
 
   roles: {
     etcd_repair: repair,
-    etcd_remove_dead: removeDead,
+    etcd_remove_dead: leaveIfDead,
     etcd_replace: replace,
     etcd_join: join,
     etcd_retire: retire,

@@ -3,7 +3,7 @@ import { clearHost } from '../../../../roles/shared/removal.js';
 import { freshAddress } from '../../../model/address.js';
 import { hostRows, rowOf, tally } from '../../../model/cluster.js';
 import { blocker } from '../../../model/plan.js';
-import { everyVoterUp, noAlarms } from '../../../model/preflight/health.js';
+import { everyVoterUp, noAlarms, withinReach } from '../../../model/preflight/health.js';
 import { formatUrl, hostOf } from '../../../model/urls.js';
 import { compareVersions } from '../../../model/version.js';
 import { awaitController, installController } from './join-steps.js';
@@ -27,8 +27,7 @@ export const join: Role['plan'] = (draft, { hosts }) => {
     else if (mayAsk(draft)) draft.add(awaitController, { host: name }, 'its join is under way');
   }
   for (const { name, site, member, verdict, host } of rows) {
-    if (site.unreachable && !member && !host.vars.etcd_maintenance)
-      draft.report(blocker(name, site.unreachable.message, site.unreachable.fix));
+    if (!member && !host.vars.etcd_maintenance) draft.report(...withinReach(site));
     if (verdict === 'new' || verdict === 'stale') install(draft, name);
   }
 };

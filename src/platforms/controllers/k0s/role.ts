@@ -1,16 +1,23 @@
 import type { Draft, Role } from '../../../../roles/role.js';
-import { clearHost, riskOfOrphan, stopIfArmed } from '../../../../roles/shared/removal.js';
+import { renewDays } from '../../../../roles/shared/certificates.js';
+import {
+  clearHost,
+  type RemoveDeadVars,
+  removeDead,
+  retiredInOrder,
+  rowToReplace,
+  stopIfArmed,
+} from '../../../../roles/shared/removal.js';
 import { inRestartOrder } from '../../../../roles/shared/restarts.js';
 import { type ForJoins, outOfScope } from '../../../../roles/shared/scope.js';
 import { ensureSnapshot } from '../../../../roles/shared/snapshot.js';
 import { hasAddress } from '../../../model/address.js';
 import { type Cluster, type HostRow, hostRows, type Row, rowOf } from '../../../model/cluster.js';
 import { hasVoted } from '../../../model/controlled.js';
-import { QuorateError } from '../../../model/errors.js';
 import { aliasesOf, shortName } from '../../../model/match.js';
 import { leafAt, memberParty } from '../../../model/parties.js';
 import { blocker, warning } from '../../../model/plan.js';
-import { leftUnwell, mayChangeMembers, quorumHeld } from '../../../model/preflight/health.js';
+import { leftUnwell, mayChangeMembers, quorumHeld, withinReach } from '../../../model/preflight/health.js';
 import { verdictsThatStop } from '../../../model/preflight/verdicts.js';
 import { daysLeft } from '../../../model/trust.js';
 import { restartMember } from '../../../steps/restart-member.js';
@@ -32,11 +39,12 @@ function lacksStatus({ member, record }: Row): boolean {
   return hasVoted(member) && record !== undefined && record.id !== member.id;
 }
 
-function whyRestart({ facts, desired }: Cluster, row: HostRow): string | undefined {
+function whyRestart(cluster: Cluster, row: HostRow): string | undefined {
+  const { facts } = cluster;
   if (!row.site.etcd?.running || !hasVoted(row.member)) return undefined;
   if (lacksStatus(row)) return 'its EtcdMember does not name it, and k0s writes that at its start';
   const leaves = memberParty(row.site).leaves.map((leaf) => leafAt(facts, row.site, leaf.cert));
-  const due = leaves.some((leaf) => leaf && daysLeft(facts, leaf) < (desired.vars.etcd_renew_days ?? 30));
+  const due = leaves.some((leaf) => leaf && daysLeft(facts, leaf) < renewDays(cluster));
   return due && row.host.wanted ? 'its certificates are due, and k0s issues new ones at its start' : undefined;
 }
 
@@ -59,10 +67,7 @@ export const repair: Plan<ForJoins> = (draft, { vars, hosts }) => {
     if (lacksStatus(row)) draft.add(awaitController, { host: row.name }, row.detail);
   }
   const owing = rows().filter((row) => whyRestart(draft.cluster, row) && !draft.has({ kind: restartMember.kind }));
-  for (const host of inRestartOrder(
-    draft,
-    owing.map((row) => row.name),
-  ))
+  for (const host of inRestartOrder(draft, owing))
     restart(draft, host, whyRestart(draft.cluster, rowOf(draft.cluster, host)) ?? '');
 
   const { cluster } = draft;
@@ -100,32 +105,17 @@ function retireOne(draft: Draft, name: string): void {
   if (row.site.unreachable) draft.report(warning(name, 'It cannot be reached, so k0s is not stopped there', fix));
 }
 
-export const removeDead: Plan<ForJoins & { rejoining: boolean }> = (draft, { vars, hosts }) => {
-  if (outOfScope(draft.cluster, vars)) return;
-  for (const row of draft.cluster.rows.filter((each) => each.dead && (!each.host || hosts.includes(each.name)))) {
-    if (row.verdict === 'retired') retireOne(draft, row.name);
-    else if (row.verdict === 'wiped' && vars.rejoining) leave(draft, row, row.detail);
-    else if (row.verdict === 'orphaned' && leave(draft, row, row.detail)) riskOfOrphan(draft, row);
-  }
-};
+export const leaveIfDead: Plan<RemoveDeadVars> = (draft, use) =>
+  removeDead(draft, use, { remove: leave, retire: retireOne });
 
 export const retire: Plan = (draft, { hosts }) => {
-  const rows = hostRows(draft.cluster, 'retired').filter((row) => hosts.includes(row.name));
-  const rank = (row: Row): number => Number(row.up) + Number(row.leader);
-  for (const { name } of rows.sort((a, b) => rank(a) - rank(b))) retireOne(draft, name);
+  for (const name of retiredInOrder(draft, hosts)) retireOne(draft, name);
 };
 
 /** Unlike elsewhere, it does not lift the verdict `unknown`. */
 export const replace: Plan = (draft) => {
-  const wanted = hostRows(draft.cluster).filter((row) => row.host.wanted);
-  const row = wanted.find(({ name }) => name === draft.cluster.desired.vars.member);
-  if (!row) {
-    const fix = `Pass -e member=HOST, with one of ${wanted.map(({ name }) => name).join(', ')}.`;
-    throw new QuorateError('replace needs a host from [etcd] or [new_etcd]', fix);
-  }
-  const { unreachable } = row.site;
-  const away = unreachable ? [blocker(row.name, unreachable.message, unreachable.fix)] : [];
-  if (draft.report(...verdictsThatStop(draft.cluster), ...away) || row.verdict === 'joining') return;
+  const row = rowToReplace(draft.cluster);
+  if (draft.report(...verdictsThatStop(draft.cluster), ...withinReach(row.site)) || row.verdict === 'joining') return;
   const reason = 'the playbook asks to replace it';
   if (leave(draft, row, reason)) clearHost(draft, row.name, reason);
 };

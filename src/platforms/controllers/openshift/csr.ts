@@ -1,6 +1,6 @@
-import { createRequire } from 'node:module';
 import type * as X509 from '@peculiar/x509';
 import { canonicalHost } from '../../../model/urls.js';
+import { x509Library } from '../../../pki/library.js';
 
 const SIGNER = 'kubernetes.io/kubelet-serving';
 const USAGES = ['digital signature', 'key encipherment', 'server auth'];
@@ -58,9 +58,7 @@ function parseRequest(base64: string): {
   organizations: string[];
   names: X509.JsonGeneralName[];
 } {
-  const require = createRequire(import.meta.url);
-  require('reflect-metadata');
-  const x509: typeof X509 = require('@peculiar/x509');
+  const x509 = x509Library();
   try {
     const request = new x509.Pkcs10CertificateRequest(Buffer.from(base64, 'base64').toString());
     const extensions = request.getExtensions(ALT_NAMES) as X509.SubjectAlternativeNameExtension[];

@@ -1,5 +1,5 @@
 import { QuorateError, Refusal } from '../../../model/errors.js';
-import { hostFacts } from '../../../model/facts.js';
+import { hostFacts, underMaintenance } from '../../../model/facts.js';
 import type { Controller } from '../controller.js';
 import { takeLease } from './lease.js';
 import { lookThroughOc } from './look.js';
@@ -25,8 +25,7 @@ export const openshift: Controller = {
     const oc = new Oc(desired);
     const names = desired.hosts.map(({ name }) => name);
     for (const { name } of desired.hosts.filter((host) => host.vars.etcd_maintenance)) {
-      const fix = `Unset etcd_maintenance for ${name} once it may be touched.`;
-      hostFacts(facts, name).unreachable = { kind: 'maintenance', message: `${name}: etcd_maintenance is set`, fix };
+      hostFacts(facts, name).unreachable = underMaintenance(name);
     }
     try {
       await lock?.takeShared(names, (holder) => takeLease(oc, holder));

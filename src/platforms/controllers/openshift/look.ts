@@ -12,7 +12,7 @@ import { canonicalHost, hostOf, hostPort, parseUrl } from '../../../model/urls.j
 import { unique } from '../../../model/words.js';
 import type { Etcd } from '../../../remote/etcd-api.js';
 import type { Fleet } from '../../../remote/fleet.js';
-import { sh } from '../../../remote/quote.js';
+import { dialled, dialScript } from '../../../remote/reach.js';
 import { type CsrObject, csrsOf, type NodeObject } from './csr.js';
 import { etcdInPod } from './etcdctl.js';
 import { urlAt } from './member-steps.js';
@@ -119,9 +119,5 @@ async function askMember(pods: Pods, { id, clientUrls: [url] }: Member): Promise
 
 /** etcd's pods are on their nodes' network, so this is what the node meets. */
 async function reachFrom(oc: Oc, node: string, { host, port }: { host: string; port: number }): Promise<Reach> {
-  const script = sh`LC_ALL=C timeout 2 bash -c ': <"/dev/tcp/$0/$1"' ${host} ${port} 2>&1; echo "exit $?"`;
-  const { stdout } = await oc.attempt(execArgs(node, script));
-  if (stdout.endsWith('exit 0')) return 'open';
-  if (stdout.includes('Connection refused')) return 'refused';
-  return /No route to host|exit 124$/.test(stdout) ? 'blocked' : 'unknown';
+  return dialled((await oc.attempt(execArgs(node, dialScript(host, port, 2000)))).stdout);
 }

@@ -1,10 +1,12 @@
-import { rowOf } from '../../../model/cluster.js';
+import { memberOn, rowOf } from '../../../model/cluster.js';
 import { QuorateError } from '../../../model/errors.js';
-import { hostFacts, type Member, present } from '../../../model/facts.js';
+import { etcdOn, type Member } from '../../../model/facts.js';
 import { answerAs } from '../../../model/simulate.js';
 import { formatUrl } from '../../../model/urls.js';
+import { stamp } from '../../../model/words.js';
 import { sh } from '../../../remote/quote.js';
 import { addMember } from '../../../steps/add-member.js';
+import { pruneSnapshots } from '../../../steps/save-snapshot.js';
 import type { StepKind } from '../../../steps/step.js';
 import { startTimeoutMs } from '../../../steps/support/await-member.js';
 import { etcdOf, findMember, leaderOf } from '../../../steps/support/members.js';
@@ -29,12 +31,12 @@ export const snapshotInPod: StepKind<OnNode & { keep: number }> = {
   simulate() {},
 
   async run({ node, address, keep }, { before }) {
-    const name = `${new Date().toISOString().replace(/[-:]/g, '')}.db`;
+    const name = `${stamp(new Date())}.db`;
     const script = `${sh`set -e; mkdir -p -m 700 ${SNAPSHOT_DIR}; cd ${SNAPSHOT_DIR}; f=${name}`}
 ${etcdctl(urlAt(address, 2379), SNAPSHOT_MS, ['snapshot', 'save', name])}
 [ "$(head -c -32 "$f" | sha256sum | cut -c -64)" = "$(tail -c 32 "$f" | od -An -v -tx1 | tr -d ' \\n')" ] ||
   { rm -f "$f"; echo 'Error: it does not match the SHA-256 that etcd sent with it' >&2; exit 1; }
-${sh`ls | grep -E '^[0-9]{8}T[0-9.]+Z[.]db$' | sort -r | tail -n +${keep + 1} | xargs rm -f`}`;
+${pruneSnapshots(keep)}`;
     const { code, stderr } = await new Oc(before.desired).attempt(execArgs(node, script), { ms: SNAPSHOT_MS });
     const said = /^Error: (.*)/m.exec(stderr)?.[1] ?? stderr.trim();
     const fix = `Check the pod etcd-${node} and the room in /var/lib/etcd on ${node}, then run again.`;
@@ -56,14 +58,14 @@ export const awaitVoter: StepKind<OnNode> = {
   describe: () => 'wait until it runs and has caught up, promote it unless the operator has, and read through it',
 
   simulate({ host, node, address }, facts, before) {
-    const member = present(rowOf(before, host).member, `member of ${host}`);
-    present(hostFacts(facts, host).etcd, `etcd on ${host}`).running = true;
+    const member = memberOn(before, host);
+    etcdOn(facts, host).running = true;
     answerAs(facts, before, host, { ...member, name: node, clientUrls: [urlAt(address, 2379)], learner: false });
   },
 
   async run({ host, node }, live) {
     const { before, after, fleet, progress } = live;
-    const wanted: Member = present(rowOf(before, host).member, `member of ${host}`);
+    const wanted: Member = memberOn(before, host);
     const complaint = await waitForController(live, PATIENCE * startTimeoutMs(before), async () => {
       const { etcd } = await leaderOf(fleet, before);
       const member = findMember(await etcd.members(), wanted);

@@ -1,4 +1,5 @@
 import type { Draft, Role } from '../../../../roles/role.js';
+import { snapshotsToKeep } from '../../../../roles/shared/snapshot.js';
 import { type HostRow, hostRows, rowOf, tally } from '../../../model/cluster.js';
 import { present } from '../../../model/facts.js';
 import { blocker, warning } from '../../../model/plan.js';
@@ -9,7 +10,6 @@ import { NAMESPACE } from './oc.js';
 import { detailsOf, INTENT, OVERRIDE, restoreOverride, setOverride } from './override.js';
 import { approveCsr, type OnNode, renewSecrets } from './secrets.js';
 
-const KEEP = 5;
 export const BY_MACHINES =
   "Add or delete the control plane Machine, as in OpenShift's manual under Replacing an unhealthy etcd member.";
 
@@ -44,7 +44,7 @@ export const moveMembers: Role['plan'] = (draft, { hosts }) => {
 
 function removeOld(draft: Draft, { name, member, detail }: HostRow): void {
   const holder = hostRows(draft.cluster, 'healthy').find((row) => row.record);
-  const keep = draft.cluster.desired.vars.etcd_snapshot_keep ?? KEEP;
+  const keep = snapshotsToKeep(draft.cluster);
   if (holder && !draft.has(snapshotInPod))
     draft.add(snapshotInPod, { ...onNode(holder), keep }, 'before a member is removed');
   draft.add(removeMember, { host: name, id: present(member, `member of ${name}`).id }, detail);
