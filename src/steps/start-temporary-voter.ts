@@ -17,6 +17,7 @@ import type { Live, StepKind } from './step.js';
 import { caPem } from './support/authority.js';
 import { awaitMember, logOf } from './support/await-member.js';
 import { changeMembership, findMember } from './support/members.js';
+import { copyProgram } from './support/running-etcd.js';
 
 interface StartTemporaryVoter {
   host: string;
@@ -117,9 +118,7 @@ async function stage(
     ...{ 'listen-client-urls': listenOn(clientUrl), 'advertise-client-urls': clientUrl },
   };
   const program = binary ?? `${TEMPORARY_DIR}.bin/etcd`;
-  // In a container there is no etcd on the host, but the running one is a static program.
-  const borrow = sh`mkdir -p ${TEMPORARY_DIR}.bin; p=$(grep -lxs etcd /proc/[0-9]*/comm | head -n 1); cp "$(dirname "$p")/exe" ${program}`;
-  const prepare = `set -e; ${MAKE_STATE_DIR}; ${sh`mkdir -p -m 700 ${TEMPORARY_DIR}; chown ${user}: ${TEMPORARY_DIR}`}; ${binary ? '' : borrow}`;
+  const prepare = `set -e; ${MAKE_STATE_DIR}; ${sh`mkdir -p -m 700 ${TEMPORARY_DIR}; chown ${user}: ${TEMPORARY_DIR}`}; ${binary ? '' : copyProgram({ settings }, program)}`;
   await must(await live.fleet.shell(host), 'prepare the temporary voter', prepare);
   const unit = [
     ...[

@@ -8,6 +8,7 @@ import { readStream } from '../../remote/files.js';
 import { sh } from '../../remote/quote.js';
 import type { Live } from '../step.js';
 import { etcdOf } from './members.js';
+import { findProcess } from './running-etcd.js';
 
 const COPY_MS = 600_000;
 
@@ -33,14 +34,13 @@ export async function* withProgress(chunks: AsyncIterable<Buffer>, total: number
 /** A member that cannot be asked, as after a start without quorum: its database file and that file's SHA-256. */
 async function* fromDisk({ fleet }: Live, { name, site }: HostRow): AsyncIterable<Buffer> {
   const shell = await fleet.shell(name);
-  const dir = dataDirOf(site.etcd?.settings ?? {});
-  const copy = `${dir}/quorate-copy.db`;
+  const settings = site.etcd?.settings ?? {};
+  const copy = `${dataDirOf(settings)}/quorate-copy.db`;
   // Under expired certificates etcd still takes writes over open connections, so its file never rests by itself.
-  const script = sh`umask 077; db=${dir}/member/snap/db; pid=
-for comm in $(grep -ls '^etcd' /proc/[0-9]*/comm); do
-  dir=$(dirname "$comm")
-  for fd in "$dir"/fd/*; do if [ "$fd" -ef "$db" ]; then pid=$(basename "$dir"); fi; done
-done
+  const script =
+    findProcess({ settings }) +
+    sh`
+umask 077
 ( [ -z "$pid" ] || { trap 'kill -CONT $pid' EXIT; trap 'exit 1' HUP INT TERM PIPE; kill -STOP $pid; }
   cp "$db" ${copy} && cmp "$db" ${copy} ) && sha256sum <${copy}`;
   try {
