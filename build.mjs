@@ -1,15 +1,35 @@
-// Node takes a third of a second to load the source as separate modules, so it ships as a few chunks.
-import { rmSync } from 'node:fs';
+// Loading the source and its libraries file by file costs most of a second, so they ship as a few chunks.
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
 rmSync('dist', { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   entryPoints: ['src/cli/main.ts'],
   outdir: 'dist/src/cli',
   bundle: true,
   splitting: true,
-  packages: 'external',
+  // ssh2 has a native part, and most runs load neither of the last two.
+  external: ['ssh2', 'execa', 'listr2'],
   platform: 'node',
   target: 'node20.19',
   format: 'esm',
+  metafile: true,
+  preserveSymlinks: true,
+  // What CommonJS libraries expect.
+  banner: {
+    js: "import { createRequire as requireFor } from 'node:module'; const require = requireFor(import.meta.url);",
+  },
+  define: { __dirname: 'import.meta.dirname' },
 });
+// etcd3 reads these from beside its own directory.
+cpSync('node_modules/etcd3/proto', 'dist/src/proto', { recursive: true });
+
+const bundled = Object.keys(metafile.inputs).flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
+const notices = [...new Set(bundled)].sort().map((dir) => {
+  const { name, version, license } = JSON.parse(readFileSync(`${dir}/package.json`, 'utf8'));
+  const files = readdirSync(dir).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  return [`# ${name} ${version} (${license})`, ...files.map((file) => readFileSync(`${dir}/${file}`, 'utf8'))].join(
+    '\n\n',
+  );
+});
+writeFileSync('dist/LICENSES.txt', notices.join('\n\n'));

@@ -7,7 +7,6 @@ import type { Desired, DesiredHost } from '../model/desired.js';
 import { messageOf, QuorateError, Refusal } from '../model/errors.js';
 import { blankHost, type Facts, type HostFacts, hostFacts, underMaintenance } from '../model/facts.js';
 import { unique } from '../model/words.js';
-import { preloadIssuer } from '../pki/issue.js';
 import type { SharedLock } from '../platforms/controllers/controller.js';
 import { CONTROLLERS } from '../platforms/controllers/index.js';
 import { Survey } from '../platforms/survey.js';
@@ -105,8 +104,7 @@ export async function discover(
   });
   const checked = crossChecks.run(cluster);
   // Likewise the X.509 library, which an apply on a cluster that is not well is likely to need.
-  const issuer =
-    lock && cluster.rows.some((row) => row.verdict !== 'healthy') ? sleep(5).then(preloadIssuer) : undefined;
+  const issuer = lock && cluster.rows.some((row) => row.verdict !== 'healthy') ? import('../pki/issue.js') : undefined;
   await Promise.all([checked, followUps, issuer]);
   for (const each of CONTROLLERS) facts.controller ??= await each.look(cluster, fleet);
 

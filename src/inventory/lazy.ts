@@ -1,11 +1,9 @@
 import { createRequire } from 'node:module';
 
 interface Libraries {
-  ajv: typeof import('ajv');
   'ansible-vault': typeof import('ansible-vault');
   'minijinja-js': typeof import('minijinja-js');
   'py-ast': typeof import('py-ast');
-  yaml: typeof import('yaml');
 }
 
 const require = createRequire(import.meta.url);

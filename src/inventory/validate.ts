@@ -1,6 +1,5 @@
-import type { Ajv, ValidateFunction } from 'ajv';
+import { Ajv, type ValidateFunction } from 'ajv';
 import { iniValue } from './formats/python-literal.js';
-import { library } from './lazy.js';
 import { FORMATS, type Schema } from './schemas.js';
 import { byCodePoint, isMapping, type Place, type Value } from './values.js';
 
@@ -56,7 +55,7 @@ const validators = new Map<Schema, ValidateFunction>();
 
 /** A schema is compiled only when some host sets its variable: most inventories set a handful. */
 export function faultIn(value: Value, schema: Schema): Fault | undefined {
-  ajv ??= new (library('ajv').Ajv)({
+  ajv ??= new Ajv({
     meta: false,
     validateSchema: false,
     verbose: true,

@@ -5,7 +5,7 @@ import { QuorateError } from '../model/errors.js';
 import type { Request } from '../model/leaves.js';
 import { canonicalHost } from '../model/urls.js';
 import { CLIENT_AUTH, parseCertificate, parsePrivateKey, SERVER_AUTH } from './inspect.js';
-import { x509Library } from './library.js';
+import { x509 } from './x509.js';
 
 /** A certificate and its private key, as PEM. */
 export interface Authority {
@@ -25,13 +25,7 @@ const CURVES: Record<string, typeof P256> = {
   secp521r1: { name: 'ECDSA', namedCurve: 'P-521', hash: 'SHA-512' },
 };
 
-/** Loads the X.509 library, which blocks for a moment: call it while hosts are busy with something else. */
-export async function preloadIssuer(): Promise<void> {
-  x509Library();
-}
-
 export async function createAuthority({ commonName, days }: { commonName: string; days: number }): Promise<Authority> {
-  const x509 = x509Library();
   const keys = await newKeys();
   const { keyCertSign, cRLSign, digitalSignature } = x509.KeyUsageFlags;
   const certificate = await x509.X509CertificateGenerator.createSelfSigned({
@@ -52,7 +46,6 @@ export async function issueCertificate(
   authority: Authority,
   request: CertificateRequest,
 ): Promise<{ cert: string; key: string }> {
-  const x509 = x509Library();
   const ca = new x509.X509Certificate(parseCertificate(authority.cert).raw);
   const signer = await signerOf(authority, ca);
   const keys = await newKeys();
@@ -133,7 +126,7 @@ function serialAndDates(days: number, limit?: Date): { serialNumber: string; not
 /** Typed values, because the library reads `#`, quotes and backslashes in plain strings as syntax. */
 function nameOf(commonName: string, organizations: string[]): X509.Name {
   const parts = [...organizations.map((name) => ({ O: [{ utf8String: name }] })), { CN: [{ utf8String: commonName }] }];
-  return new (x509Library().Name)(parts as X509.JsonNameParams);
+  return new x509.Name(parts as X509.JsonNameParams);
 }
 
 function newKeys(): Promise<webcrypto.CryptoKeyPair> {

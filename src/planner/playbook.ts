@@ -40,7 +40,7 @@ export async function loadPlaybook(source: string): Promise<Playbook> {
   }
   const { data, lineOf } = readYaml(path);
   // The tests check the built-in ones, which spares each run the compiling of a schema.
-  const problem = builtIn ? undefined : await schemaProblem(PLAYBOOK_SCHEMA, data);
+  const problem = builtIn ? undefined : schemaProblem(PLAYBOOK_SCHEMA, data);
   if (problem) {
     const fix = Array.isArray(data)
       ? "This looks like one of Ansible's playbooks. quorate's have `name` and `roles` at the top: see docs/playbooks.md."

@@ -1,5 +1,5 @@
 import { readFile, stat } from 'node:fs/promises';
-import type { Ajv } from 'ajv';
+import { Ajv } from 'ajv';
 import { messageOf, QuorateError } from '../model/errors.js';
 
 const JSON_LIMIT = 64 * 1024 * 1024;
@@ -8,11 +8,7 @@ const DEPTH_LIMIT = 32;
 let ajv: Ajv | undefined;
 
 /** The first way in which data departs from a schema, and where. */
-export async function schemaProblem(
-  schema: object,
-  data: unknown,
-): Promise<{ path: string[]; message: string } | undefined> {
-  const { Ajv } = await import('ajv');
+export function schemaProblem(schema: object, data: unknown): { path: string[]; message: string } | undefined {
   // It keeps what it has compiled.
   ajv ??= new Ajv({ strict: false });
   const validate = ajv.compile(schema);
@@ -42,7 +38,7 @@ export async function readStored<T>(path: string, what: string, schema: object, 
       'Use the release that wrote it, or a later one.',
     );
   }
-  const problem = await schemaProblem(schema, data);
+  const problem = schemaProblem(schema, data);
   if (problem) throw refuse(problem.message);
   return data as T;
 }

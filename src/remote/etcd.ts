@@ -2,8 +2,7 @@ import type * as pb from 'etcd3';
 import type { Credentials } from './endpoint.js';
 import { EtcdError } from './errors.js';
 import type { Etcd, EtcdMember } from './etcd-api.js';
-import { loadLibrary } from './grpc/library.js';
-import { type Auth, Rpc } from './grpc/rpc.js';
+import type { Auth, Rpc } from './grpc/rpc.js';
 import { verifiedSnapshot } from './grpc/snapshot.js';
 import type { Shell } from './shell.js';
 
@@ -19,12 +18,12 @@ const decimal = (id: string): string => BigInt(`0x${id}`).toString();
 
 /** Loads the gRPC client, which blocks for a moment: call it while hosts are busy with something else. */
 export async function preloadEtcd(): Promise<void> {
-  loadLibrary();
+  await import('./grpc/rpc.js');
 }
 
 /** A client for the member at `url`, as the host sees it. Nothing is sent until the first call. */
 export async function connectEtcd(shell: Shell, url: string, credentials?: Credentials, auth?: Auth): Promise<Etcd> {
-  const rpc = await Rpc.open(shell, url, credentials, auth);
+  const rpc = await (await import('./grpc/rpc.js')).Rpc.open(shell, url, credentials, auth);
   const call = <Reply = void>(method: Parameters<Rpc['call']>[0], request: object, ms = CALL_MS): Promise<Reply> =>
     rpc.call(method, request, ms);
   const change = async (...args: Parameters<typeof call>): Promise<void> => void (await call(...args));

@@ -1,4 +1,3 @@
-import { createAuthority } from '../pki/issue.js';
 import type { StepKind } from './step.js';
 import { storeCa } from './store-ca.js';
 
@@ -44,6 +43,7 @@ export const createCa: StepKind<CreateCa> = {
 
   async run({ host, commonName, days }, live) {
     const ca = plannedCa(commonName);
+    const { createAuthority } = await import('../pki/issue.js');
     live.authorities.set(ca, await createAuthority({ commonName, days }));
     await storeCa.run({ host, ca }, live);
   },

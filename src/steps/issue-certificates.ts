@@ -5,7 +5,6 @@ import type { Need } from '../model/leaves.js';
 import { ETCD } from '../model/parties.js';
 import { reviveIfMended } from '../model/simulate.js';
 import { listed, unique } from '../model/words.js';
-import { issueCertificate } from '../pki/issue.js';
 import type { FileToWrite } from '../remote/files.js';
 import type { StepKind } from './step.js';
 import { authorityOf, chainOf } from './support/authority.js';
@@ -91,6 +90,7 @@ export const issueCertificates: StepKind<IssueCertificates> = {
       host,
       orders.flatMap((order) => [order.cert, order.key]),
     );
+    const { issueCertificate } = await import('../pki/issue.js');
     const issued = await Promise.all(
       orders.map(async (order) => {
         const { cert, key } = await issueCertificate(await authorityOf(live, order.ca), { ...order.request, days });

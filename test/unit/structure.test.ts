@@ -45,8 +45,8 @@ describe('the source tree', () => {
 
 describe('playbooks', () => {
   for (const name of builtInPlaybooks()) {
-    it(`${name} fits the schema`, async () => {
-      expect(await schemaProblem(PLAYBOOK_SCHEMA, readYaml(`playbooks/${name}.yml`).data)).to.equal(undefined);
+    it(`${name} fits the schema`, () => {
+      expect(schemaProblem(PLAYBOOK_SCHEMA, readYaml(`playbooks/${name}.yml`).data)).to.equal(undefined);
     });
   }
 

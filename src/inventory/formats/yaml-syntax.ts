@@ -1,5 +1,4 @@
-import type { CST, ParsedNode } from 'yaml';
-import { library } from '../lazy.js';
+import { Composer, type CST, Lexer, LineCounter, type ParsedNode, Parser } from 'yaml';
 import { LIMITS } from '../limits.js';
 import { errorAt, type Place } from '../values.js';
 
@@ -23,7 +22,6 @@ export function tooDeep(at: Place): Error {
 
 /** Parses one document, leaving every scalar a string. */
 export function parseSyntax(text: string, file: string): YamlSyntax {
-  const { Composer, Lexer, LineCounter, Parser } = library('yaml');
   const lines = new LineCounter();
   lines.addNewLine(0);
   const placeAt = (offset: number): Place => ({ file, line: lines.linePos(offset).line });

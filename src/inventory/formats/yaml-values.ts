@@ -1,5 +1,4 @@
-import type { ParsedNode, Scalar, YAMLMap } from 'yaml';
-import { library } from '../lazy.js';
+import { isAlias, isMap, isScalar, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
 import { LIMITS } from '../limits.js';
 import {
   errorAt,
@@ -22,7 +21,6 @@ const TAG =
 export class ValueBuilder {
   /** The entries of each mapping and list, in the order of the file. */
   readonly entries = new WeakMap<object, Settings>();
-  private readonly yaml = library('yaml');
   private readonly anchors = new Map<string, { setting: Setting; size: number; height: number }>();
   private size = 0;
   private aliased = 0;
@@ -36,7 +34,7 @@ export class ValueBuilder {
   build(node: ParsedNode | null, depth = 0): Setting {
     const at = this.syntax.placeAt(node?.range[0] ?? 0);
     if (node === null) return { value: null, at };
-    if (this.yaml.isAlias(node)) {
+    if (isAlias(node)) {
       const anchor = this.anchors.get(node.source);
       if (!anchor) throw errorAt(at, 'an alias has no anchor before it', 'Quote a value that starts with `*`.');
       this.size += anchor.size;
@@ -55,16 +53,16 @@ export class ValueBuilder {
     const [sizeBefore, deepestBefore] = [this.size++, this.deepest];
     this.deepest = depth;
     const setting: Setting = { value: null, at };
-    if (this.yaml.isScalar(node)) {
+    if (isScalar(node)) {
       setting.value = scalar(node, this.syntax.isJson);
       if (typeof setting.value !== 'object' && typeof setting.value !== 'string') setting.text = node.source;
     } else {
-      const entries: Settings = this.yaml.isMap(node)
+      const entries: Settings = isMap(node)
         ? this.pairs(node, depth + 1)
         : new Map(node.items.map((item, index) => [String(index), this.build(item as ParsedNode, depth + 1)]));
       if (node.tag === '!unsafe') for (const [key, entry] of entries) entries.set(key, unsafe(entry));
       const pairs = [...entries].map(([key, entry]) => [key, entry.value] as const);
-      const value = this.yaml.isMap(node) ? Object.fromEntries(pairs) : pairs.map(([, item]) => item);
+      const value = isMap(node) ? Object.fromEntries(pairs) : pairs.map(([, item]) => item);
       this.entries.set(value, entries);
       setting.value = value;
     }

@@ -1,13 +1,12 @@
 import { isIP } from 'node:net';
-import type { Channel, ChannelCredentials, ClientReadableStream, Metadata } from '@grpc/grpc-js';
-import type { Host } from 'etcd3/lib/connection-pool.js';
+import { Channel, ChannelCredentials, type ClientReadableStream, Metadata } from '@grpc/grpc-js';
+import { Host } from 'etcd3/lib/connection-pool.js';
 import { messageOf } from '../../model/errors.js';
 import { seconds, within } from '../deadline.js';
 import { type Credentials, identityCheck, parseEndpoint, secureContext } from '../endpoint.js';
 import type { EtcdError } from '../errors.js';
 import type { Shell } from '../shell.js';
 import { etcdFailure } from './failure.js';
-import { loadLibrary } from './library.js';
 import { openTunnel, type Tunnel } from './tunnel.js';
 
 type Method = `${'KV' | 'Cluster' | 'Maintenance' | 'Auth'}.${string}`;
@@ -23,7 +22,10 @@ interface Line {
   calls: number;
 }
 
-/** gRPC calls to one member. A call that may have reached etcd's state machine is never sent twice. */
+/**
+ * gRPC calls to one member. A call that may have reached etcd's state machine is never sent twice. So only etcd3's
+ * service clients are used: its pool resends changes, drops gRPC's status codes, and logs in without our channel.
+ */
 export class Rpc {
   private line: Line | undefined;
   private token: string | undefined;
@@ -39,12 +41,11 @@ export class Rpc {
 
   static async open(shell: Shell, url: string, credentials?: Credentials, auth?: Auth): Promise<Rpc> {
     const endpoint = parseEndpoint(url);
-    const { grpc } = loadLibrary();
     const name = credentials?.verifyAs ?? endpoint.address;
-    let security = grpc.credentials.createInsecure();
+    let security = ChannelCredentials.createInsecure();
     try {
       if (endpoint.secure)
-        security = grpc.credentials.createFromSecureContext(secureContext(credentials ?? {}), {
+        security = ChannelCredentials.createFromSecureContext(secureContext(credentials ?? {}), {
           checkServerIdentity: identityCheck(name),
         });
     } catch (error) {
@@ -119,7 +120,7 @@ export class Rpc {
 
   private invoke(line: Line, method: Method, request: object, ...rest: unknown[]): unknown {
     const [service, name] = method.split('.') as ['KV', string];
-    const metadata: Metadata = new (loadLibrary().grpc.Metadata)();
+    const metadata = new Metadata();
     if (this.token) metadata.set('token', this.token);
     const client = line.services.getServiceClient(service);
     return Reflect.apply(Reflect.get(client, name), client, [request, metadata, ...rest]);
@@ -133,10 +134,9 @@ export class Rpc {
   }
 
   private acquire(): Line {
-    const { grpc, Host } = loadLibrary();
     if (!this.line) {
       const target = `unix:${this.tunnel.path}`;
-      const channel = new grpc.Channel(target, this.security, {
+      const channel = new Channel(target, this.security, {
         'grpc.default_authority': this.authority,
         'grpc.use_local_subchannel_pool': 1,
         'grpc.enable_retries': 0,

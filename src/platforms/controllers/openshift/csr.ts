@@ -1,6 +1,6 @@
 import type * as X509 from '@peculiar/x509';
 import { canonicalHost } from '../../../model/urls.js';
-import { x509Library } from '../../../pki/library.js';
+import { x509 } from '../../../pki/x509.js';
 
 const SIGNER = 'kubernetes.io/kubelet-serving';
 const USAGES = ['digital signature', 'key encipherment', 'server auth'];
@@ -58,7 +58,6 @@ function parseRequest(base64: string): {
   organizations: string[];
   names: X509.JsonGeneralName[];
 } {
-  const x509 = x509Library();
   try {
     const request = new x509.Pkcs10CertificateRequest(Buffer.from(base64, 'base64').toString());
     const extensions = request.getExtensions(ALT_NAMES) as X509.SubjectAlternativeNameExtension[];

@@ -13,7 +13,7 @@ import { unique } from '../../../model/words.js';
 import type { Etcd } from '../../../remote/etcd-api.js';
 import type { Fleet } from '../../../remote/fleet.js';
 import { dialled, dialScript } from '../../../remote/reach.js';
-import { type CsrObject, csrsOf, type NodeObject } from './csr.js';
+import type { CsrObject, NodeObject } from './csr.js';
 import { etcdInPod } from './etcdctl.js';
 import { urlAt } from './member-steps.js';
 import { OPENSHIFT } from './node.js';
@@ -81,6 +81,7 @@ export async function lookThroughOc(
   const others = asked.filter((each) => !serving.includes(each));
   const stale = others.map(async ({ name, address }) => ((await staleSecrets(oc, name, address))[0] ? [name] : []));
   const [staleOnes] = await Promise.all([Promise.all(stale), Promise.all(probes)]);
+  const { csrsOf } = await import('./csr.js');
   const csrs = asked.flatMap(({ node }) => csrsOf(node, nodes, ofKind<CsrObject>(items, 'CertificateSigningRequest')));
   return {
     records: hosts.map(({ name, address }) => ({ name, address })),

@@ -4,7 +4,7 @@ import { describeCertificate } from '../../../pki/inspect.js';
 import type { StepKind } from '../../../steps/step.js';
 import { startTimeoutMs } from '../../../steps/support/await-member.js';
 import { waitForController } from '../wait.js';
-import { type CsrObject, csrsOf, type NodeObject } from './csr.js';
+import type { CsrObject, NodeObject } from './csr.js';
 import { NAMESPACE, Oc } from './oc.js';
 import { changeDetails, detailsOf } from './override.js';
 
@@ -72,6 +72,7 @@ export const approveCsr: StepKind<OnNode> = {
     const { items } = await oc.get<{ items: { kind: string }[] }>('nodes,certificatesigningrequests');
     const nodes = ofKind<NodeObject>(items, 'Node');
     const own = nodes.find(({ metadata }) => metadata.name === node);
+    const { csrsOf } = await import('./csr.js');
     const csrs = own ? csrsOf(own, nodes, ofKind<CsrObject>(items, 'CertificateSigningRequest')) : [];
     const names = csrs.filter((csr) => !csr.objection).map((csr) => csr.name);
     if (names.length > 0) await oc.must(`approve ${listed(names)}`, ['adm', 'certificate', 'approve', '--', ...names]);
