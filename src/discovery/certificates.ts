@@ -1,10 +1,11 @@
 import { posix } from 'node:path';
+import type { CertInfo } from '../model/certificate.js';
 import type { Certificate, Facts, HostFacts } from '../model/facts.js';
 import { STATE_DIR } from '../model/intent.js';
+import { memo } from '../model/memo.js';
 import { unique } from '../model/words.js';
 import { describeCertificate, isSignedBy, keyIdOf, splitPem } from '../pki/inspect.js';
 import type { Survey } from '../platforms/survey.js';
-import { memo } from '../remote/fleet.js';
 import { sh } from '../remote/quote.js';
 
 /** Where installers, and quorate, keep a CA apart from the members' own certificates. */
@@ -23,19 +24,26 @@ for archive in ${CA_ARCHIVES}; do
   done
 done`;
 
-/** The certificates and keys in the directories of these files. A system's trust store is not an installer's. */
-export function neighbourSurvey(paths: string[]): string {
-  const dirs = unique(paths.map((path) => posix.dirname(path))).filter(
+/** The files `named`, and the certificates and keys beside `own`. A system's trust store is not an installer's. */
+export function pkiSurvey(survey: Survey, own: string[], named: string[]): string {
+  const dirs = unique(own.map((path) => posix.dirname(path))).filter(
     (dir) => !/\/(certs|private)$/.test(dir) || /etcd/.test(dir),
   );
-  return dirs.map((dir) => sh`show ${dir}/*.crt ${dir}/*.pem ${dir}/*.key`).join('\n');
+  const beside = (path: string): boolean =>
+    /^[^.].*\.(crt|pem|key)$/.test(posix.basename(path)) &&
+    dirs.some((dir) => path === `${dir}/${posix.basename(path)}`);
+  const neighbours = dirs.map((dir) => sh`show ${dir}/*.crt ${dir}/*.pem ${dir}/*.key`);
+  return [survey.unread(named.filter((path) => !beside(path))), ...neighbours].join('\n');
 }
+
+// The look after an apply meets most files again.
+const described = new Map<string, CertInfo>();
+const keyIds = new Map<string, string | undefined>();
+const signatures = new Map<string, boolean>();
 
 /** Turns the PEM files of all hosts into facts. Private keys are reduced to the names of their public halves. */
 export class CertificateReader {
   private readonly parsed = new Map<string, Certificate | undefined>();
-  private readonly keyIds = new Map<string, string | undefined>();
-  private readonly signatures = new Map<string, boolean>();
   private readonly keys: { keyId: string; host: string | null; path: string; entry?: string }[] = [];
 
   read(survey: Survey, site: HostFacts): void {
@@ -59,7 +67,7 @@ export class CertificateReader {
   }
 
   addKey(text: string, place: { host: string | null; path: string; entry?: string }): string | undefined {
-    const keyId = text.includes('PRIVATE KEY') ? memo(this.keyIds, text, () => keyIdOf(text)) : undefined;
+    const keyId = text.includes('PRIVATE KEY') ? memo(keyIds, text, () => keyIdOf(text)) : undefined;
     if (keyId) this.keys.push({ keyId, ...place });
     return keyId;
   }
@@ -72,7 +80,7 @@ export class CertificateReader {
       authorities.filter(
         (ca) =>
           ca.subject === child.issuer &&
-          memo(this.signatures, child.fingerprint + ca.fingerprint, () => isSignedBy(child.pem ?? '', ca.pem ?? '')),
+          memo(signatures, child.fingerprint + ca.fingerprint, () => isSignedBy(child.pem ?? '', ca.pem ?? '')),
       );
     facts.certificates = Object.fromEntries(
       all.map((certificate) => {
@@ -100,7 +108,7 @@ export class CertificateReader {
   private certificate(pem: string): Certificate | undefined {
     return memo(this.parsed, pem.replace(/\s/g, ''), () => {
       try {
-        return { ...describeCertificate(pem), signedBy: [], pem };
+        return { ...memo(described, pem, () => describeCertificate(pem)), signedBy: [], pem };
       } catch {
         // A damaged certificate counts as a missing one.
         return undefined;

@@ -3,10 +3,11 @@ import { accessThrough, localAccess } from '../model/access.js';
 import { blueprintFor } from '../model/blueprint.js';
 import { type Cluster, type HostRow, hostRows } from '../model/cluster.js';
 import type { HostFacts } from '../model/facts.js';
+import { memo } from '../model/memo.js';
 import { peerUrlsOf } from '../model/settings.js';
 import { temporaryPorts } from '../model/temporary.js';
 import { hostOf, hostPort, isSpecific, parseUrl, type Url } from '../model/urls.js';
-import { type Fleet, memo } from '../remote/fleet.js';
+import type { Fleet } from '../remote/fleet.js';
 import { reach } from '../remote/reach.js';
 import { askEtcd, isAnswer } from './ask-etcd.js';
 

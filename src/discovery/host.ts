@@ -12,7 +12,7 @@ import { etcdProcesses, PROCESS_SURVEY } from '../platforms/processes.js';
 import type { Survey } from '../platforms/survey.js';
 import { unitSurvey } from '../platforms/units.js';
 import { sh } from '../remote/quote.js';
-import { CA_SURVEY, neighbourSurvey } from './certificates.js';
+import { CA_SURVEY, pkiSurvey } from './certificates.js';
 import { diskSurvey, disksIn, freeSpaceSurvey, MOUNT_SURVEY } from './disks.js';
 import { addressesIn, connectedIn, connectionSurvey, listeningIn, NETWORK_SURVEY } from './network.js';
 import { STATE_SURVEY } from './state.js';
@@ -52,8 +52,7 @@ export async function surveyHost(survey: Survey, host: DesiredHost, site: HostFa
     ...party.leaves.flatMap((leaf) => [leaf.cert, leaf.key]),
   ]);
   await survey.ask(
-    survey.unread(pki.flat()),
-    neighbourSurvey(pki[0] ?? []),
+    pkiSurvey(survey, pki[0] ?? [], pki.flat()),
     freeSpaceSurvey(STATE_DIR),
     etcd ? diskSurvey(etcd.settings, etcd.running) : '',
     etcd?.running ? connectionSurvey(urlsOf(etcd.settings, 'listen-client-urls').map((url) => parseUrl(url).port)) : '',

@@ -40,6 +40,7 @@ export async function execute(steps: PlannedStep[], start: Cluster, run: Run): P
     fleet: run.fleet,
     journal: new Journal(run.fleet, start.facts),
     authorities: new Map(),
+    lastStart: { at: Number.NEGATIVE_INFINITY },
     interrupted: run.interrupted,
   };
   let cluster = start;

@@ -98,7 +98,7 @@ while timeout --foreground ${SILENCE_SECONDS} sh -c 'read -r beat'; do :; done`)
   }
 
   private fenced(shell: Shell): Shell {
-    const prefix = sh`exec 9>>${BUSY}; flock -s 9; grep -qx ${this.token} ${LOCK} || { echo ${LOST} >&2; exit 75; }`;
+    const prefix = sh`exec 9>>${BUSY}; flock -s 9; { read -r _; read -r quorate_token; } <${LOCK} && [ "$quorate_token" = ${this.token} ] || { echo ${LOST} >&2; exit 75; }`;
     return Object.create(shell, {
       // A daemon that the command leaves behind must not inherit the lock.
       run: {

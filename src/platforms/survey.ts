@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 import type { ConfigFile } from '../model/facts.js';
+import { memo } from '../model/memo.js';
 import { commandFailure } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
 import type { Shell } from '../remote/shell.js';
@@ -41,28 +42,30 @@ export class Survey {
     const boundary = randomBytes(12).toString('hex');
     const functions = `say() { printf '\\n${boundary} %s %s\\n' "$1" "$2"; }
 show() {
-  for f; do
-    [ -f "$f" ] && about=$(stat -L -c '%s %U:%G %a' -- "$f") && [ "\${about%% *}" -le ${FILE_LIMIT} ] || continue
-    case $about in *UNKNOWN*) about=$(stat -L -c '%s %u:%g %a' -- "$f") ;; esac
-    say file "\${about#* } $f"; cat -- "$f"
-  done
+  for f in "$@" ''; do [ ! -f "$f" ] || break; done
+  [ -n "$f" ] || return 0
+  stat -L --printf '\\n${boundary} about %n\\n%U:%G %u:%g %a' -- "$@"
+  for f; do [ ! -f "$f" ] || { say file "$f"; head -c ${FILE_LIMIT + 1} -- "$f"; }; done
 }`;
     const result = await this.shell.run([functions, ...scripts, 'exit 0'].join('\n'));
     if (result.code !== 0) throw commandFailure(this.shell.host, 'look at the host', result);
+    const attributes = new Map<string, string>();
     for (const part of result.stdout.toString('latin1').split(`\n${boundary} `).slice(1)) {
       const end = part.indexOf('\n');
       const [tag = '', ...words] = Buffer.from(part.slice(0, end), 'latin1').toString().split(' ');
       const data = Buffer.from(part.slice(end + 1), 'latin1');
-      if (tag === 'file') {
-        const [owner = '', mode = '', ...rest] = words;
-        const path = rest.join(' ');
-        this.files.set(path, { path, owner, mode, text: new TextDecoder().decode(data), digest: digestOf(data) });
-      } else {
-        const sections = this.sections.get(tag) ?? [];
-        sections.push({ key: words.join(' '), text: data.toString() });
-        this.sections.set(tag, sections);
-      }
+      const key = words.join(' ');
+      if (tag === 'about') attributes.set(key, data.toString());
+      else if (tag === 'file') this.keep(key, data, attributes.get(key));
+      else memo(this.sections, tag, () => []).push({ key, text: data.toString() });
     }
+  }
+
+  private keep(path: string, data: Buffer, attributes = ''): void {
+    const [named = '', numbered = '', mode] = attributes.split(' ');
+    if (!mode || data.length > FILE_LIMIT) return;
+    const owner = named.includes('UNKNOWN') ? numbered : named;
+    this.files.set(path, { path, owner, mode, text: new TextDecoder().decode(data), digest: digestOf(data) });
   }
 
   /** A script that reports those of the files that were not asked for before. */

@@ -22,7 +22,7 @@ const PROPERTIES =
 export function unitSurvey(names: string[], alsoUnits: string): string {
   return `shown=$(systemctl show -p ${PROPERTIES} -- ${sh`${names}`} ${alsoUnits})
 say units; printf '%s\\n' "$shown"
-show $(printf '%s\\n' "$shown" | sed -n 's/ (ignore_errors=.*//; s/^FragmentPath=//p; s/^DropInPaths=//p; s/^EnvironmentFiles*=//p')`;
+show $(printf '%s\\n' "$shown" | sed -n 's/ (ignore_errors=.*//; s/^FragmentPath=//p; s/^DropInPaths=//p; s/^EnvironmentFiles*=//p' | sort -u)`;
 }
 
 /** The surveyed units that exist. */

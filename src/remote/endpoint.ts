@@ -1,4 +1,5 @@
 import { checkServerIdentity, createSecureContext, type PeerCertificate, type SecureContext } from 'node:tls';
+import { memo } from '../model/memo.js';
 import { parseUrl } from '../model/urls.js';
 import { EtcdError } from './errors.js';
 
@@ -29,10 +30,12 @@ export function parseEndpoint(url: string): Endpoint {
   return { address: host, port, secure: scheme === 'https' };
 }
 
+const contexts = new Map<string, SecureContext>();
+
 /** Like etcd, and unlike OpenSSL, this trusts an intermediate CA without its root. */
 export function secureContext({ ca, cert, key }: Partial<Credentials>): SecureContext {
   const options = { ca, cert, key, allowPartialTrustChain: true };
-  return createSecureContext(options);
+  return memo(contexts, JSON.stringify(options), () => createSecureContext(options));
 }
 
 /** Checks a server's certificate against the name that is meant, rather than the tunnel's. */

@@ -1,5 +1,6 @@
 import type { Access } from '../model/access.js';
 import { QuorateError } from '../model/errors.js';
+import { memo } from '../model/memo.js';
 import { type ConnectOptions, connect } from './connect.js';
 import { type Credentials, connectEtcd, type Etcd } from './etcd.js';
 import { readFile } from './files.js';
@@ -83,10 +84,4 @@ export class Fleet {
   private filesOf(host: string): Map<string, Promise<string>> {
     return memo(this.files, host, () => new Map<string, Promise<string>>());
   }
-}
-
-export function memo<V>(cache: Map<string, V>, key: string, make: () => V): V {
-  const value = cache.get(key) ?? make();
-  cache.set(key, value);
-  return value;
 }

@@ -13,20 +13,21 @@ export interface Attributes {
  */
 const FUNCTIONS = `set -e
 umask 022
-count=0
+count=0 all= now= synced=
 fail() { printf '%s\\n' "$1" >&2; exit 1; }
 load() { eval "given=\\$g$1 target=\\$t$1 staged=\\$s$1 owner=\\$o$1 mode=\\$m$1"; }
 tidy() { while [ "$count" -gt 0 ]; do load "$count"; [ -z "$staged" ] || rm -f -- "$staged"; count=$((count - 1)); done; }
 trap tidy EXIT
 trap 'exit 1' HUP INT TERM PIPE
-digest() { sha256sum <"$1" | cut -c1-64; }
+holds() { [ "$(sha256sum <"$1")" = "$2  -" ]; }
 own() { [ -z "$owner" ] || chown -- "$owner" "$1"; [ -z "$mode" ] || chmod -- "$mode" "$1"; }
 stage() {
-  mkdir -p -- "$(dirname -- "$1")"
+  [ -d "\${1%/*}" ] || mkdir -p -- "$(dirname -- "$1")"
   target=$(readlink -f -- "$1") || fail "$1 is a link that leads nowhere"
   [ -f "$target" ] || [ ! -e "$target" ] || fail "$1 is not a regular file"
   staged=$(mktemp "\${target%/*}/.quorate-new.XXXXXX")
   count=$((count + 1))
+  all="$all $count"
   eval "g$count=\\$1 t$count=\\$target s$count=\\$staged o$count=\\$2 m$count=\\$3"
   owner=$2 mode=\${3:-644}
   if [ -e "$target" ]; then
@@ -37,26 +38,29 @@ stage() {
   own "$staged"
 }
 verify() {
-  [ "$(digest "$staged")" = "$1" ] || fail "$target did not arrive whole, and was left as it was"
-  if [ -f "$target" ] && [ "$(digest "$target")" = "$1" ]; then rm -f "$staged"; eval "s$count="; fi
+  holds "$staged" "$1" || fail "$target did not arrive whole, and was left as it was"
+  if [ -f "$target" ] && holds "$target" "$1"; then rm -f "$staged"; eval "s$count="; fi
 }
 back_up() {
   name=\${target##*/}
   case "$given $target" in */manifests/* | */node/pods/*) name=.$name ;; esac
-  first=\${target%/*}/$name.quorate-$(date -u +%Y%m%dT%H%M%S)
+  now=\${now:-$(date -u +%Y%m%dT%H%M%S)}
+  first=\${target%/*}/$name.quorate-$now
   copy=$first n=0
   while [ -e "$copy" ]; do n=$((n + 1)); copy=$first.$n; done
   ln "$target" "$copy" 2>/dev/null || cp -p "$target" "$copy"
   printf '%s\\0%s\\0' "$1" "$copy"
 }
 commit() {
-  all=$(seq "$count")
   for i in $all; do load "$i"; if [ "$1" = true ] && [ -n "$staged" ] && [ -e "$target" ]; then back_up "$i"; fi; done
   # Half of a key and its certificate is worse than neither.
   trap '' HUP INT TERM PIPE
   for i in $all; do load "$i"; [ -z "$staged" ] || mv -f "$staged" "$target"; done
   count=0
-  for i in $all; do load "$i"; if [ -n "$staged" ]; then sync "\${target%/*}/"; else own "$target"; fi; done
+  for i in $all; do
+    load "$i"
+    if [ -z "$staged" ]; then own "$target"; elif [ "$synced" != "\${target%/*}/" ]; then synced=\${target%/*}/; sync "$synced"; fi
+  done
 }
 `;
 

@@ -49,6 +49,8 @@ export interface Live {
   journal: Journal;
   /** CAs that this run has made, by the fingerprint that stands for them in the plan. */
   authorities: Map<string, Authority>;
+  /** When this run last started a member, by `performance.now()`. */
+  lastStart: { at: number };
   /** For a long wait that is safe to leave. */
   interrupted?: AbortSignal;
   progress(text: string): void;

@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Lab, waitFor, withLab } from '../lab/index.js';
+import { script } from '../lab/process.js';
 import type { Job } from './jobs.js';
 
 const PEAK = `--import=data:text/javascript,process.on('exit',()=>process.stderr.write('peak='+process.resourceUsage().maxRSS))`;
@@ -33,15 +34,17 @@ async function slowDown(lab: Lab, ms: number) {
 export function runJob(job: Job, by: 'script' | 'quorate') {
   return withLab(
     async (lab) => {
-      const { cluster, voters, script, quorate } = await job.prepare(lab);
+      const { cluster, voters, script: expert, quorate } = await job.prepare(lab);
       if (job.linkMs) await slowDown(lab, job.linkMs);
+      // What the set-up wrote, and the last lab freed, would otherwise stall the members' shared disk in mid-run.
+      await script('sync -f "$1"', lab.dir);
       // etcd takes no new member until five seconds after its last change.
       await sleep(5500);
       const writer = await cluster.startWriter(20);
       const env = { SSH_CONFIG: lab.ssh.config };
       const run =
         by === 'script'
-          ? await timed(() => lab.exec('bash', [join(import.meta.dirname, 'expert.sh'), ...script], { env }))
+          ? await timed(() => lab.exec('bash', [join(import.meta.dirname, 'expert.sh'), ...expert], { env }))
           : await timedQuorate(lab, ['apply', ...quorate, '--yes']);
       await cluster.assertHealthy(voters);
       const { lost, longestGapMs } = await writer.stop();

@@ -43,7 +43,7 @@ export class SshShell implements Shell {
   ) {
     this.host = config.name;
     for (const event of ['error', 'end', 'close'] as const) link.client.on(event as 'close', () => this.close());
-    this.sessions = new Sessions(link.client, { become, password, terminal: false });
+    this.sessions = new Sessions(link.client, { become: become && config.user !== 'root', password, terminal: false });
   }
 
   /** Waits until a root shell has started once. */

@@ -32,6 +32,7 @@ export async function awaitMember(
   shell: Shell,
   etcd: Installation,
 ): Promise<string | undefined> {
+  live.lastStart.at = performance.now();
   let target: number | undefined;
   let [applied, grewAt] = [0, Date.now()];
   const lag = async (): Promise<string | undefined> => {

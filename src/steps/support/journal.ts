@@ -1,10 +1,11 @@
 import { messageOf } from '../../model/errors.js';
 import type { Facts } from '../../model/facts.js';
 import { MAKE_STATE_DIR, STATE_DIR } from '../../model/intent.js';
+import { memo } from '../../model/memo.js';
 import { splitPem } from '../../pki/inspect.js';
 import { must } from '../../remote/commands.js';
 import { type FileToWrite, readFile, writeFiles } from '../../remote/files.js';
-import { type Fleet, memo } from '../../remote/fleet.js';
+import type { Fleet } from '../../remote/fleet.js';
 import { sh } from '../../remote/quote.js';
 
 interface Pending {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { accessTo } from '../../model/access.js';
 import { type Cluster, type MemberRow, type Row, voters } from '../../model/cluster.js';
 import { messageOf, QuorateError } from '../../model/errors.js';
@@ -13,6 +14,8 @@ import type { Live } from '../step.js';
 
 /** Covers etcd's five-second wait after a join or a restart, and an election. */
 const CHANGE_MS = 20_000;
+/** Asking before then would only load the members. A little under five seconds, as a start is noted late. */
+const UNSEEN_MS = 4700;
 const PASSING =
   /unhealthy cluster|in sync with leader|member not found|already exist|leader|timed out|not enough started/;
 
@@ -107,8 +110,10 @@ export async function changeMembership(
       if (!(error instanceof EtcdError)) throw error;
       if (error.kind === 'auth' || (error.kind === 'refused' && !PASSING.test(error.message)))
         throw new GiveUp(error.message);
-      if (error.message.includes('unhealthy cluster'))
+      if (error.message.includes('unhealthy cluster')) {
         live.progress('waiting for etcd to see all voters for five seconds');
+        await sleep(Math.max(0, live.lastStart.at + UNSEEN_MS - performance.now()));
+      }
       return error.message;
     }
   });
