@@ -1,5 +1,6 @@
+import { join } from 'node:path';
 import { expect } from 'chai';
-import { installBinaries, labTest, waitFor } from '../lab/index.js';
+import { artifactOnHost, installBinaries, labTest, waitFor } from '../lab/index.js';
 import { installKubelet } from '../lab/installers/kubelet.js';
 import {
   BUNDLE,
@@ -8,27 +9,53 @@ import {
   installOpenShiftRunc,
   POD_DIR,
 } from '../lab/installers/openshift-containers.js';
+import { SLOW } from './platform-support.js';
 import { apply, expectSettled, refused } from './support.js';
 
 const addMasters = (lab) =>
   Promise.all(['master-1', 'master-2'].map((name) => lab.addHost(name, { flavour: 'containers' })));
 
 describe('etcd in a container', () => {
-  labTest("clones OpenShift 3.11's static pod with the etcd.conf that it sources", async (lab) => {
-    const hosts = await addMasters(lab);
-    const [first, second] = hosts;
-    await Promise.all(hosts.map((host) => installKubelet(host, POD_DIR)));
-    const cluster = await installOpenShiftPod(lab, first);
-    const writer = await cluster.startWriter();
-    const inventory = lab.inventory({ etcd: [first], new_etcd: [second] });
+  labTest(
+    "clones OpenShift 3.11's static pod with its etcd.conf, then forces and restores it",
+    async (lab) => {
+      const hosts = await addMasters(lab);
+      const [first, second] = hosts;
+      await Promise.all(hosts.map((host) => installKubelet(host, POD_DIR)));
+      const cluster = await installOpenShiftPod(lab, first);
+      const writer = await cluster.startWriter();
+      const both = lab.inventory({ etcd: [first], new_etcd: [second] });
 
-    await apply(lab, inventory);
+      await apply(lab, both);
 
-    const manifest = await first.read(`${POD_DIR}/etcd.yaml`);
-    expect(await second.read(`${POD_DIR}/etcd.yaml`)).to.equal(manifest.replace(first.ip, second.ip));
-    expect(await second.read('/etc/etcd/etcd.conf')).to.include('ETCD_NAME=master-2\n');
-    await expectSettled(lab, cluster, writer, inventory, hosts);
-  });
+      const manifest = await first.read(`${POD_DIR}/etcd.yaml`);
+      expect(await second.read(`${POD_DIR}/etcd.yaml`)).to.equal(manifest.replace(first.ip, second.ip));
+      expect(await second.read('/etc/etcd/etcd.conf')).to.include('ETCD_NAME=master-2\n');
+      await expectSettled(lab, cluster, writer, both, hosts);
+
+      const throughTheLoss = await cluster.startWriter();
+      const inventory = lab.inventory({ etcd: [first] });
+      const backup = join(lab.dir, 'backup.db');
+      const value = () => cluster.etcdctl(['get', 'kept', '--print-value-only']);
+      await cluster.etcdctl(['put', 'kept', 'before the backup']);
+      await second.powerOff();
+
+      await apply(lab, inventory, 'backup', '-e', `dest=${backup}`);
+      await apply(lab, inventory, 'recover-quorum', '--allow', 'data-loss');
+      await cluster.assertHealthy([first]);
+      expect(await throughTheLoss.stop()).to.include({ lost: 0 });
+      await cluster.etcdctl(['put', 'kept', 'after the backup']);
+
+      const restore = ['restore', '-e', `snapshot=${backup}`, '--allow', 'data-loss'];
+      expect(await refused(lab, [first], inventory, ...restore)).to.include('needs etcdutl');
+      await first.sh(`cp ${await artifactOnHost('etcd-3.5')}/usr/bin/etcdutl /usr/local/bin`);
+      await apply(lab, inventory, ...restore);
+
+      await expectSettled(lab, cluster, await cluster.startWriter(), inventory, [first]);
+      expect(await value()).to.equal('before the backup\n');
+    },
+    SLOW,
+  );
 
   labTest("clones OpenShift 3.9's unit that runs runc, once the joiner has the bundle", async (lab) => {
     const hosts = await addMasters(lab);

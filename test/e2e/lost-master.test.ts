@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { sh } from '../../src/remote/quote.js';
 import { installBinaries, labTest, masterInstallCommand } from '../lab/index.js';
 import { apply, expectSettled, planJson, quorate, refused } from './support.js';
 import { acceptsCa, etcdPids, expectCaReplaced, kinds, threeMasters } from './tls-support.js';
@@ -9,10 +10,11 @@ describe('the lost first master', () => {
     const [lost, ...survivors] = hosts;
     await lost.reinstall();
     const writer = await cluster.startWriter();
+    const installer = await masterInstallCommand(lost);
     const inventory = lab.inventory({
       ...{ etcd: survivors, masters: survivors, new_etcd: [lost], new_masters: [lost] },
       hostVars: {
-        [lost.name]: { master_install_command: `${await masterInstallCommand(lost)} && test -e /root/mended` },
+        [lost.name]: { master_install_command: `${installer} && false` },
       },
     });
 
@@ -26,8 +28,12 @@ describe('the lost first master', () => {
     const failed = await quorate(lab, 1, ['apply', '-i', inventory, '--yes', ...allow]);
     expect(failed.stderr).to.include('master-1: the command failed');
     await cluster.assertHealthy(hosts);
-    await lost.write('/root/mended', '');
-    expect((await apply(lab, inventory)).output).to.include('install the master');
+    const fromHere = {
+      master_install_on: 'operator',
+      master_install_command: `${sh`ssh -F ${lab.ssh.config} -l root`} "$QUORATE_HOST" ${sh`${installer}`}`,
+    };
+    const { output } = await apply(lab, inventory, '-e', JSON.stringify(fromHere));
+    expect(output).to.include('install the master, from this machine');
 
     await expectCaReplaced(lab, hosts, ca);
     expect(etcdPids(hosts)).to.have.length(3);
