@@ -66,7 +66,7 @@ describe('the lab', () => {
     await cluster.assertHealthy(hosts);
     const report = await writer.stop();
     expect(report.lost).to.be.within(1, Number(deleted));
-    expect(report.longestGapMs).to.be.above(200);
+    expect(report.longestGapMs).to.be.above(400);
 
     const verdict = await cluster.assertHealthy(hosts.slice(1), { timeoutMs: 0 }).catch((error) => error.message);
     expect(verdict).to.include((await cluster.status(hosts[0])).id);

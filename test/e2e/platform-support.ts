@@ -30,7 +30,7 @@ export async function whileServing(servers: { ready(): Promise<boolean> }[], wor
   let done = false;
   const outages: string[] = [];
   const watching = (async () => {
-    for (; !done; await sleep(200)) {
+    for (; !done; await sleep(400)) {
       // The first is asked again, as it may have come back, and the last gone, between the two questions.
       let ready = false;
       for (const server of [...servers, servers[0]]) ready ||= await server.ready();

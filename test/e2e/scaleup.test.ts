@@ -48,7 +48,7 @@ describe('scale-up from one member', () => {
         /^etcd\netcdctl version: 3\.5/,
       );
       expect(await host.sh('stat -c "%U %a" /etc/etcd/peer.key /var/lib/etcd')).to.equal('etcd 600\netcd 700\n');
-      expect(await host.read('/etc/etcd/etcd.conf')).to.include('ETCD_HEARTBEAT_INTERVAL=125\n');
+      expect(await host.read('/etc/etcd/etcd.conf')).to.include('ETCD_HEARTBEAT_INTERVAL=200\n');
       expect(await host.exists('/etc/etcd/ca/ca.key'), 'the CA key is not spread').to.equal(false);
     }
     expect((await untouched(hosts, () => apply(lab, inventory))).stdout).to.include('Nothing to do.');

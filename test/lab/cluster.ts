@@ -105,8 +105,8 @@ export class Cluster {
     await waitFor(`a healthy cluster of ${hosts.map((host) => host.name).join(', ')}`, check, { timeoutMs });
   }
 
-  /** Resolves once the first write is acknowledged. A faster writer measures gaps better, and costs a test a third more. */
-  startWriter(intervalMs = 100): Promise<Writer> {
+  /** Resolves once the first write is acknowledged. A faster writer measures gaps better, and slows the tests beside it. */
+  startWriter(intervalMs = 200): Promise<Writer> {
     return startWriter(this, intervalMs);
   }
 

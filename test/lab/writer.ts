@@ -25,7 +25,7 @@ export interface Writer {
 
 type Tally = Omit<WriterReport, 'acknowledged' | 'lost'> & { acknowledged: number[] };
 
-const FOLLOW_MS = 200;
+const FOLLOW_MS = 400;
 let writers = 0;
 
 function endpoints(cluster: Cluster): object[] {

@@ -8,7 +8,7 @@ export interface Addressing {
 }
 
 // Not etcd's defaults, so that a test sees whether they were cloned, and quicker to elect than the installers' own.
-const TUNING = { 'heartbeat-interval': 125, 'election-timeout': 1250, 'quota-backend-bytes': 4294967296 };
+const TUNING = { 'heartbeat-interval': 200, 'election-timeout': 1400, 'quota-backend-bytes': 4294967296 };
 
 export function memberSettings(
   layout: Layout,

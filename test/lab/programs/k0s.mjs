@@ -63,7 +63,7 @@ const secured = (prefix, leaf) => [
   `--${prefix}key-file=${PKI}/${leaf}.key`,
 ];
 const flags = [
-  ...[`--name=${name}`, `--data-dir=${ROOT}/etcd`, '--election-timeout=1250', '--heartbeat-interval=125'],
+  ...[`--name=${name}`, `--data-dir=${ROOT}/etcd`, '--election-timeout=1400', '--heartbeat-interval=200'],
   ...[`--listen-client-urls=${LOOPBACK}`, `--advertise-client-urls=${LOOPBACK}`],
   ...[`--listen-peer-urls=${peerUrl}`, `--initial-advertise-peer-urls=${peerUrl}`],
   ...[`--initial-cluster=${initial}`, `--initial-cluster-state=${joins ? 'existing' : 'new'}`],
