@@ -17,16 +17,18 @@ export class Session {
   readonly fleet: Fleet;
   readonly log: RunLog;
   readonly secrets: string[];
+  readonly extraVars: string[];
   desired: Desired;
   /** Set before the first look, so that each member host is locked as it is reached. */
   lock: Lock | undefined;
 
   private constructor(
-    { desired, connections, etcdPassword, secrets }: LoadedInventory,
+    { desired, connections, etcdPassword, secrets, extraVars }: LoadedInventory,
     private readonly options: CommonOptions,
   ) {
     this.desired = desired;
     this.secrets = secrets;
+    this.extraVars = extraVars;
     this.log = new RunLog(
       secrets,
       (options.verbose ?? 0) >= 3 ? (line) => process.stderr.write(`${line}\n`) : undefined,

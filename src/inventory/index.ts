@@ -16,6 +16,8 @@ export type { InventoryOptions };
 export interface LoadedInventory {
   desired: Desired;
   connections: Map<string, Connection>;
+  /** quorate's variables that `-e` sets, under any of their names. */
+  extraVars: string[];
   etcdPassword?: string;
   /** Every password, for redaction. */
   secrets: string[];
@@ -60,6 +62,9 @@ export async function loadInventory(options: InventoryOptions): Promise<LoadedIn
   return {
     desired: { hosts, vars: pick(cluster, isShared) as ClusterVars },
     connections: connections.byName,
+    extraVars: VARIABLES.filter(({ name, aliases = [] }) =>
+      [name, ...aliases].some((each) => inventory.extraVars.has(each)),
+    ).map(({ name }) => name),
     ...(typeof etcdPassword === 'string' && { etcdPassword }),
     secrets: [...secrets.add(inventory.vault.password)].filter((secret): secret is string => Boolean(secret)),
   };

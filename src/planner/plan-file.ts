@@ -19,25 +19,30 @@ export interface SavedPlan extends Plan {
   /** Each thing that it rests on, by a name for messages. */
   basis: Record<string, string>;
   desired: Desired;
+  /** The variables in `desired` that came from `-e`. */
+  extraVars?: string[];
   definition: Playbook;
   checksum: string;
 }
 
 const AGAIN = 'Make a new plan with `quorate plan --out FILE`, and review that.';
 
-const SCHEMA = having({
-  formatVersion: { const: 1 },
-  risks: listOf({ enum: RISKS }),
-  findings: listOf(having({ severity: { enum: ['blocker', 'warning'] }, message: TEXT, fix: TEXT })),
-  steps: listOf(
-    having({ kind: { enum: STEP_KINDS.map(({ kind }) => kind) }, summary: TEXT, reason: TEXT, params: OBJECT }),
-  ),
-  clusterId: { type: ['string', 'null'] },
-  basis: { ...OBJECT, additionalProperties: TEXT },
-  desired: having({ hosts: listOf(having({ name: TEXT, vars: OBJECT })), vars: OBJECT }),
-  definition: having({ roles: listOf(having({ role: { enum: ROLES.map(({ name }) => name) }, vars: OBJECT })) }),
-  checksum: TEXT,
-});
+const SCHEMA = having(
+  {
+    formatVersion: { const: 1 },
+    risks: listOf({ enum: RISKS }),
+    findings: listOf(having({ severity: { enum: ['blocker', 'warning'] }, message: TEXT, fix: TEXT })),
+    steps: listOf(
+      having({ kind: { enum: STEP_KINDS.map(({ kind }) => kind) }, summary: TEXT, reason: TEXT, params: OBJECT }),
+    ),
+    clusterId: { type: ['string', 'null'] },
+    basis: { ...OBJECT, additionalProperties: TEXT },
+    desired: having({ hosts: listOf(having({ name: TEXT, vars: OBJECT })), vars: OBJECT }),
+    definition: having({ roles: listOf(having({ role: { enum: ROLES.map(({ name }) => name) }, vars: OBJECT })) }),
+    checksum: TEXT,
+  },
+  { extraVars: listOf(TEXT) },
+);
 
 /** The membership, the verdicts, and digests of the files on the hosts that the plan involves. Not the leader. */
 export function basisOf(cluster: Cluster, plan: Plan): Record<string, string> {
@@ -59,12 +64,19 @@ export function basisOf(cluster: Cluster, plan: Plan): Record<string, string> {
   return basis;
 }
 
-export async function savePlan(path: string, plan: Plan, cluster: Cluster, definition: Playbook): Promise<void> {
+export async function savePlan(
+  path: string,
+  plan: Plan,
+  cluster: Cluster,
+  definition: Playbook,
+  extraVars: string[] = [],
+): Promise<void> {
   const content = {
     ...plan,
     clusterId: cluster.id ?? null,
     basis: basisOf(cluster, plan),
     desired: cluster.desired,
+    extraVars,
     definition,
   };
   const text = JSON.stringify({ ...content, checksum: digestOf(JSON.stringify(content)) }, null, 2);
@@ -81,9 +93,12 @@ export async function readPlan(path: string): Promise<SavedPlan> {
 }
 
 /** The inventory that a saved plan is applied with. Variables that were given with -e need not be given again. */
-export function desiredFor(saved: SavedPlan, now: Desired): Desired {
+export function desiredFor(saved: SavedPlan, now: Desired, extraVars: string[] = []): Desired {
+  const overridden = (name: string): boolean => !!saved.extraVars?.includes(name) && !extraVars.includes(name);
   const within = (part: object, whole: object = {}): boolean =>
-    Object.entries(part).every(([name, value]) => isDeepStrictEqual(value, whole[name as keyof object]));
+    Object.entries(part).every(
+      ([name, value]) => overridden(name) || isDeepStrictEqual(value, whole[name as keyof object]),
+    );
   const before = new Map(saved.desired.hosts.map((host) => [host.name, host]));
   const changed = now.hosts.filter(
     ({ vars, groups: _, ...roles }) =>

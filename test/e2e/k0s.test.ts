@@ -9,7 +9,7 @@ describe('k0s, with a stand-in controller', () => {
     async (lab) => {
       const [first, second, third, spare] = await lab.addHosts('ctl-1', 'ctl-2', 'ctl-3', 'ctl-4');
       const { cluster, objects, path } = await installK0s(lab, [first, second, third], [spare]);
-      const vars = { k0s_install_command: K0S_INSTALL };
+      const vars = { k0s_install_command: K0S_INSTALL, etcd_start_timeout: 60 };
       const inventory = lab.inventory({ etcd: [second, third], new_etcd: [spare], retired_etcd: [first], vars });
       const create = (name) =>
         objects.send('POST', path, {
@@ -28,7 +28,8 @@ describe('k0s, with a stand-in controller', () => {
       expect(await cluster.members()).to.deep.equal(before);
 
       for (const name of ['ctl-9', 'ctl-2']) await objects.send('PATCH', `${path}/${name}/status`, { status: null });
-      await apply(lab, inventory);
+      await quorate(lab, 0, ['plan', '-i', inventory, '--out', 'plan.json', '-e', 'etcd_start_timeout=90']);
+      await apply(lab, inventory, '--plan', 'plan.json');
       await cluster.assertHealthy([second, third, spare]);
       const { items } = await objects.send('GET', path);
       expect(items.map(({ metadata, spec, status }) => [metadata.name, !!spec?.leave, status.memberID])).to.deep.equal([

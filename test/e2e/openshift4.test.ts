@@ -49,12 +49,12 @@ describe('OpenShift 4, with a stand-in operator', () => {
       await request('by-admin', 'vm-1', ['vm-1', moved.ip], null);
 
       const facts = lab.file('facts.json', await run(0, 'facts'));
-      expect(await run(0, 'plan', '--facts', facts))
+      expect(await run(0, 'plan', '--facts', facts, '--out', 'plan.json', '-e', 'etcd_start_timeout=1'))
         .to.match(/vm-1 +moved/)
         .and.include('CSR greedy will not be approved');
 
       // The operator does nothing yet, so the secrets stay away.
-      const failure = await run(1, ...APPLY, '-e', 'etcd_start_timeout=1');
+      const failure = await run(1, ...APPLY, '--plan', 'plan.json');
       expect(failure).to.include('expects a support case').and.include('did not come back');
       expect(await overrides()).to.deep.equal(EARLIER);
       expect((await cluster.members({ on: namesake })).map(({ name }) => name)).to.have.members(['vm-10', 'vm-2']);

@@ -144,6 +144,28 @@ describe('stored files', () => {
         .empty;
     });
 
+    it('keeps a variable that -e set over the inventory, unless -e now says otherwise', async () => {
+      const inventory = join(dir, 'hosts.ini');
+      writeFileSync(
+        inventory,
+        `${text('hosts.ini')}\n[etcd:vars]\netcd_client_port=2379\n[all:vars]\netcd_cert_days=90\n`,
+      );
+      const load = (...extraVars) => loadInventory({ inventory: [inventory], extraVars });
+      const then = await load('etcd_cert_days=30 etcd_client_port=4001');
+      const cluster = interpret(then.desired, await readFacts(fixture('facts.json'), then.desired));
+      const path = join(dir, 'plan.json');
+      await savePlan(path, await planFor(cluster), cluster, await loadPlaybook('converge'), then.extraVars);
+      const saved = await readPlan(path);
+      const applied = async (...args) => {
+        const now = await load(...args);
+        return desiredFor(saved, now.desired, now.extraVars);
+      };
+
+      expect((await applied()).vars.etcd_cert_days).to.equal(30);
+      expect((await applied('etcd_cert_days=30')).hosts[0].vars.etcd_client_port).to.equal(4001);
+      expect(await refusal(applied('etcd_cert_days=60'))).to.include('The plan is stale');
+    });
+
     it('is refused once edited', async () => {
       const edited = text('plan.json').replace('"learner": true', '"learner": false');
       expect(await refusal(readPlan(file(edited)))).to.include('was edited after it was made');

@@ -27,7 +27,7 @@ export async function apply(name: string | undefined, options: ApplyOptions): Pr
   }
   const playbook = saved?.definition ?? (await loadPlaybook(name ?? DEFAULT_PLAYBOOK));
   return Session.with(options, async (session) => {
-    if (saved) session.desired = desiredFor(saved, session.desired);
+    if (saved) session.desired = desiredFor(saved, session.desired, session.extraVars);
     refuseSecretsInCommands(session);
     if (!options.check) begin(session, playbook);
     try {

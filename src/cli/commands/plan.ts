@@ -22,7 +22,7 @@ export async function plan(name: string | undefined, options: PlanOptions): Prom
     const made = makePlan(cluster, playbook);
     printPlan(made, cluster, options);
     if (isBlocked(made)) return EXIT.refused;
-    if (options.out) await savePlan(options.out, made, cluster, playbook);
+    if (options.out) await savePlan(options.out, made, cluster, playbook, session.extraVars);
     return options.detailedExitcode && made.steps.length > 0 ? EXIT.attention : EXIT.done;
   });
 }
