@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
 import { exists, filesUnder, isDirectory, isProgram } from './files.js';
 import { readIni } from './formats/ini.js';
+import { refuseFence } from './formats/pasted.js';
 import { readScript } from './formats/script.js';
 import { readYamlInventory } from './formats/yaml-inventory.js';
 import { Graph } from './graph.js';
@@ -39,11 +40,8 @@ function readFile(graph: Graph, file: string, vault: Vault): void {
   if (/^#! ?\//.test(text)) {
     throw errorAt({ file, line: 1 }, 'is a script, but is not executable', `Run \`chmod +x ${file}\`.`);
   }
+  refuseFence(text, file);
   // Content decides, as it does for Ansible: `hosts` may hold YAML, and `hosts.yml` INI.
   const first = /^[^\S\n]*([^\s#;].*)/m.exec(text)?.[1] ?? '';
-  if (first.startsWith('```')) {
-    const line = text.slice(0, text.indexOf(first)).split('\n').length;
-    throw errorAt({ file, line }, 'this is a Markdown code fence', 'Remove it, and the one that closes it.');
-  }
   (YAML_START.test(first) ? readYamlInventory : readIni)(graph, text, file);
 }

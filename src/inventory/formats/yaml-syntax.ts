@@ -1,6 +1,7 @@
 import { Composer, type CST, Lexer, LineCounter, type ParsedNode, Parser } from 'yaml';
 import { LIMITS } from '../limits.js';
 import { errorAt, type Place } from '../values.js';
+import { noBreakSpace, refuseFence } from './pasted.js';
 
 export interface YamlSyntax {
   root: ParsedNode | null;
@@ -22,6 +23,7 @@ export function tooDeep(at: Place): Error {
 
 /** Parses one document, leaving every scalar a string. */
 export function parseSyntax(text: string, file: string): YamlSyntax {
+  refuseFence(text, file);
   const lines = new LineCounter();
   lines.addNewLine(0);
   const placeAt = (offset: number): Place => ({ file, line: lines.linePos(offset).line });
@@ -47,7 +49,7 @@ export function parseSyntax(text: string, file: string): YamlSyntax {
     if (error) {
       const at = placeAt(error.pos[0]);
       if (/(^\s*|:)\u00a0/.test(text.split('\n')[(at.line ?? 1) - 1] ?? '')) {
-        throw errorAt(at, 'invalid YAML: the line holds a no-break space', 'Replace it with a plain space.');
+        throw noBreakSpace(at);
       }
       // What follows a colon in these messages is the user's text, which may be a password.
       const message = `invalid YAML: ${error.message.replace(/: .*/s, '')}`;

@@ -11,6 +11,7 @@ import {
   type Value,
   Vaulted,
 } from '../values.js';
+import { noBreakSpace } from './pasted.js';
 import { plainScalar } from './yaml-scalar.js';
 import { tooDeep, type YamlSyntax } from './yaml-syntax.js';
 
@@ -54,6 +55,8 @@ export class ValueBuilder {
     this.deepest = depth;
     const setting: Setting = { value: null, at };
     if (isScalar(node)) {
+      // A key and its value then read as one piece of text.
+      if (node.type === 'PLAIN' && /^[\w.-]+:\u00a0/.test(node.source)) throw noBreakSpace(at);
       setting.value = scalar(node, this.syntax.isJson);
       if (typeof setting.value !== 'object' && typeof setting.value !== 'string') setting.text = node.source;
     } else {

@@ -99,6 +99,7 @@ describe('the command line', () => {
     ['a missing inventory', /nowhere/, ['plan', '-i', 'nowhere', ...facts]],
     ['an unknown playbook', /one of .*scaleup/, ['plan', 'scale-up', ...well]],
     ["one of Ansible's playbooks", /Ansible's playbooks/, ['plan', file('- hosts: all\n  tasks: []\n'), ...well]],
+    ['a playbook in a code fence', /:1: .*code fence/, ['plan', file('```yaml\nroles: [etcd_join]\n```\n'), ...well]],
     ['a directory as a playbook', /directory/, ['plan', '.', ...well]],
     ['facts that are not JSON', /not JSON/, ['status', ...inventory, '--facts', file('Cluster f0be')]],
     ['facts of other hosts', /no facts of etcd-4/, ['status', ...growing.slice(0, 2), ...facts]],

@@ -153,6 +153,7 @@ describe('inventory: refusals', () => {
     'a second document': ['g:\n---\nh:', /^hosts:2: a second/],
     'a no-break space': ['g:\n  vars:\n    x:\u00a01\n    y: 2', /^hosts:3: .*no-break space/],
     'name=value under vars': ['g:\n  vars:\n    x=1', /^hosts:2: .*mapping/],
+    'a no-break space after the only key': ['g:\n  vars:\n    x:\u00a01', /^hosts:3: .*no-break space/],
     'a code fence': ['\n```yaml\ng:\n```', /^hosts:2: .*fence/],
     'a plugin': ['plugin: aws_ec2', /^hosts:1: .*plugin/],
     'name=value in group_vars': [{ hosts: 'a', 'group_vars/all': 'x=1' }, /^group_vars\/all:1: /],
