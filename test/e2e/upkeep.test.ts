@@ -53,6 +53,12 @@ describe('upkeep', () => {
     const before = await pids(hosts);
     await apply(lab, inventory, 'restart');
     for (const pid of await pids(hosts)) expect(before).not.to.include(pid);
+    // A unit that fails would set off the operator's alerts.
+    for (const host of hosts) {
+      expect(await host.sh('journalctl -u etcd'))
+        .to.include('Deactivated successfully')
+        .and.not.include('Failed with result');
+    }
 
     expect(await refused(lab, hosts, inventory, 'upgrade', '-e', await releaseArchive(lab, '3.5', '3.6.1'))).to.include(
       'Upgrade to 3.5 first',
