@@ -104,6 +104,9 @@ export async function installCluster(lab: Lab, given: ClusterOptions): Promise<I
   await Promise.all(layouts.flatMap((layout) => hosts.map((host) => start(host, layout))));
   if (options.events) cluster.events = new Cluster(lab, hosts, kubesprayEvents.ports?.client);
   await waitFor('every member to run', () => cluster.running().length === hosts.length);
+  // If a host is lost before this, the leader waits long for its version, and no joiner can start meanwhile.
+  const decided = `journalctl -u ${layout.unit} | grep -E 'set (the )?initial cluster version'`;
+  await waitFor('the cluster version', () => hosts[0].sh(decided), { intervalMs: 50 });
   lab.cluster = cluster;
   return cluster;
 }
