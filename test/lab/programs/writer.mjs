@@ -37,6 +37,7 @@ async function put(member, write) {
   } catch (error) {
     report.retried++;
     report.lastError = `${member.url}: ${error.message}`;
+    write.failedOn.push(member.url);
     waiting.push(write);
     member.session?.destroy();
     member.freeAt = performance.now() + BACKOFF_MS;
@@ -55,9 +56,12 @@ const timer = setInterval(() => {
     process.send(report, () => process.exit());
     return;
   }
-  if (!stopping && waiting.length === 0) waiting.push({ number: numbered++, since: now });
+  if (!stopping && waiting.length === 0) waiting.push({ number: numbered++, since: now, failedOn: [] });
   // One write at a time on each member, so that a member that hangs does not count as a gap.
-  const [member] = [...members.values()].filter((m) => m.freeAt <= now).sort((a, b) => a.usedAt - b.usedAt);
+  const tries = (m) => waiting[0]?.failedOn.filter((url) => url === m.url).length ?? 0;
+  const [member] = [...members.values()]
+    .filter((m) => m.freeAt <= now)
+    .sort((a, b) => tries(a) - tries(b) || a.usedAt - b.usedAt);
   if (member && waiting[0]) void put(member, waiting.shift());
 }, INTERVAL_MS);
 
