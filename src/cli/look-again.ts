@@ -1,8 +1,9 @@
 import { compareHashes } from '../discovery/hashes.js';
 import type { Cluster } from '../model/cluster.js';
+import { databaseBytes } from '../model/cluster.js';
 import { QuorateError } from '../model/errors.js';
 import { statusOf } from '../model/status.js';
-import { sameSet } from '../model/words.js';
+import { sameSet, size } from '../model/words.js';
 import { makePlan } from '../planner/plan.js';
 import type { Playbook } from '../planner/playbook.js';
 import { poll } from '../remote/poll.js';
@@ -11,6 +12,8 @@ import type { Session } from './session.js';
 
 /** A member that was just started or mended may need a moment to rejoin. */
 const SETTLE_MS = 8000;
+/** From here on, a silent wait would look like a hang. */
+const SLOW_TO_HASH = 100e6;
 
 /** Discovers the cluster anew, over new handshakes, and fails if anything is left to plan. Gives lines for the recap. */
 export async function lookAgain(
@@ -46,6 +49,8 @@ export async function lookAgain(
   const lines = [headline(statusOf(cluster))];
   const ids = ({ members }: Cluster): string[] => members.map(({ id, learner }) => `${id} ${learner}`);
   if (sameSet(ids(start), ids(cluster))) return lines;
+  const bytes = databaseBytes(cluster);
+  if (bytes > SLOW_TO_HASH) process.stderr.write(`Comparing the members' key-value hashes, over ${size(bytes)}\n`);
   const consistency = await compareHashes(cluster, session.fleet);
   if (consistency.agree === false) {
     throw new QuorateError(
