@@ -1,6 +1,5 @@
 import { compareHashes } from '../discovery/hashes.js';
-import type { Cluster } from '../model/cluster.js';
-import { databaseBytes } from '../model/cluster.js';
+import { type Cluster, databaseBytes } from '../model/cluster.js';
 import { QuorateError } from '../model/errors.js';
 import { statusOf } from '../model/status.js';
 import { sameSet, size } from '../model/words.js';

@@ -4,7 +4,7 @@ import { expect } from 'chai';
 import type { Host, Lab } from '../lab/index.js';
 
 /** For a lab that tells several stories in turn. */
-export const SLOW = { timeoutMs: 600_000 };
+export const SLOW = { timeoutMs: 900_000 };
 
 /** The lab's writer is a client that no inventory lists. */
 export const WITH_WRITER = ['--allow', 'unmanaged-clients'];

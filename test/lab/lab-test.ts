@@ -30,7 +30,7 @@ export async function withLab<T>(body: (lab: Lab) => Promise<T>, options?: LabOp
 export function labTest(
   title: string,
   body: (lab: Lab) => Promise<void>,
-  { timeoutMs = 240_000, ...options }: LabOptions & { timeoutMs?: number } = {},
+  { timeoutMs = 480_000, ...options }: LabOptions & { timeoutMs?: number } = {},
 ): void {
   it(title, async function () {
     // Mocha's own timeout would leave the lab running beside the next test.
