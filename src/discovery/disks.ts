@@ -1,5 +1,5 @@
 import type { Disk, Settings } from '../model/facts.js';
-import { dataDirOf } from '../model/settings.js';
+import { databaseOf, dataDirOf } from '../model/settings.js';
 import type { Survey } from '../platforms/survey.js';
 import { sh } from '../remote/quote.js';
 import { databaseContent } from './bolt.js';
@@ -17,7 +17,7 @@ export function freeSpaceSurvey(dir: string): string {
 
 export function diskSurvey(settings: Settings, running: boolean): string {
   const dir = dataDirOf(settings);
-  const db = `${dir}/member/snap/db`;
+  const db = databaseOf(settings);
   return `${freeSpaceSurvey(dir)}
 ${sh`[ ! -e ${dir}/member ] || say used ${dir}
 for w in ${settings['wal-dir'] ?? `${dir}/member/wal`}/*.wal; do [ ! -f "$w" ] || { say wal ${dir}; head -c 128 -- "$w" | base64; break; }; done

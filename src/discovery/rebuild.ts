@@ -3,7 +3,7 @@ import type { DesiredHost } from '../model/desired.js';
 import type { HostFacts } from '../model/facts.js';
 import { BINARY_PATHS, FRESH_DATA_DIR } from '../model/fresh-layout.js';
 import { dataOf } from '../model/membership.js';
-import { dataDirOf } from '../model/settings.js';
+import { databaseOf, dataDirOf } from '../model/settings.js';
 import { unique } from '../model/words.js';
 import type { Survey } from '../platforms/survey.js';
 import { sh } from '../remote/quote.js';
@@ -30,7 +30,7 @@ export async function surveyForRebuild(
   await survey.ask(
     ...binaries.filter((path) => !(path in site.programs)).map(programSurvey),
     ...dirs.filter((dir) => !site.disks[dir]).map((dir) => diskSurvey({ 'data-dir': dir }, false)),
-    silent ? rootPageSurvey(`${dataDirOf(site.etcd?.settings ?? {})}/member/snap/db`) : '',
+    silent ? rootPageSurvey(databaseOf(site.etcd?.settings ?? {})) : '',
   );
   site.appliedIndex = appliedIndexIn(Buffer.from(survey.text('root-page'), 'base64'));
 }

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { exists, filesUnder, isDirectory, isProgram } from './files.js';
 import { readIni } from './formats/ini.js';
-import { refuseFence } from './formats/pasted.js';
+import { FIRST_LINE, refuseFence } from './formats/pasted.js';
 import { readScript } from './formats/script.js';
 import { readYamlInventory } from './formats/yaml-inventory.js';
 import { Graph } from './graph.js';
@@ -42,6 +42,6 @@ function readFile(graph: Graph, file: string, vault: Vault): void {
   }
   refuseFence(text, file);
   // Content decides, as it does for Ansible: `hosts` may hold YAML, and `hosts.yml` INI.
-  const first = /^[^\S\n]*([^\s#;].*)/m.exec(text)?.[1] ?? '';
+  const first = FIRST_LINE.exec(text)?.[1] ?? '';
   (YAML_START.test(first) ? readYamlInventory : readIni)(graph, text, file);
 }

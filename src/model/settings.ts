@@ -38,6 +38,10 @@ export function dataDirOf(settings: Settings): string {
   return (settings['data-dir'] || `${settings.name ?? 'default'}.etcd`).replace(/(?<=.)\/+$/, '');
 }
 
+export function databaseOf(settings: Settings): string {
+  return `${dataDirOf(settings)}/member/snap/db`;
+}
+
 /** The setting that names a port's trusted CAs. Before 3.4 it had a second, older name. */
 export function trustSetting(settings: Settings, port: 'client' | 'peer'): string | undefined {
   const prefix = port === 'peer' ? 'peer-' : '';

@@ -14,7 +14,7 @@ export const borrowBinary: StepKind<{ host: string }> = {
   simulate() {},
 
   async run({ host }, { before, fleet }) {
-    const copy = copyProgram(etcdOn(before.facts, host), BORROWED_ETCD);
+    const copy = copyProgram(etcdOn(before.facts, host).settings, BORROWED_ETCD);
     const script = `${MAKE_STATE_DIR} || exit\n${copy} && env -i ${BORROWED_ETCD} --version`;
     await must(await fleet.shell(host), 'copy the running etcd', script);
   },

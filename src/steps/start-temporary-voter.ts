@@ -118,7 +118,7 @@ async function stage(
     ...{ 'listen-client-urls': listenOn(clientUrl), 'advertise-client-urls': clientUrl },
   };
   const program = binary ?? `${TEMPORARY_DIR}.bin/etcd`;
-  const prepare = `set -e; ${MAKE_STATE_DIR}; ${sh`mkdir -p -m 700 ${TEMPORARY_DIR}; chown ${user}: ${TEMPORARY_DIR}`}; ${binary ? '' : copyProgram({ settings }, program)}`;
+  const prepare = `set -e; ${MAKE_STATE_DIR}; ${sh`mkdir -p -m 700 ${TEMPORARY_DIR}; chown ${user}: ${TEMPORARY_DIR}`}; ${binary ? '' : copyProgram(settings, program)}`;
   await must(await live.fleet.shell(host), 'prepare the temporary voter', prepare);
   const unit = [
     ...[

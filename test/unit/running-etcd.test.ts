@@ -10,7 +10,7 @@ describe("copying a member's running program", () => {
   const children = [];
   let dir = '';
   const copy = (member) =>
-    spawnSync('sh', ['-c', copyProgram({ settings: { 'data-dir': join(dir, member) } }, join(dir, 'out/etcd'))]);
+    spawnSync('sh', ['-c', copyProgram({ 'data-dir': join(dir, member) }, join(dir, 'out/etcd'))]);
 
   before(async function () {
     if (!existsSync('/proc/self/fd')) this.skip();

@@ -83,9 +83,9 @@ export function clientsWithinReach(cluster: Cluster, blocks: (host: DesiredHost)
 
 /** Members that a plan leaves as they are, though they are not well. */
 export function leftUnwell(cluster: Cluster): Finding[] {
-  return hostRows(cluster, 'unreachable', 'unresponsive').map((row) =>
+  return hostRows(cluster, 'unreachable', 'unresponsive').flatMap((row) =>
     row.site.unreachable
-      ? warning(row.name, row.site.unreachable.message, row.site.unreachable.fix)
+      ? withinReach(row.site, warning)
       : warning(
           row.name,
           `etcd runs but does not serve: ${row.detail}${logOf(row)}`,

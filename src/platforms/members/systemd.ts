@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { ConfigFile, Installation, Settings } from '../../model/facts.js';
-import { dataDirOf } from '../../model/settings.js';
+import { databaseOf, dataDirOf } from '../../model/settings.js';
 import { sh } from '../../remote/quote.js';
 import { settingsFromConfigFile } from '../config/config-file.js';
 import { settingsFromEnv } from '../config/env.js';
@@ -75,7 +75,7 @@ export const systemd: MemberPlatform = {
  * down. SIGHUP ends that wait, and unlike SIGKILL is a clean exit to systemd.
  */
 function hurryExit({ service, settings }: Installation): string {
-  return sh`main=$(systemctl show -p MainPID -- ${service} | cut -d= -f2) db=${dataDirOf(settings)}/member/snap/db
+  return sh`main=$(systemctl show -p MainPID -- ${service} | cut -d= -f2) db=${databaseOf(settings)}
 for fd in /proc/$main/fd/*; do
   [ "$fd" -ef "$db" ] || continue
   systemctl stop --no-block -- ${service} || break

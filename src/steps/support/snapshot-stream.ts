@@ -38,7 +38,7 @@ async function* fromDisk({ fleet }: Live, { name, site }: HostRow): AsyncIterabl
   const copy = `${dataDirOf(settings)}/quorate-copy.db`;
   // Under expired certificates etcd still takes writes over open connections, so its file never rests by itself.
   const script =
-    findProcess({ settings }) +
+    findProcess(settings) +
     sh`
 umask 077
 ( [ -z "$pid" ] || { trap 'kill -CONT $pid' EXIT; trap 'exit 1' HUP INT TERM PIPE; kill -STOP $pid; }
