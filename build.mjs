@@ -1,5 +1,5 @@
 // Loading the source and its libraries file by file costs most of a second, so they ship as a few chunks.
-import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
 rmSync('dist', { recursive: true, force: true });
@@ -8,8 +8,8 @@ const { metafile } = await build({
   outdir: 'dist/src/cli',
   bundle: true,
   splitting: true,
-  // ssh2 has a native part, and most runs load neither of the last two.
-  external: ['ssh2', 'execa', 'listr2'],
+  // ssh2 has a native part, and few runs load any of the others.
+  external: ['ssh2', 'execa', 'listr2', '@grpc/proto-loader'],
   platform: 'node',
   target: 'node20.19',
   format: 'esm',
@@ -21,8 +21,6 @@ const { metafile } = await build({
   },
   define: { __dirname: 'import.meta.dirname' },
 });
-// etcd3 reads these from beside its own directory.
-cpSync('node_modules/etcd3/proto', 'dist/src/proto', { recursive: true });
 
 const bundled = Object.keys(metafile.inputs).flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
 const notices = [...new Set(bundled)].sort().map((dir) => {

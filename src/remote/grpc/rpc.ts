@@ -1,15 +1,13 @@
 import { isIP } from 'node:net';
-import { Channel, ChannelCredentials, type ClientReadableStream, Metadata } from '@grpc/grpc-js';
-import { Host } from 'etcd3/lib/connection-pool.js';
+import { ChannelCredentials, Client, Metadata } from '@grpc/grpc-js';
 import { messageOf } from '../../model/errors.js';
 import { seconds, within } from '../deadline.js';
 import { type Credentials, identityCheck, parseEndpoint, secureContext } from '../endpoint.js';
 import type { EtcdError } from '../errors.js';
 import type { Shell } from '../shell.js';
 import { etcdFailure } from './failure.js';
+import { type Method, type Replies, wire } from './protocol.js';
 import { openTunnel, type Tunnel } from './tunnel.js';
-
-type Method = `${'KV' | 'Cluster' | 'Maintenance' | 'Auth'}.${string}`;
 
 export interface Auth {
   user: string;
@@ -17,15 +15,11 @@ export interface Auth {
 }
 
 interface Line {
-  channel: Channel;
-  services: Host;
+  client: Client;
   calls: number;
 }
 
-/**
- * gRPC calls to one member. A call that may have reached etcd's state machine is never sent twice. So only etcd3's
- * service clients are used: its pool resends changes, drops gRPC's status codes, and logs in without our channel.
- */
+/** gRPC calls to one member. A call that may have reached etcd's state machine is never sent twice. */
 export class Rpc {
   private line: Line | undefined;
   private token: string | undefined;
@@ -54,11 +48,11 @@ export class Rpc {
     return new Rpc(shell.host, url, await openTunnel(shell, endpoint), security, isIP(name) ? 'localhost' : name, auth);
   }
 
-  async call<Reply>(method: Method, request: object, timeoutMs: number): Promise<Reply> {
+  async call<M extends Method>(method: M, request: object, timeoutMs: number): Promise<Replies[M]> {
     const deadline = Date.now() + timeoutMs;
     // Status and the member list need no login, and must go on working without the quorum that a login needs.
     try {
-      return await this.send<Reply>(method, request, deadline);
+      return await this.send(method, request, deadline);
     } catch (error) {
       if (!this.auth || (error as EtcdError).kind !== 'auth') throw error;
       await this.logIn(deadline);
@@ -67,10 +61,10 @@ export class Rpc {
   }
 
   /** The replies to a streaming call, each within `stallMs` of being asked for. */
-  async *stream<Reply>(method: Method, stallMs: number): AsyncIterable<Reply> {
+  async *stream<M extends Method>(method: M, stallMs: number): AsyncIterable<Replies[M]> {
     for (let mayLogIn = this.auth !== undefined; ; mayLogIn = false) {
       const line = this.acquire();
-      const call = this.invoke(line, method, {}, {}) as ClientReadableStream<Reply>;
+      const call = line.client.makeServerStreamRequest(...wire(method), {}, this.metadata());
       const replies = call.on('error', () => {})[Symbol.asyncIterator]();
       const late = (): Error => Object.assign(new Error(`stood still for ${seconds(stallMs)}`), { code: 4 });
       try {
@@ -92,7 +86,7 @@ export class Rpc {
   }
 
   close(): void {
-    this.line?.channel.close();
+    this.line?.client.close();
     this.line = undefined;
     this.tunnel.close();
   }
@@ -100,15 +94,15 @@ export class Rpc {
   private async logIn(deadline: number): Promise<void> {
     this.token = undefined;
     const request = { name: this.auth?.user, password: this.auth?.password };
-    this.token = (await this.send<{ token: string }>('Auth.Authenticate', request, deadline)).token;
+    this.token = (await this.send('Auth.Authenticate', request, deadline)).token;
   }
 
-  private async send<Reply>(method: Method, request: object, deadline: number): Promise<Reply> {
+  private async send<M extends Method>(method: M, request: object, deadline: number): Promise<Replies[M]> {
     const line = this.acquire();
     try {
       return await new Promise((resolve, reject) => {
-        this.invoke(line, method, request, { deadline }, (error: unknown, reply: Reply) =>
-          error ? reject(error) : resolve(reply),
+        line.client.makeUnaryRequest(...wire(method), request, this.metadata(), { deadline }, (error, reply) =>
+          reply ? resolve(reply) : reject(error),
         );
       });
     } catch (error) {
@@ -118,12 +112,10 @@ export class Rpc {
     }
   }
 
-  private invoke(line: Line, method: Method, request: object, ...rest: unknown[]): unknown {
-    const [service, name] = method.split('.') as ['KV', string];
+  private metadata(): Metadata {
     const metadata = new Metadata();
     if (this.token) metadata.set('token', this.token);
-    const client = line.services.getServiceClient(service);
-    return Reflect.apply(Reflect.get(client, name), client, [request, metadata, ...rest]);
+    return metadata;
   }
 
   /** A channel that has failed is replaced, since gRPC would back off before it dialled again. */
@@ -135,8 +127,7 @@ export class Rpc {
 
   private acquire(): Line {
     if (!this.line) {
-      const target = `unix:${this.tunnel.path}`;
-      const channel = new Channel(target, this.security, {
+      const client = new Client(`unix:${this.tunnel.path}`, this.security, {
         'grpc.default_authority': this.authority,
         'grpc.use_local_subchannel_pool': 1,
         'grpc.enable_retries': 0,
@@ -144,13 +135,13 @@ export class Rpc {
         // The default lets a snapshot move 64 KB a round trip.
         'grpc-node.flow_control_window': 4 * 1024 * 1024,
       });
-      this.line = { channel, services: new Host(target, this.security, { channelOverride: channel }), calls: 0 };
+      this.line = { client, calls: 0 };
     }
     this.line.calls++;
     return this.line;
   }
 
   private release(line: Line): void {
-    if (--line.calls === 0 && line !== this.line) line.channel.close();
+    if (--line.calls === 0 && line !== this.line) line.client.close();
   }
 }

@@ -1,6 +1,5 @@
 import type { Duplex } from 'node:stream';
-import { NodeSSH } from 'node-ssh';
-import type { AnyAuthMethod, AuthenticationType, Client } from 'ssh2';
+import { type AnyAuthMethod, type AuthenticationType, Client } from 'ssh2';
 import { messageOf } from '../../model/errors.js';
 import { seconds, within } from '../deadline.js';
 import { ConnectError } from '../errors.js';
@@ -40,13 +39,18 @@ async function attempt(
   const known = await knownKeys(config);
   const methods = loginMethods(connection, config, identities);
   const { socket, failure } = openTransport(config);
-  const ssh = new NodeSSH();
+  const client = new Client();
+  // The listener for errors stays: one after the login would otherwise end the process. The shell notices the close.
+  const ready = new Promise<void>((resolve, reject) => {
+    client.on('ready', resolve).on('error', reject);
+    client.on('close', () => reject(new Error('the connection was closed')));
+  });
   let distrust: ConnectError | undefined;
   let keyShown = false;
   let onKey = (): void => {};
   const greeted = new Promise<void>((resolve) => (onKey = resolve));
 
-  const ready = ssh.connect({
+  client.connect({
     sock: socket,
     username: config.user,
     readyTimeout: 0,
@@ -66,9 +70,6 @@ async function attempt(
       next((at < 0 ? false : methods.splice(at, 1)[0]) as AnyAuthMethod);
     },
   });
-  const client = ssh.connection as Client;
-  // Without a listener, an error after the login would end the process. The shell notices the close that follows.
-  client.on('error', () => {});
   try {
     await within(timeoutMs, Promise.race([greeted, ready]), () => new Error(`no answer in ${seconds(timeoutMs)}`));
     await within(LOGIN_MS, ready, () => new Error(`the login did not finish in ${seconds(LOGIN_MS)}`));
@@ -82,6 +83,6 @@ async function attempt(
       throw new ConnectError('login', message, 'Unlock the agent, or name a key with --private-key.');
     }
     if (keyShown && /authentication/i.test(cause)) return undefined;
-    throw await failure(cause.replace('No response from server', 'the connection was closed'));
+    throw await failure(cause);
   }
 }
