@@ -21,9 +21,9 @@ export function commandFailure(host: string, what: string, { code, stderr }: Omi
   return new QuorateError(`${host}: could not ${what} (exit ${code}): ${cause}`, `${fix}, then run again.`);
 }
 
-/** Runs a script that has to succeed, and returns its output. `what` completes "could not ...". */
+/** Runs a script that has to succeed, and returns its output. `what` completes "could not ...". Without `stdin`, it counts as tidy. */
 export async function must(shell: Shell, what: string, script: string, options?: RunOptions): Promise<string> {
-  const result = await shell.run(script, options);
+  const result = await shell.run(script, { tidy: !options?.stdin, ...options });
   if (result.code !== 0) throw commandFailure(shell.host, what, result);
   return result.stdout.toString();
 }

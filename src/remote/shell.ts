@@ -19,6 +19,8 @@ export interface Connection {
 
 export interface RunOptions {
   stdin?: Buffer | Readable;
+  /** The script takes no `stdin` and leaves no process behind, so its shell can stay for the next command. */
+  tidy?: boolean;
   /** Defaults to 30 s. */
   timeoutMs?: number;
 }

@@ -33,7 +33,8 @@ export const restartClient: StepKind<ClientParams> = {
     const shell = await fleet.shell(host);
     const restart = async (): Promise<string | undefined> => {
       const script = `(${platform.restart(client, desired)}\n) && ${settleOwed(client.name)}`;
-      await must(shell, `${verb} ${client.name}`, script, { timeoutMs: RESTART_MS });
+      // The inventory may name the command, which may leave a daemon behind.
+      await must(shell, `${verb} ${client.name}`, script, { timeoutMs: RESTART_MS, tidy: false });
       return poll(startTimeoutMs(before), () =>
         shell.connected
           ? platform.illness(shell, client, desired)

@@ -84,6 +84,41 @@ describe('SSH, against real sshd and sudo', function () {
     expect(seen).to.deep.include({ codes: [0, 137], reachedAt: plain.ip });
   });
 
+  it('keeps one shell for tidy scripts, and nothing of one script for the next', async () => {
+    const scripts = [
+      'x=1; cd /etc; umask 077; set -e; trap "echo bye" EXIT; exec 7>/dev/null; echo oops >&2; exit 3',
+      'echo "${x-unset} $(umask) $-"; [ "$PWD" != /etc ] && ! [ -e /dev/fd/7 ]',
+      'cat; printf "no newline"',
+      'if (',
+      'head -c 3000000 /dev/zero | tr "\\0" .',
+    ];
+    for (const name of ['plain', 'strict']) {
+      const { results, shells } = await operator.run(
+        async ({ connect }, name, scripts) => {
+          const shell = await connect(name);
+          const [results, shells] = [[], new Set()];
+          for (const script of scripts) {
+            const { code, stdout, stderr } = await shell.run(script, { tidy: true });
+            results.push([code, stdout.length > 99 ? stdout.length : String(stdout), stderr.slice(-5)]);
+            shells.add(String((await shell.run('echo $$', { tidy: true })).stdout));
+          }
+          return { results, shells: shells.size };
+        },
+        name,
+        scripts,
+      );
+      expect(shells).to.equal(1);
+      expect(results.map(([code, stdout]) => [code, stdout])).to.deep.equal([
+        [3, 'bye\n'],
+        [0, 'unset 0022 \n'],
+        [0, 'no newline'],
+        [2, ''],
+        [0, 3_000_000],
+      ]);
+      expect(results.slice(0, 2).map(([, , stderr]) => stderr)).to.deep.equal(['oops\n', '']);
+    }
+  });
+
   it('logs in and uses sudo with a password, which no command ever reads', async () => {
     const oncall = { user: 'oncall', password: ONCALL_PASSWORD, ...only() };
     const results = await Promise.all([
@@ -257,12 +292,18 @@ describe('SSH, against real sshd and sudo', function () {
     expect(await plain.read('/srv/drop/file')).to.equal('old');
   });
 
-  it('calls the outcome unknown after a deadline, and goes on working', async () => {
-    const [late, next] = await operator.run(async ({ connect, failure, must }) => {
+  it('calls the outcome unknown after a deadline or the death of its shell, and goes on working', async () => {
+    const [failures, next] = await operator.run(async ({ connect, failure, must }) => {
       const shell = await connect('plain');
-      return [await failure(shell.run('sleep 9', { timeoutMs: 500 })), await must(shell, 'print', 'echo on')];
+      const failures = [
+        await failure(shell.run('sleep 9', { timeoutMs: 500 })),
+        await failure(shell.run('sleep 1; echo late', { timeoutMs: 500, tidy: true })),
+        await failure(shell.run('kill -9 $$', { tidy: true })),
+      ];
+      return [failures, await must(shell, 'print', 'sleep 1; echo on')];
     });
-    expect([late.type, next]).to.deep.equal(['OutcomeUnknown', 'on\n']);
+    expect(failures.map(({ type }) => type)).to.deep.equal(Array(3).fill('OutcomeUnknown'));
+    expect(next).to.equal('on\n');
   });
 
   it('notices a host that lost power', async () => {

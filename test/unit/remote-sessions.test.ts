@@ -55,6 +55,21 @@ describe('the sessions of a connection', () => {
     expect(server.started).to.equal(2);
   });
 
+  it('starts no session ahead of one that will be given back, and does not hand out one that has died', async () => {
+    const server = sshd(10);
+    const sessions = sessionsOf(server);
+    await sessions.take();
+    for (let i = 0; i < 5; i++) sessions.giveBack(await sessions.borrow());
+    await sleep(20);
+    expect(server.started).to.equal(2);
+
+    const dead = await sessions.borrow();
+    dead.channel.destroy();
+    await dead.exit;
+    sessions.giveBack(dead);
+    expect((await sessions.borrow()).over).to.equal(false);
+  });
+
   it('does not ask a sudo that said no again', async () => {
     const server = sshd(10, 0, 'sudo: a password is required');
     expect(await failure(sessionsOf(server).peek())).to.equal('sudo: a password is required');

@@ -3,6 +3,8 @@
  * is one fixed line without backslashes or exclamation marks, and the script follows on standard input.
  */
 
+import { sh } from '../quote.js';
+
 /** Printed on both streams once the root shell runs. What comes before it is a banner, or sudo's. */
 export const READY = 'quorate-ready\n';
 export const PASSWORD_PROMPT = 'quorate-sudo-password';
@@ -17,10 +19,12 @@ const READER = [
   // In two words, so that a sudo error which quotes this command does not pass for the marker.
   'echo quorate-"ready"',
   'echo quorate-"ready" >&2',
-  'read -r quorate_size || exit',
-  'quorate_script=$(dd bs=$quorate_size count=1 iflag=fullblock status=none) || exit',
+  'while read -r quorate_size',
+  'do quorate_script=$(dd bs=$quorate_size count=1 iflag=fullblock status=none) || exit',
   '[ ${#quorate_script} = $quorate_size ] || exit',
   'eval "$quorate_script"',
+  'exit',
+  'done',
 ].join('; ');
 
 export interface Escalation {
@@ -49,4 +53,11 @@ export function frame(script: string): string {
   // The last character keeps $(...) from dropping newlines.
   const body = `${script}\n#`;
   return `${Buffer.byteLength(body)}\n${body}`;
+}
+
+/** Runs a script without input, and goes back to the reader's loop. After its output come: `end`, its code, its errors, `end`. */
+export function keepingShell(script: string, end: string): string {
+  return sh`{ quorate_errors=$(exec 2>&1 >&3 3>&- </dev/null; eval ${script}); } 3>&1
+printf '%s %s\\n%s\\n%s.' ${end} $? "$quorate_errors" ${end}
+continue`;
 }

@@ -1,14 +1,16 @@
+import { randomBytes } from 'node:crypto';
 import { constants } from 'node:os';
 import { PassThrough } from 'node:stream';
 import type { ClientChannel } from 'ssh2';
-import { PASSWORD_PROMPT, REACHED_AT, READY } from './launcher.js';
+import type { Result } from '../shell.js';
+import { frame, keepingShell, PASSWORD_PROMPT, REACHED_AT, READY } from './launcher.js';
 
 const KEPT_BYTES = 64 * 1024;
 
 /** The root shell did not start. The message is what the host said. */
 export class NoShell extends Error {}
 
-/** One SSH channel, with a root sh at its other end that waits for one script. */
+/** One SSH channel, with a root sh at its other end that waits for a script. */
 export class Session {
   readonly stdout = new PassThrough();
   readonly ready: Promise<void>;
@@ -64,6 +66,33 @@ export class Session {
 
   get stderr(): string {
     return this.errors.toString();
+  }
+
+  /** Runs a script that has the channel to itself, and ends with it. Gives nothing if the outcome is unknown. */
+  launch(script: string): Promise<Omit<Result, 'stdout'> | undefined> {
+    this.channel.write(frame(script));
+    return new Promise((resolve) => {
+      this.stdout.once('close', () => this.stdout.readableEnded || resolve(undefined));
+      void this.exit.then((code) => resolve(code === undefined ? undefined : { code, stderr: this.stderr }));
+    });
+  }
+
+  /** Runs a tidy script, after which the session can take another. Gives nothing if the outcome is unknown. */
+  async ask(script: string): Promise<Result | undefined> {
+    const end = randomBytes(12).toString('hex');
+    this.channel.write(frame(keepingShell(script, end)));
+    const chunks: Buffer[] = [];
+    let tail = '';
+    for await (const chunk of this.stdout.iterator({ destroyOnReturn: false })) {
+      chunks.push(chunk);
+      tail = (tail + chunk.subarray(-end.length - 1)).slice(-end.length - 1);
+      if (tail !== `${end}.`) continue;
+      const all = Buffer.concat(chunks);
+      const at = all.indexOf(end);
+      const [, code, errors] = / (\d+)\n(.*)\n/s.exec(all.subarray(at).toString()) ?? [];
+      return { code: Number(code), stdout: all.subarray(0, at), stderr: errors ? `${errors}\n` : '' };
+    }
+    return undefined;
   }
 
   /** Stops listening. A script that is running is left to finish, since half of one may be worse. */

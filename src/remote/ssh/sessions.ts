@@ -10,10 +10,17 @@ const RETRY_MS = 50;
 /** Refusals in a row, with no session of ours in the way, after which none will ever be given. */
 const HOPELESS = 20;
 
+interface Taker {
+  borrows: boolean;
+  resolve(session: Session): void;
+  reject(error: unknown): void;
+}
+
 /**
  * The sessions of one connection. One is started ahead, so that a command costs a single round trip and does not wait
  * for the login shell or sudo. None belongs to a command until it is ready: under a low MaxSessions, the one that is
  * ahead could otherwise sit in the only free place while a command waits.
+ * A borrowed session comes back, and so stands in for the one ahead.
  */
 export class Sessions {
   /** Whether sshd turned down the latest request. */
@@ -26,7 +33,8 @@ export class Sessions {
   private refusals = 0;
   private retry: NodeJS.Timeout | undefined;
   private idle: Session[] = [];
-  private readonly takers: { resolve(session: Session): void; reject(error: unknown): void }[] = [];
+  private readonly lent = new Set<Session>();
+  private readonly takers: Taker[] = [];
 
   constructor(
     private readonly client: Client,
@@ -45,17 +53,32 @@ export class Sessions {
     return this.next();
   }
 
-  private next(): Promise<Session> {
+  borrow(): Promise<Session> {
+    return this.next(true);
+  }
+
+  giveBack(session: Session): void {
+    this.lent.delete(session);
+    this.idle.push(session);
+    this.serve();
+  }
+
+  private next(borrows = false): Promise<Session> {
     return new Promise((resolve, reject) => {
-      this.takers.push({ resolve, reject });
+      this.takers.push({ borrows, resolve, reject });
       this.serve();
     });
   }
 
   private serve(): void {
     this.idle = this.idle.filter((session) => !session.over);
-    while (this.idle.length > 0 && this.takers.length > 0) this.takers.shift()?.resolve(this.idle.shift() as Session);
-    const wanted = this.takers.length + Number(this.ahead);
+    for (const taker of this.takers.splice(0, this.idle.length)) {
+      const session = this.idle.shift() as Session;
+      if (taker.borrows) this.lent.add(session);
+      taker.resolve(session);
+    }
+    const oneComesBack = this.lent.size > 0 || this.takers.some((taker) => taker.borrows);
+    const wanted = this.takers.length + Number(this.ahead && !oneComesBack);
     while (this.starting + this.idle.length < wanted && this.used < this.limit) void this.start();
     // sshd also refuses while it has yet to free a closed session, so a limit learned from it may be too low.
     if (this.takers.length <= this.starting || this.limit === MOST) return;
@@ -102,6 +125,7 @@ export class Sessions {
     const session = new Session(channel, this.escalation.password);
     void session.exit.then(() => {
       this.used--;
+      this.lent.delete(session);
       // A host that ends idle sessions is not given one after another.
       if (this.idle.includes(session)) this.ahead = false;
       this.serve();

@@ -6,7 +6,6 @@ import { ConnectError } from '../errors.js';
 import type { Connection, Result, Running, RunOptions, Shell } from '../shell.js';
 import type { SshConfig } from './config.js';
 import { forward } from './forward.js';
-import { frame } from './launcher.js';
 import { type Link, LOGIN_MS } from './login.js';
 import type { Session } from './session.js';
 import { Sessions, shellFailure } from './sessions.js';
@@ -59,47 +58,30 @@ export class SshShell implements Shell {
     }
   }
 
-  async run(script: string, { stdin, timeoutMs = COMMAND_MS }: RunOptions = {}): Promise<Result> {
+  async run(script: string, { stdin, tidy, timeoutMs = COMMAND_MS }: RunOptions = {}): Promise<Result> {
     const began = performance.now();
-    const running = await this.start(script, timeoutMs);
-    const unreadable = new Promise<never>((_, reject) => {
-      if (stdin === undefined || Buffer.isBuffer(stdin)) running.stdin.end(stdin ?? '');
-      else stdin.once('error', reject).pipe(running.stdin);
-    });
+    const session = await this.session(timeoutMs, tidy);
     const late = (): Error =>
       new OutcomeUnknown(
         `${this.host}: a command did not finish in ${seconds(timeoutMs)}, and may still be running`,
         `Look at the load and the disks of ${this.host}, then run again: quorate starts from what it finds.`,
       );
     try {
-      const finished = Promise.race([Promise.all([running.done, buffer(running.stdout)]), unreadable]);
-      const [result, stdout] = await within(timeoutMs - (performance.now() - began), finished, late);
-      return { ...result, stdout };
-    } finally {
-      running.stdout.destroy();
+      const finished = tidy
+        ? this.watch(script, began, session.ask(script))
+        : collect(this.launch(session, script, began), stdin);
+      const result = await within(timeoutMs - (performance.now() - began), finished, late);
+      if (tidy) this.sessions.giveBack(session);
+      return result;
+    } catch (error) {
+      session.stdout.destroy();
+      throw error;
     }
   }
 
-  async start(script: string, timeoutMs = COMMAND_MS): Promise<Running> {
+  async start(script: string): Promise<Running> {
     const began = performance.now();
-    const report = (code: number | null): void =>
-      this.options.onCommand?.({ host: this.host, script, code, ms: performance.now() - began });
-    const session = await this.session(timeoutMs);
-    session.channel.write(frame(script));
-    const done = new Promise<number | undefined>((resolve) => {
-      const giveUp = (): void => resolve(undefined);
-      this.onLoss.add(giveUp);
-      session.stdout.once('close', () => session.stdout.readableEnded || giveUp());
-      void session.exit.then(resolve).then(() => this.onLoss.delete(giveUp));
-    }).then((code) => {
-      report(code ?? null);
-      if (code !== undefined) return { code, stderr: session.stderr };
-      const message = `${this.host}: the SSH connection was lost during a command, which may or may not have taken effect`;
-      throw new OutcomeUnknown(message, this.lookAgain());
-    });
-    // The caller may be busy with the streams when this rejects.
-    done.catch(() => {});
-    return { stdin: session.channel, stdout: session.stdout, done };
+    return this.launch(await this.session(COMMAND_MS), script, began);
   }
 
   forward(address: string, port: number, hostOnly = false): Promise<Duplex> {
@@ -115,11 +97,35 @@ export class SshShell implements Shell {
     for (const notify of this.onLoss) notify();
   }
 
-  private async session(timeoutMs: number): Promise<Session> {
+  private launch(session: Session, script: string, began: number): Running {
+    const done = this.watch(script, began, session.launch(script));
+    // The caller may be busy with the streams when this rejects.
+    done.catch(() => {});
+    return { stdin: session.channel, stdout: session.stdout, done };
+  }
+
+  /** Reports a command when it ends, and fails if its session or the connection ends first. */
+  private async watch<T extends { code: number }>(
+    script: string,
+    began: number,
+    outcome: Promise<T | undefined>,
+  ): Promise<T> {
+    const result = await new Promise<T | undefined>((resolve) => {
+      const giveUp = (): void => resolve(undefined);
+      this.onLoss.add(giveUp);
+      void outcome.then(resolve, giveUp).then(() => this.onLoss.delete(giveUp));
+    });
+    this.options.onCommand?.({ host: this.host, script, code: result?.code ?? null, ms: performance.now() - began });
+    if (result) return result;
+    const message = `${this.host}: the SSH connection was lost during a command, which may or may not have taken effect`;
+    throw new OutcomeUnknown(message, this.lookAgain());
+  }
+
+  private async session(timeoutMs: number, borrowed = false): Promise<Session> {
     const notSent = (why: string): Error =>
       new OutcomeUnknown(`${this.host}: a command could not be sent: ${why}`, this.lookAgain());
     if (!this.connected) throw notSent('the SSH connection was lost');
-    const taking = this.sessions.take();
+    const taking = borrowed ? this.sessions.borrow() : this.sessions.take();
     const late = (): Error =>
       this.sessions.refused
         ? new OutcomeUnknown(
@@ -141,4 +147,13 @@ export class SshShell implements Shell {
   private lookAgain(): string {
     return `Check that ${this.host} is up, then run again: quorate starts from what it finds.`;
   }
+}
+
+async function collect({ stdin, stdout, done }: Running, input: RunOptions['stdin']): Promise<Result> {
+  const unreadable = new Promise<never>((_, reject) => {
+    if (input === undefined || Buffer.isBuffer(input)) stdin.end(input ?? '');
+    else input.once('error', reject).pipe(stdin);
+  });
+  const [result, output] = await Promise.race([Promise.all([done, buffer(stdout)]), unreadable]);
+  return { ...result, stdout: output };
 }

@@ -55,7 +55,7 @@ export async function awaitMember(
       error instanceof GiveUp ? Promise.reject(error) : messageOf(error),
     );
     if (!complaint || Date.now() - lookedAt < LOOK_MS) return complaint;
-    const seen = await shell.run(look).catch((error) => Promise.reject(new GiveUp(messageOf(error))));
+    const seen = await shell.run(look, { tidy: true }).catch((error) => Promise.reject(new GiveUp(messageOf(error))));
     lookedAt = Date.now();
     gone = seen.code === 0 ? 0 : gone + 1;
     if (gone >= GONE) throw new GiveUp('it never started: the process exits');
