@@ -14,7 +14,7 @@ import { unitSurvey } from '../platforms/units.js';
 import { sh } from '../remote/quote.js';
 import { CA_SURVEY, pkiSurvey } from './certificates.js';
 import { diskSurvey, disksIn, freeSpaceSurvey, MOUNT_SURVEY } from './disks.js';
-import { addressesIn, connectedIn, connectionSurvey, listeningIn, NETWORK_SURVEY } from './network.js';
+import { addressesIn, connectedIn, listeningIn, NETWORK_SURVEY, socketSurvey } from './network.js';
 import { STATE_SURVEY } from './state.js';
 
 const BASICS = `say time; date +%s
@@ -43,7 +43,6 @@ export async function surveyHost(survey: Survey, host: DesiredHost, site: HostFa
   site.hostname = survey.text('hostname').trim();
   site.arch = survey.text('arch').trim();
   site.addresses = addressesIn(survey);
-  site.listening = listeningIn(survey);
   await detectPlatforms(survey, host, site);
 
   const { etcd } = site;
@@ -55,9 +54,10 @@ export async function surveyHost(survey: Survey, host: DesiredHost, site: HostFa
     pkiSurvey(survey, pki[0] ?? [], pki.flat()),
     freeSpaceSurvey(STATE_DIR),
     etcd ? diskSurvey(etcd.settings, etcd.running) : '',
-    etcd?.running ? connectionSurvey(urlsOf(etcd.settings, 'listen-client-urls').map((url) => parseUrl(url).port)) : '',
+    socketSurvey(etcd?.running ? urlsOf(etcd.settings, 'listen-client-urls').map((url) => parseUrl(url).port) : []),
     etcd?.binary && !etcd.running ? programSurvey(etcd.binary) : '',
   );
+  site.listening = listeningIn(survey);
   site.connected = connectedIn(survey);
   readResources(survey, site);
 }

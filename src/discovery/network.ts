@@ -7,8 +7,7 @@ import type { Survey } from '../platforms/survey.js';
 
 export const NETWORK_SURVEY = `say addresses4; grep -B1 '/32 host LOCAL' /proc/net/fib_trie
 say routes; cat /proc/net/route
-say addresses6; cat /proc/net/if_inet6
-say listening; grep -h ' 0A ' /proc/net/tcp /proc/net/tcp6`;
+say addresses6; cat /proc/net/if_inet6`;
 
 /** The kernel prints each 32-bit word in its own byte order, which is little-endian on all but s390x. */
 function kernelIp(hex: string): string {
@@ -40,18 +39,21 @@ export function addressesIn(survey: Survey): Address[] {
   return [...v4, ...v6].filter((address) => isSpecific(address.ip));
 }
 
+/** The sockets that listen, and those connected to these ports. One read, as the kernel walks its whole table for each. */
+export function socketSurvey(ports: number[]): string {
+  const connected = ports.map((port) => `|:${port.toString(16).toUpperCase().padStart(4, '0')} [0-9A-F:]+ 01 `);
+  return `say sockets; grep -hE ' 0A ${connected.join('')}' /proc/net/tcp /proc/net/tcp6`;
+}
+
 export function listeningIn(survey: Survey): { address: string; port: number }[] {
-  return [...survey.text('listening').matchAll(/^\s*\d+: (\w+):(\w{4}) /gm)]
+  return [...survey.text('sockets').matchAll(/^\s*\d+: (\w+):(\w{4}) \S+ 0A /gm)]
     .map(([, ip = '', port = '']) => ({ address: kernelIp(ip), port: Number.parseInt(port, 16) }))
     .sort((a, b) => a.port - b.port);
 }
 
-export function connectionSurvey(ports: number[]): string {
-  const hex = ports.map((port) => port.toString(16).toUpperCase().padStart(4, '0')).join('|');
-  return `say connected; grep -hE '^ *[0-9]+: [0-9A-F]+:(${hex}) [0-9A-F:]+ 01 ' /proc/net/tcp /proc/net/tcp6`;
-}
-
 export function connectedIn(survey: Survey): string[] {
-  const remote = [...survey.text('connected').matchAll(/^\s*\d+: \S+ (\w+):/gm)].map(([, ip = '']) => kernelIp(ip));
+  const remote = [...survey.text('sockets').matchAll(/^\s*\d+: \S+ (\w+):\w{4} 01 /gm)].map(([, ip = '']) =>
+    kernelIp(ip),
+  );
   return unique(remote).filter(isSpecific).sort();
 }

@@ -18,9 +18,18 @@ export interface Unit {
 const PROPERTIES =
   'Id,LoadState,ActiveState,UnitFileState,User,FragmentPath,DropInPaths,EnvironmentFile,EnvironmentFiles,ExecMainStartTimestampMonotonic';
 
+/** Between them, these hold systemd's whole search path. */
+const UNIT_FILES =
+  '/etc/systemd/*/$u /run/systemd/*/$u /lib/systemd/*/$u /usr/lib/systemd/*/$u /usr/local/lib/systemd/*/$u';
+
 /** `alsoUnits` is shell text that expands to more names. */
 export function unitSurvey(names: string[], alsoUnits: string): string {
-  return `shown=$(systemctl show -p ${PROPERTIES} -- ${sh`${names}`} ${alsoUnits})
+  // Most of the names exist on few hosts, and systemd is slow to say so.
+  const plain = names.filter((name) => /^[\w-]+\.service$/.test(name));
+  return `set -- ${sh`${names.filter((name) => !plain.includes(name))}`}
+for u in ${plain.join(' ')}; do for f in ${UNIT_FILES}; do [ ! -e "$f" ] || { set -- "$@" $u; break; }; done; done
+set -- "$@" ${alsoUnits}
+shown=$([ $# = 0 ] || systemctl show -p ${PROPERTIES} -- "$@")
 say units; printf '%s\\n' "$shown"
 show $(printf '%s\\n' "$shown" | sed -n 's/ (ignore_errors=.*//; s/^FragmentPath=//p; s/^DropInPaths=//p; s/^EnvironmentFiles*=//p' | sort -u)`;
 }
