@@ -76,7 +76,7 @@ export function buildProgram(exitWith: (code: number) => void): Command {
   program
     .command('playbooks')
     .description('list the built-in playbooks')
-    .action(async () => exitWith(await (await import('./commands/playbooks.js')).playbooks()));
+    .action(async () => exitWith((await import('./commands/playbooks.js')).playbooks()));
 
   program
     .command('completion')

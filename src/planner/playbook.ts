@@ -29,7 +29,7 @@ export function builtInPlaybooks(): string[] {
     .sort();
 }
 
-export async function loadPlaybook(source: string): Promise<Playbook> {
+export function loadPlaybook(source: string): Playbook {
   const builtIn = builtInPlaybooks().includes(source);
   const path = builtIn ? join(PACKAGE_ROOT, 'playbooks', `${source}.yml`) : source;
   if (!existsSync(path)) {

@@ -28,42 +28,38 @@ describe('redeploy-ca', () => {
     await Promise.all(masters.map((master) => master.waitReady()));
   });
 
-  labTest(
-    'leaves alone a CA that Kubernetes uses too',
-    async (lab) => {
-      const hosts = await lab.addHosts('controller-0', 'controller-1', 'controller-2');
-      const cluster = await installCluster(lab, { hosts, layout: 'hardway' });
-      const apiserver = await installKubeApiserver(hosts[0]);
-      await apiserver.kubectl(['create', 'namespace', 'before']);
-      const inventory = lab.inventory({ etcd: hosts, masters: [hosts[0]] });
-      const ofKubernetes = () =>
-        hosts[0].sh('cd /var/lib/kubernetes; sha256sum ca.pem ca-key.pem kubernetes.pem kubernetes-key.pem');
-      const before = await ofKubernetes();
-      const writer = await cluster.startWriter();
+  labTest('leaves alone a CA that Kubernetes uses too', async (lab) => {
+    const hosts = await lab.addHosts('controller-0', 'controller-1', 'controller-2');
+    const cluster = await installCluster(lab, { hosts, layout: 'hardway' });
+    const apiserver = await installKubeApiserver(hosts[0]);
+    await apiserver.kubectl(['create', 'namespace', 'before']);
+    const inventory = lab.inventory({ etcd: hosts, masters: [hosts[0]] });
+    const ofKubernetes = () =>
+      hosts[0].sh('cd /var/lib/kubernetes; sha256sum ca.pem ca-key.pem kubernetes.pem kubernetes-key.pem');
+    const before = await ofKubernetes();
+    const writer = await cluster.startWriter();
 
-      await hosts[1].sh('ln -sf /var/lib/kubernetes/ca.pem /etc/etcd/ca.pem');
-      const linked = await quorate(lab, 1, [
-        'apply',
-        'redeploy-ca',
-        '-i',
-        inventory,
-        '--yes',
-        '--allow',
-        'unmanaged-clients',
-      ]);
-      expect(linked.stderr).to.include('/etc/etcd/ca.pem and /var/lib/kubernetes/ca.pem are one file');
-      expect(await hosts[1].read('/var/lib/kubernetes/ca.pem')).to.equal(cluster.ca?.cert);
-      await hosts[1].sh('cp --remove-destination /var/lib/kubernetes/ca.pem /etc/etcd/ca.pem');
-      const { output } = await apply(lab, inventory, 'redeploy-ca', '--allow', 'unmanaged-clients');
+    await hosts[1].sh('ln -sf /var/lib/kubernetes/ca.pem /etc/etcd/ca.pem');
+    const linked = await quorate(lab, 1, [
+      'apply',
+      'redeploy-ca',
+      '-i',
+      inventory,
+      '--yes',
+      '--allow',
+      'unmanaged-clients',
+    ]);
+    expect(linked.stderr).to.include('/etc/etcd/ca.pem and /var/lib/kubernetes/ca.pem are one file');
+    expect(await hosts[1].read('/var/lib/kubernetes/ca.pem')).to.equal(cluster.ca?.cert);
+    await hosts[1].sh('cp --remove-destination /var/lib/kubernetes/ca.pem /etc/etcd/ca.pem');
+    const { output } = await apply(lab, inventory, 'redeploy-ca', '--allow', 'unmanaged-clients');
 
-      expect(output).to.include('It is the only master');
-      expect(await ofKubernetes()).to.equal(before);
-      await expectCaReplaced(lab, hosts, cluster.ca as KeyPair);
-      await apiserver.kubectl(['create', 'namespace', 'after']);
-      await expectSettled(lab, cluster, writer, inventory, hosts);
-      await apiserver.waitReady();
-      await apiserver.kubectl(['get', 'namespace', 'before', 'after']);
-    },
-    { timeoutMs: 480_000 },
-  );
+    expect(output).to.include('It is the only master');
+    expect(await ofKubernetes()).to.equal(before);
+    await expectCaReplaced(lab, hosts, cluster.ca as KeyPair);
+    await apiserver.kubectl(['create', 'namespace', 'after']);
+    await expectSettled(lab, cluster, writer, inventory, hosts);
+    await apiserver.waitReady();
+    await apiserver.kubectl(['get', 'namespace', 'before', 'after']);
+  });
 });

@@ -106,6 +106,5 @@ describe('OpenShift 4, with a stand-in operator', () => {
       const { output } = await quorate(lab, 3, ['plan', '-i', lab.inventory({ etcd: [namesake] })]);
       expect(output).to.include('Set openshift_kubeconfig_path');
     },
-    { timeoutMs: 480_000 },
   );
 });

@@ -15,38 +15,34 @@ const PACK = `${QUIET}; cd "$1"; npm pack "$2" >&2; gunzip < quorate-*.tgz | sha
 const INSTALL = `${QUIET}; cd "$1"; npm install --global --ignore-scripts --prefix . ./quorate-*.tgz`;
 
 describe('the package', () => {
-  labTest(
-    'is the same from a checkout and from a git URL, and scales a cluster up once installed',
-    async (lab) => {
-      const [source, packed, cloned] = ['source', 'packed', 'cloned'].map((name) => join(lab.dir, name));
-      for (const dir of [source, packed, cloned]) mkdirSync(dir);
-      await script(COPY, PROJECT, source);
-      const digests = await Promise.all([script(PACK, packed, source), script(PACK, cloned, `git+file://${source}`)]);
-      expect(digests[1]).to.equal(digests[0]);
-      await script('rm -r "$1"', source);
+  labTest('is the same from a checkout and from a git URL, and scales a cluster up once installed', async (lab) => {
+    const [source, packed, cloned] = ['source', 'packed', 'cloned'].map((name) => join(lab.dir, name));
+    for (const dir of [source, packed, cloned]) mkdirSync(dir);
+    await script(COPY, PROJECT, source);
+    const digests = await Promise.all([script(PACK, packed, source), script(PACK, cloned, `git+file://${source}`)]);
+    expect(digests[1]).to.equal(digests[0]);
+    await script('rm -r "$1"', source);
 
-      const hosts = await lab.addHosts('etcd-1', 'etcd-2');
-      const [first, joiner] = hosts;
-      const [cluster] = await Promise.all([
-        installCluster(lab, { hosts: [first] }),
-        installBinaries(joiner, '3.5'),
-        script(INSTALL, cloned),
-      ]);
-      const writer = await cluster.startWriter();
+    const hosts = await lab.addHosts('etcd-1', 'etcd-2');
+    const [first, joiner] = hosts;
+    const [cluster] = await Promise.all([
+      installCluster(lab, { hosts: [first] }),
+      installBinaries(joiner, '3.5'),
+      script(INSTALL, cloned),
+    ]);
+    const writer = await cluster.startWriter();
 
-      const inventory = lab.inventory({ etcd: [first], new_etcd: [joiner] });
-      const { code, stdout, stderr } = await lab.exec(`${cloned}/bin/quorate`, [
-        'apply',
-        'scaleup',
-        '-i',
-        inventory,
-        '--yes',
-      ]);
+    const inventory = lab.inventory({ etcd: [first], new_etcd: [joiner] });
+    const { code, stdout, stderr } = await lab.exec(`${cloned}/bin/quorate`, [
+      'apply',
+      'scaleup',
+      '-i',
+      inventory,
+      '--yes',
+    ]);
 
-      expect(code, stdout + stderr).to.equal(0);
-      await cluster.assertHealthy(hosts);
-      expect(await writer.stop()).to.include({ failed: 0, lost: 0 });
-    },
-    { timeoutMs: 480_000 },
-  );
+    expect(code, stdout + stderr).to.equal(0);
+    await cluster.assertHealthy(hosts);
+    expect(await writer.stop()).to.include({ failed: 0, lost: 0 });
+  });
 });

@@ -120,7 +120,7 @@ describe('playbooks under a controller', () => {
   for (const build of [k0sWorld, openshiftWorld]) {
     it(`${build.name}: all but its own procedures and upkeep are refused, with what to use`, async () => {
       for (const name of builtInPlaybooks().filter((each) => each !== 'replace')) {
-        const { steps, findings } = await planFor(build({ vars: { dest: '/backup.db' } }).cluster, name);
+        const { steps, findings } = planFor(build({ vars: { dest: '/backup.db' } }).cluster, name);
         expect(steps.length, name).to.equal(WORKS[name] ?? 0);
         expect(findings.length, name).to.equal(name in WORKS ? 0 : 1);
         for (const { message, fix } of findings) expect(`${message}\n${fix}`).to.match(/behind its back\n(?!See docs)/);
@@ -128,7 +128,7 @@ describe('playbooks under a controller', () => {
     });
 
     it(`${build.name}: defrag adds no temporary voter`, async () => {
-      const { steps, findings } = await planFor(
+      const { steps, findings } = planFor(
         build({ members: 2, vars: { etcd_temporary_voter: true } }).cluster,
         'defrag',
       );

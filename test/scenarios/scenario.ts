@@ -43,7 +43,7 @@ export function scenario(name: string, build: () => State | Promise<State>, opti
     const { desired, facts } = await build();
     const cluster = interpret(desired, facts);
     const status = statusOf(cluster);
-    const plan = makePlan(cluster, await loadPlaybook(options.playbook ?? 'converge'));
+    const plan = makePlan(cluster, loadPlaybook(options.playbook ?? 'converge'));
     options.check?.(plan, cluster);
     const text = planText(plan, status, { reasons: false, diffs: options.diffs ?? false });
     expectText(name, stripVTControlCharacters(options.status ? `${statusText(status)}\n${text}` : text));

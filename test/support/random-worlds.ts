@@ -7,9 +7,7 @@ import { stepKind } from '../../src/steps/index.js';
 import { AGES, AILMENTS, type Fault, LISTINGS, type Spec, world } from './world.js';
 
 const NAMES = ['converge', 'scaleup', 'scaledown', 'replace', 'redeploy-ca', 'redeploy-certificates', 'restart'];
-export const playbooks = Object.fromEntries(
-  await Promise.all(NAMES.map(async (name) => [name, await loadPlaybook(name)])),
-);
+export const playbooks = Object.fromEntries(NAMES.map((name) => [name, loadPlaybook(name)]));
 
 const mostly = <T>(usual: T, ...others: T[]) =>
   fc.oneof({ weight: 3, arbitrary: fc.constant(usual) }, { weight: 1, arbitrary: fc.constantFrom(...others) });

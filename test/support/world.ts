@@ -1,6 +1,6 @@
 // Desired and Facts of a cluster with faults, with no lab:
 //   const { cluster } = world({ members: 3, masters: ['etcd-2'], faults: { 'etcd-1': 'wiped', 'etcd-4': 'new' } });
-//   const plan = await planFor(cluster, 'converge');
+//   const plan = planFor(cluster, 'converge');
 // Host etcd-N is at 192.0.2.(10+N). To go beyond the faults here, change `facts` and call `interpret` again.
 import { type Cluster, interpret } from '../../src/model/cluster.js';
 import type { ClusterVars, Desired, DesiredHost, HostVars } from '../../src/model/desired.js';
@@ -166,8 +166,8 @@ export function world(spec: Spec = {}): { desired: Desired; facts: Facts; cluste
   return { desired, facts: plain, cluster: interpret(desired, plain) };
 }
 
-export async function planFor(cluster: Cluster, playbook = 'converge') {
-  return makePlan(cluster, await loadPlaybook(playbook));
+export function planFor(cluster: Cluster, playbook = 'converge') {
+  return makePlan(cluster, loadPlaybook(playbook));
 }
 
 /** An INI inventory that loads as `desired`, for `quorate plan --facts`. Only plain values are written. */

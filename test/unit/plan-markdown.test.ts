@@ -7,7 +7,7 @@ import { planFor, world } from '../support/world.js';
 describe('a plan as Markdown', () => {
   it('has the verdicts, each step with its reason and quorum, the diffs and the risks', async () => {
     const { cluster } = world({ members: 1, version: '3.2.32', faults: { 'etcd-2': 'new' } });
-    const markdown = planMarkdown(await planFor(cluster), statusOf(cluster));
+    const markdown = planMarkdown(planFor(cluster), statusOf(cluster));
     expect(markdown).to.include('| etcd-2 | new | - |');
     expect(markdown).to.match(/\| etcd-2 \| add as voter at \S+ \| etcd 3.2.32 has no learners \| 1 \/ 2 \|/);
     expect(markdown).to.match(
@@ -19,7 +19,7 @@ describe('a plan as Markdown', () => {
   it('keeps text from hosts as text', async () => {
     const hostile = '| <img src=x> ![a](b) `c` *d* _e_ ~f~ $g$ &amp; \\\n# h\r\n\u001b[2J\n```\n';
     const { cluster } = world({ faults: { 'etcd-4': 'new' } });
-    const plan = await planFor(cluster);
+    const plan = planFor(cluster);
     const status = statusOf(cluster);
     const diffs = [{ path: hostile, patch: `+${hostile}` }];
     const steps = plan.steps

@@ -109,10 +109,9 @@ describe('stored files', () => {
           });
           const cluster = read && interpret(desired, read);
           if (cluster)
-            expect(
-              planText(await planFor(cluster), statusOf(cluster), { reasons: true, diffs: true }),
-              place,
-            ).not.to.include('undefined');
+            expect(planText(planFor(cluster), statusOf(cluster), { reasons: true, diffs: true }), place).not.to.include(
+              'undefined',
+            );
           parent[key] = value;
         }
         if (value && typeof value === 'object') await spoil(value as never, place);
@@ -127,7 +126,7 @@ describe('stored files', () => {
     const applyTo = async (now: Spec, change: (changed: ReturnType<typeof world>) => void = () => {}) => {
       const { cluster } = world(made);
       const path = join(dir, 'plan.json');
-      await savePlan(path, await planFor(cluster), cluster, await loadPlaybook('converge'));
+      await savePlan(path, planFor(cluster), cluster, loadPlaybook('converge'));
       const saved = await readPlan(path);
       const later = world(now);
       change(later);
@@ -154,7 +153,7 @@ describe('stored files', () => {
       const then = await load('etcd_cert_days=30 etcd_client_port=4001');
       const cluster = interpret(then.desired, await readFacts(fixture('facts.json'), then.desired));
       const path = join(dir, 'plan.json');
-      await savePlan(path, await planFor(cluster), cluster, await loadPlaybook('converge'), then.extraVars);
+      await savePlan(path, planFor(cluster), cluster, loadPlaybook('converge'), then.extraVars);
       const saved = await readPlan(path);
       const applied = async (...args) => {
         const now = await load(...args);

@@ -25,7 +25,7 @@ export async function apply(name: string | undefined, options: ApplyOptions): Pr
       'Leave the playbook out: the saved plan names it.',
     );
   }
-  const playbook = saved?.definition ?? (await loadPlaybook(name ?? DEFAULT_PLAYBOOK));
+  const playbook = saved?.definition ?? loadPlaybook(name ?? DEFAULT_PLAYBOOK);
   return Session.with(options, async (session) => {
     if (saved) session.desired = desiredFor(saved, session.desired, session.extraVars);
     refuseSecretsInCommands(session);

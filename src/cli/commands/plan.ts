@@ -15,7 +15,7 @@ import { Session } from '../session.js';
 export const DEFAULT_PLAYBOOK = 'converge';
 
 export async function plan(name: string | undefined, options: PlanOptions): Promise<number> {
-  const playbook = await loadPlaybook(name ?? DEFAULT_PLAYBOOK);
+  const playbook = loadPlaybook(name ?? DEFAULT_PLAYBOOK);
   return Session.with(options, async (session) => {
     refuseSecretsInCommands(session);
     const cluster = await session.look(playbook);

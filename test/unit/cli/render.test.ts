@@ -41,9 +41,7 @@ describe('rendering', () => {
     facts.certificates.ca.commonName = hostile;
     const cluster = interpret(desired, facts);
     const status = statusOf(cluster);
-    const text = uncoloured(
-      statusText(status) + planText(await planFor(cluster), status, { reasons: true, diffs: true }),
-    );
+    const text = uncoloured(statusText(status) + planText(planFor(cluster), status, { reasons: true, diffs: true }));
     expect(text)
       .to.include('\\u001b]0;title')
       .and.not.match(/(?!\n)\p{Cc}|^Nothing to do/mu);
@@ -51,7 +49,7 @@ describe('rendering', () => {
 
   it('gives reasons and diffs only when asked', async () => {
     const { cluster } = world({ faults: { 'etcd-4': 'new' } });
-    const plan = await planFor(cluster);
+    const plan = planFor(cluster);
     const text = (on: boolean) => planText(plan, statusOf(cluster), { reasons: on, diffs: on });
     expect(text(true)).to.include('why: a learner does not count').and.include('+ETCD_NAME=etcd-4');
     expect(text(false)).not.to.match(/why:|ETCD_NAME/);
