@@ -1,10 +1,12 @@
 import { accessTo } from '../model/access.js';
-import { type Cluster, voters } from '../model/cluster.js';
+import { type Cluster, type Row, voters } from '../model/cluster.js';
 import { present } from '../model/facts.js';
 import { atLeast } from '../model/version.js';
 import { unique } from '../model/words.js';
+import type { Etcd } from '../remote/etcd.js';
 import type { Fleet } from '../remote/fleet.js';
 import { poll } from '../remote/poll.js';
+import { readAhead } from '../remote/read-ahead.js';
 
 /** `agree` is null where the hashes could not be compared, and `note` says why. */
 export interface Consistency {
@@ -15,8 +17,9 @@ export interface Consistency {
 }
 
 const HASH_MS = 120_000;
+const CATCH_UP_MS = 30_000;
 
-/** Compares the voters' key-value hashes at one revision. */
+/** Compares the voters' key-value hashes at one revision. A member applies no write while it hashes, so they take turns. */
 export async function compareHashes(cluster: Cluster, fleet: Fleet): Promise<Consistency> {
   const rows = voters(cluster).filter((row) => row.up);
   if (rows.length < 2) return { agree: null, hashes: [], note: 'fewer than two voters answer' };
@@ -25,14 +28,20 @@ export async function compareHashes(cluster: Cluster, fleet: Fleet): Promise<Con
   let result: Consistency = { agree: null, hashes: [] };
   // A compaction between two of the answers spoils the comparison, so it is made again.
   const note = await poll(5000, async () => {
-    const clients = await Promise.all(
-      rows.map((row) => fleet.etcd(present(accessTo(cluster, row), `way to ${row.name}`))),
-    );
-    const revision = Math.min(...(await Promise.all(clients.map(async (etcd) => (await etcd.status()).revision))));
-    const answers = await Promise.all(clients.map((etcd) => etcd.hashKV(revision, HASH_MS)));
+    const clientOf = (row: Row): Promise<Etcd> => fleet.etcd(present(accessTo(cluster, row), `way to ${row.name}`));
+    const statuses = await Promise.all(rows.map(async (row) => (await clientOf(row)).status()));
+    const revision = Math.min(...statuses.map((status) => status.revision));
+    const answers = [];
+    for (const row of rows) {
+      const etcd = await clientOf(row);
+      await readAhead(fleet, row);
+      answers.push({ name: row.name, ...(await etcd.hashKV(revision, HASH_MS)) });
+      // A read waits until it has caught up.
+      if (cluster.quorum) await etcd.read(CATCH_UP_MS);
+    }
     if (unique(answers.map((answer) => answer.compactRevision)).length > 1)
       return 'the members are compacted to different revisions';
-    const hashes = answers.map(({ hash }, i) => ({ name: rows[i]?.name ?? '', hash }));
+    const hashes = answers.map(({ name, hash }) => ({ name, hash }));
     result = { agree: unique(hashes.map(({ hash }) => hash)).length === 1, revision, hashes };
     return undefined;
   });

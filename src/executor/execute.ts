@@ -101,6 +101,7 @@ function task(step: PlannedStep, number: number, live: Omit<Live, 'progress'>, {
     const about = { number, kind: step.kind, host: step.host, summary: step.summary };
     log.write('step-started', about);
     try {
+      await kind.warmUp?.(step.params, live.before, live.fleet);
       // A start can only help, and most of all when another voter has just died.
       if (kind.guarded && step.kind !== startMember.kind) await guard(live);
       await kind.run(step.params, { ...live, progress });

@@ -1,6 +1,7 @@
 import { rowOf } from '../model/cluster.js';
 import { size } from '../model/words.js';
 import { LONG_MS } from '../remote/deadline.js';
+import { readAhead } from '../remote/read-ahead.js';
 import type { StepKind } from './step.js';
 import { etcdOf, handOver } from './support/members.js';
 
@@ -18,6 +19,8 @@ export const defragmentMember: StepKind<{ host: string }> = {
     const sizes = `${size(answer?.dbBytes ?? 0)}, ${size(answer?.dbBytesInUse ?? 0)} in use`;
     return `${leader && before.members.length > 1 ? 'move leadership away, then ' : ''}defragment (${sizes})`;
   },
+
+  warmUp: ({ host }, before, fleet) => readAhead(fleet, rowOf(before, host)),
 
   async run({ host }, live) {
     await handOver(live, host);

@@ -16,6 +16,8 @@ export interface StepKind<P extends Params> {
   describe(params: P, before: Cluster): string;
   /** Changes `facts`, a copy of `before.facts`, as running the step would change the hosts. */
   simulate(params: P, facts: Facts, before: Cluster): void;
+  /** Slow work that changes nothing. It comes before the live check, which must be fresh when `run` begins. */
+  warmUp?(params: P, before: Cluster, fleet: Fleet): Promise<void>;
   run(params: P, live: Live): Promise<void>;
   edits?(params: P, before: Cluster): Edit[];
   /** It touches a member or the membership, so the live cluster is checked against the model first. */
