@@ -1,8 +1,6 @@
-import { createRequire } from 'node:module';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
 import { RISKS } from '../model/plan.js';
-
-const { version } = createRequire(import.meta.url)('#package.json');
 
 const collect = (value: string, all: string[] = []): string[] => [...all, value];
 
@@ -17,7 +15,7 @@ function risks(value: string, all: string[] = []): string[] {
 export function buildProgram(exitWith: (code: number) => void): Command {
   const program = new Command('quorate')
     .description('Make an etcd cluster match an Ansible inventory.')
-    .version(version, '--version', 'print the version')
+    .version(manifest.version, '--version', 'print the version')
     .showHelpAfterError('Run it with --help for the usage.')
     .exitOverride();
 

@@ -17,16 +17,23 @@ async function medianOf(runs: number, work: () => Promise<{ seconds: number }>) 
   return median(seconds);
 }
 
+// A variable such as NODE_EXTRA_CA_CERTS slows every start of Node, which would flatter the ratios.
 const node = (...args: string[]) =>
   timed(async () => {
-    const run = spawnSync(process.execPath, args, { encoding: 'utf8', maxBuffer: 1e8 });
+    const run = spawnSync(process.execPath, args, {
+      encoding: 'utf8',
+      maxBuffer: 1e8,
+      env: { PATH: process.env.PATH },
+    });
     return { ...run, code: run.status };
   });
 
 /** Measurements with no script to compare against. */
 export const PROBES: Record<string, () => Promise<Line[]>> = {
   async help() {
-    const [bare, help] = [await medianOf(21, () => node('-e', '')), await medianOf(21, () => node(CLI, '--help'))];
+    const turns = [];
+    for (let i = 0; i < 41; i++) turns.push([await node('-e', ''), await node(CLI, '--help')]);
+    const [bare, help] = [0, 1].map((side) => median(turns.map((turn) => turn[side].seconds)));
     return [
       [
         '`--help`',
