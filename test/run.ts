@@ -51,7 +51,7 @@ const checksFailed = totals.failed;
 
 await runMocha(
   files.filter((file) => !labFiles.includes(file)),
-  1,
+  availableParallelism(),
 );
 if (labFiles.length > 0 && !labUnavailable()) await setUpLab();
 // Lab tests mostly wait, so a core carries two.
