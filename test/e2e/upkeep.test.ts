@@ -72,7 +72,8 @@ describe('upkeep', () => {
 
   labTest('defragments its way out of a NOSPACE alarm', async (lab) => {
     const hosts = await lab.addHosts('etcd-1', 'etcd-2', 'etcd-3');
-    const cluster = await installCluster(lab, { hosts, settings: { 'quota-backend-bytes': 4_000_000 } });
+    // Each later write copies the page that holds the big value, so the quota leaves room for several.
+    const cluster = await installCluster(lab, { hosts, settings: { 'quota-backend-bytes': 12_000_000 } });
     const inventory = lab.inventory({ etcd: hosts });
     const writer = await cluster.startWriter();
     const put = () => cluster.tryEtcdctl(['put', 'big'], { input: 'x'.repeat(1_000_000) });
