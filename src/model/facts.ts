@@ -205,6 +205,8 @@ export interface Client {
   restartOwed?: boolean;
   /** What the operator must do by hand when its endpoints change. */
   caveat?: { message: string; fix: string };
+  /** What the operator should do before a member that serves it goes away, however briefly. */
+  precaution?: { message: string; fix: string };
   /** What its platform needs to restart and check it. */
   handle: Record<string, string>;
 }

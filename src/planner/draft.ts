@@ -3,6 +3,7 @@ import type { Draft } from '../../roles/role.js';
 import { type Cluster, tally } from '../model/cluster.js';
 import { breaches } from '../model/invariants.js';
 import { blocker, type Finding, isBlocked, type PlannedStep, type Risk, warning } from '../model/plan.js';
+import { precautions } from '../model/precautions.js';
 import { Unrecognised } from '../platforms/platform.js';
 import { advance } from '../steps/advance.js';
 import type { Edit, Params, StepKind } from '../steps/step.js';
@@ -93,6 +94,7 @@ export class PlanDraft implements Draft {
         ),
       );
     }
+    this.report(...precautions(before, this.cluster, pauses));
     for (const { invariant, message } of breaches(before, this.cluster, pauses)) {
       // Whoever gives up the data has given up the clients' connections with it.
       if (kind.quorumRisk === 'data-loss' && invariant !== 'trust') continue;

@@ -79,7 +79,10 @@ describe('Patroni and a declared client', () => {
       await apply(lab, inventory());
       await expectInStep();
 
-      await apply(lab, inventory(), 'redeploy-ca', ...WITH_WRITER);
+      await patroni.ctl('pause');
+      const { output } = await apply(lab, inventory(), 'redeploy-ca', ...WITH_WRITER);
+      expect(output).to.include('Run `patronictl pause --wait` first');
+      await patroni.ctl('resume');
       await expectInStep();
       const tls = '/etc/patroni/tls/etcd';
       await expectNewCa(database, `${tls}/ca.crt`, cluster.ca.cert, [`${tls}/server.crt`]);

@@ -17,6 +17,11 @@ import { entriesOf, respelled, setYamlEntries, urlOfEntry } from './endpoint-lis
 const ENDPOINT_KEYS = ['proxy', 'url', 'hosts', 'host'];
 /** Patroni's default ttl. */
 const SILENCE_SECONDS = 30;
+/** It takes some errors of etcd's gateway for a lost lock, and learns of new members only every five minutes. */
+const PRECAUTION = {
+  message: 'Patroni may demote its primary when a member goes away, even while quorum holds',
+  fix: 'Run `patronictl pause --wait` first, and `patronictl resume` afterwards.',
+};
 
 /**
  * Patroni is reloaded and never restarted, which would stop PostgreSQL. That is enough: it asks etcd for the members,
@@ -105,6 +110,7 @@ async function clientOf(survey: Survey, unit: Unit): Promise<Client[]> {
       shared: Object.values(files).filter((each) => stringsIn(rest).includes(each)),
       active: unit.up,
       startedAt: unit.startedAt,
+      precaution: PRECAUTION,
       ...(dcs.use_proxies && { caveat }),
       handle: {
         ...{ unit: unit.id, section, key },

@@ -16,6 +16,10 @@ export class Patroni {
       (await this.host.lab.exec('curl', ['-s', '-m', '5', `http://${this.host.ip}:8008/patroni`])).stdout,
     );
   }
+
+  async ctl(command: 'pause' | 'resume'): Promise<void> {
+    await this.host.sh(`patronictl -c ${PATRONI_CONFIG} ${command} --wait`);
+  }
 }
 
 /** Debian's Patroni and PostgreSQL, configured as autobase does. It returns once it leads. Flavour `patroni`. */
