@@ -32,7 +32,8 @@ async function put(member, write) {
     const request = Buffer.concat([textField(1, prefix + write.number), textField(2, String(write.number))]);
     await call(member.session, 'Put', request, ATTEMPT_MS);
     if (report.acknowledged.push(write.number) === 1) process.send('writing');
-    endGap();
+    // Once it offers no new writes, the wait for a last retry is no gap.
+    if (!stopping) endGap();
     member.freeAt = 0;
   } catch (error) {
     report.retried++;
