@@ -74,7 +74,7 @@ export function world(spec: Spec = {}): { desired: Desired; facts: Facts; cluste
 
   const install = (site: HostFacts) => {
     const { name } = site;
-    const peers = founders.map((each) => `${each}=${url(ipOf(each), 2380)}`).join();
+    const peers = (is(name, 'foreign') ? [name] : founders).map((each) => `${each}=${url(ipOf(each), 2380)}`).join();
     site.etcd = { ...installation(name, ipOf(name), peers, tls), running: runs(name) };
     site.programs['/usr/bin/etcd'] = version;
     if (runs(name)) site.listening.push(...[2379, 2380].map((port) => ({ address: ipOf(name), port })));

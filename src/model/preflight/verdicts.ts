@@ -5,6 +5,7 @@ import { dataOf } from '../membership.js';
 import { blocker, type Finding } from '../plan.js';
 import { dataDirOf, peerUrlsOf } from '../settings.js';
 import { withinReach } from './health.js';
+import { unrelatedCluster } from './unrelated.js';
 
 /** What each source says of a row, for the operator to judge where quorate will not. */
 export function sources(cluster: Cluster, { host, site, member, answer, record }: Row): string {
@@ -51,7 +52,8 @@ export function verdictsThatStop(cluster: Cluster, except?: string): Finding[] {
   const { hostless, silence } = cluster.facts.controller ?? {};
   if (hostless && silence) return [blocker(null, silence.message, silence.fix)];
   // Until it is clear which cluster is meant, a verdict's advice could be about the wrong one.
-  if (cluster.conflicts.length > 0) return cluster.conflicts;
+  const doubts = [...cluster.conflicts, ...unrelatedCluster(cluster)];
+  if (doubts.length > 0) return doubts;
   const stops = cluster.rows.flatMap((row) => {
     const fix = row.name === except ? undefined : (row.fix ?? FIXES[row.verdict]?.(row));
     return fix
