@@ -31,6 +31,10 @@ export const etcdRepair: Role<ForJoins> = {
     );
     // What needs a new CA first is left for this role's second turn.
     const ready = rows.filter((row) => mendCertificates(draft, row.name));
+    // One that still runs with the old CA alone would refuse those started below. It is down, so this costs nothing.
+    const deaf = ready.filter(({ verdict, site }) => verdict === 'unresponsive' && site.owed[ETCD]);
+    for (const { name } of draft.cluster.quorum && caChange(draft.cluster) ? deaf : [])
+      restartOne(draft, name, 'its files were changed after it started');
     for (const { name } of ready.filter((row) => row.verdict === 'stopped'))
       draft.add(startMember, { host: name }, 'it has its data, but is not running');
     for (const { name } of ready.filter((row) => row.verdict === 'moved').sort((a, b) => Number(a.up) - Number(b.up))) {

@@ -1,5 +1,6 @@
 import { expect } from 'chai';
-import type { Spec } from '../support/world.js';
+import { after, told } from '../support/random-worlds.js';
+import { planFor, type Spec, world } from '../support/world.js';
 import { certFile, certificate, keyFile } from '../support/world-parts.js';
 import { plans } from './outcome.js';
 
@@ -113,6 +114,17 @@ describe('a change of CA', () => {
       },
     },
   );
+  it('that has expired resumes once quorum is back, while one member is stopped and one has yet to restart', () => {
+    const { cluster } = world({ members: 5, caDays: -1, faults: { 'etcd-1': 'stopped' } });
+    const plan = planFor(cluster);
+    const next = told(plan).indexOf('etcd-5: restart etcd.service');
+    const middle = after(cluster, plan.steps.slice(0, next));
+    expect(middle.quorum).to.equal(true);
+    expect(told(planFor(middle)).slice(0, 2)).to.deep.equal([
+      'etcd-5: restart etcd.service',
+      'etcd-1: start and enable etcd.service',
+    ]);
+  });
   plans('ca/near-expiry-is-a-warning', { caDays: 20 }, { warns: /The CA expires on/, never: ['issue-certificates'] });
 });
 

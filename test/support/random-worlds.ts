@@ -4,7 +4,7 @@ import type { Plan, PlannedStep } from '../../src/model/plan.js';
 import { loadPlaybook } from '../../src/planner/playbook.js';
 import { advance } from '../../src/steps/advance.js';
 import { stepKind } from '../../src/steps/index.js';
-import { AGES, AILMENTS, type Fault, LISTINGS, type Spec, world } from './world.js';
+import { AGES, AILMENTS, CLUSTER_ID, type Fault, LISTINGS, type Spec, world } from './world.js';
 
 const NAMES = ['converge', 'scaleup', 'scaledown', 'replace', 'redeploy-ca', 'redeploy-certificates', 'restart'];
 export const playbooks = Object.fromEntries(NAMES.map((name) => [name, loadPlaybook(name)]));
@@ -61,7 +61,9 @@ export const cases = fc
       !cluster.listed &&
       /stale|joining|added|commented-out|wiped|reinstalled|retired|broken/.test(JSON.stringify(spec));
     const wanted = desired.hosts.filter((host) => host.wanted);
-    return !misleading && wanted.some(({ name }) => playbook !== 'replace' || name === 'etcd-1');
+    // With nothing in [etcd], the inventory does not say that a cluster in [new_etcd] is another one.
+    const unanchored = !wanted.some((host) => host.established) && cluster.id !== CLUSTER_ID;
+    return !misleading && !unanchored && wanted.some(({ name }) => playbook !== 'replace' || name === 'etcd-1');
   });
 
 export const after = (start: Cluster, steps: PlannedStep[]) =>
