@@ -66,6 +66,8 @@ export function wantedEndpoints(cluster: Cluster, site: HostFacts, client: Clien
   const byName = client.endpoints.some((endpoint) => !isIP(hostOf(endpoint)) && isSpecific(hostOf(endpoint)));
   const added = hostRows(cluster)
     .filter((row) => staying(row) && row.member?.name && !row.member.learner)
+    // Until its move has been followed, it advertises an address that it has left.
+    .filter((row) => row.up || Object.keys(row.relocation?.changes ?? {}).length === 0)
     .filter((row) => !kept.some((entry) => entry.row === row))
     .flatMap((row) => {
       const urls = advertised(row)

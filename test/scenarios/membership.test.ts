@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { idOf } from '../support/world.js';
+import { idOf, planFor, world } from '../support/world.js';
 import { plans } from './outcome.js';
 
 const summaries = (plan, kind: string) => plan.steps.filter((step) => step.kind === kind).map((step) => step.summary);
@@ -189,5 +189,14 @@ describe('a new master', () => {
   plans('new-master/installer-runs-once', spec, {
     tweak: (_s, _f, desired) => listAsNew(desired),
     never: ['install-master'],
+  });
+});
+
+describe('a member whose move has not been followed', () => {
+  it('is not given to clients at the address that it has left', () => {
+    const faults = { 'etcd-1': ['moved', 'broken-wanted', 'expired'] };
+    const plan = planFor(world({ masters: ['master-1'], faults }).cluster, 'scaledown');
+    const [edit] = plan.steps.filter(({ kind }) => kind === 'edit-client');
+    expect(edit.params.change.endpoints).to.deep.equal(['https://etcd-2:2379', 'https://etcd-3:2379']);
   });
 });

@@ -163,10 +163,14 @@ class Model {
 /** The first thing that a plan makes worse without naming the risk. */
 export function foul(spec: Spec, facts: Facts, { steps, risks }: Plan): string | undefined {
   const model = new Model(spec, facts);
+  const restarted = new Set<string | null>();
   for (const [i, { kind, host, summary, params }] of steps.entries()) {
     const [had, ills] = [model.quorum(), model.ills()];
     const fault = model.play(kind, params);
-    const lost = had && !model.quorum(kind === 'restart-member' ? host : undefined);
+    // A silent member served nobody, even where the model takes it to be waiting for quorum.
+    const pauses = kind === 'restart-member' && (restarted.has(host) || !model.is(host ?? '', 'unresponsive'));
+    if (kind === 'restart-member') restarted.add(host);
+    const lost = had && !model.quorum(pauses ? host : undefined);
     // Without quorum nothing is served, so there is nothing to make worse until it is back.
     const worse = had ? model.ills().find((ill) => !ills.includes(ill)) : undefined;
     const unnamed = [
