@@ -80,7 +80,9 @@ export function removeHalfMadeTemporaryVoter(draft: Draft): void {
 export function removeTemporaryVoter(draft: Draft, reason: string): void {
   for (const intent of intents(draft.cluster.facts, 'temporary-voter')) {
     const row = draft.cluster.rows.find((each) => each.member?.peerUrls.includes(intent.peerUrl));
-    if (!draft.cluster.listed || (row && !removeFromCluster(draft, row, reason))) continue;
+    // Before one is started, the live guard has compared a presumed list with the real one.
+    const listed = draft.cluster.listed || draft.has(startTemporaryVoter);
+    if (!listed || (row && !removeFromCluster(draft, row, reason))) continue;
     const known = draft.cluster.desired.hosts.some((host) => host.name === intent.host);
     if (known && hostFacts(draft.cluster.facts, intent.host).unreachable) continue;
     if (known) draft.add(stopTemporaryVoter, { host: intent.host }, reason);

@@ -76,6 +76,23 @@ describe('certificates', () => {
     await expectSettled(lab, cluster, writer, inventory, hosts, { outage: true });
   });
 
+  labTest('are replaced with their expired CA on two members, and no temporary voter is left', async (lab) => {
+    const hosts = await lab.addHosts('etcd-1', 'etcd-2');
+    const days = 25 / 86_400;
+    const cluster = await installCluster(lab, { hosts, caDays: days, certDays: days });
+    const ca = cluster.ca as KeyPair;
+    const inventory = lab.inventory({ etcd: hosts, vars: { etcd_temporary_voter: true } });
+    const writer = await cluster.startWriter();
+    const expiry = Date.parse(new X509Certificate(ca.cert).validTo);
+    await waitFor('the CA to expire', () => Date.now() > expiry + 2000, { timeoutMs: 60_000 });
+
+    const { output } = await apply(lab, inventory, '--allow', 'new-ca,unmanaged-clients');
+
+    expect(output).to.include('run a temporary voter');
+    await expectCaReplaced(lab, hosts, ca);
+    await expectSettled(lab, cluster, writer, inventory, hosts, { outage: true });
+  });
+
   labTest('are replaced after members and a master have restarted with an expired CA', async (lab) => {
     const hosts = await lab.addHosts('etcd-1', 'etcd-2', 'etcd-3');
     const cluster = await installCluster(lab, { hosts, version: '3.2' });

@@ -125,6 +125,11 @@ describe('a change of CA', () => {
       'etcd-1: start and enable etcd.service',
     ]);
   });
+  it('that has expired on two members ends without its temporary voter', () => {
+    const plan = planFor(world({ members: 2, caDays: -1, vars: { etcd_temporary_voter: true } }).cluster);
+    expect(plan.steps.map(({ kind }) => kind)).to.include.members(['start-temporary-voter', 'stop-temporary-voter']);
+    expect(plan.afterwards.voters).to.equal(2);
+  });
   plans('ca/near-expiry-is-a-warning', { caDays: 20 }, { warns: /The CA expires on/, never: ['issue-certificates'] });
 });
 

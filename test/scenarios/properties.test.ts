@@ -48,6 +48,11 @@ describe('plans for random clusters', function () {
       const last = plan.steps.findIndex(({ summary }) => summary.startsWith('clear the intent "ca-change"'));
       const done = cut % (playbook === 'redeploy-ca' && last >= 0 ? last + 1 : plan.steps.length);
       const middle = after(cluster, plan.steps.slice(0, done));
+      // Discovery would find the real list there, and a temporary voter is not removed on a presumed one.
+      fc.pre(
+        middle.listed ||
+          middle.facts.hosts.every(({ intents }) => intents.every(({ kind }) => kind !== 'temporary-voter')),
+      );
       const rest = makePlan(middle, playbooks[playbook]);
       const story = `${whole}\nand after ${done} of those\n${told(rest).join('\n')}\n`;
       expect(outcome(after(middle, rest.steps)), story).to.deep.equal(outcome(end));
