@@ -1,12 +1,10 @@
-import { accessTo } from '../model/access.js';
-import { type Cluster, type Row, voters } from '../model/cluster.js';
-import { present } from '../model/facts.js';
+import { type Cluster, voters } from '../model/cluster.js';
 import { atLeast } from '../model/version.js';
 import { unique } from '../model/words.js';
-import type { Etcd } from '../remote/etcd.js';
 import type { Fleet } from '../remote/fleet.js';
 import { poll } from '../remote/poll.js';
 import { readAhead } from '../remote/read-ahead.js';
+import { etcdOf } from '../steps/support/members.js';
 
 /** `agree` is null where the hashes could not be compared, and `note` says why. */
 export interface Consistency {
@@ -28,12 +26,11 @@ export async function compareHashes(cluster: Cluster, fleet: Fleet): Promise<Con
   let result: Consistency = { agree: null, hashes: [] };
   // A compaction between two of the answers spoils the comparison, so it is made again.
   const note = await poll(5000, async () => {
-    const clientOf = (row: Row): Promise<Etcd> => fleet.etcd(present(accessTo(cluster, row), `way to ${row.name}`));
-    const statuses = await Promise.all(rows.map(async (row) => (await clientOf(row)).status()));
+    const statuses = await Promise.all(rows.map(async (row) => (await etcdOf(fleet, cluster, row)).status()));
     const revision = Math.min(...statuses.map((status) => status.revision));
     const answers = [];
     for (const row of rows) {
-      const etcd = await clientOf(row);
+      const etcd = await etcdOf(fleet, cluster, row);
       await readAhead(fleet, row);
       answers.push({ name: row.name, ...(await etcd.hashKV(revision, HASH_MS)) });
       // A read waits until it has caught up.
