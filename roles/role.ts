@@ -1,4 +1,4 @@
-import type { Cluster } from '../src/model/cluster.js';
+import type { Cluster } from '../src/model/cluster/cluster.js';
 import type { Finding, Risk } from '../src/model/plan.js';
 import type { Params, StepKind } from '../src/steps/step.js';
 

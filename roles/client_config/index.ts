@@ -1,13 +1,13 @@
-import { pointsAtCluster, wantedEndpoints } from '../../src/model/endpoints.js';
-import { clientParties } from '../../src/model/parties.js';
+import { clientsWithinReach } from '../../src/model/checks/health.js';
+import { pointsAtCluster, wantedEndpoints } from '../../src/model/cluster/endpoints.js';
 import { warning } from '../../src/model/plan.js';
-import { clientsWithinReach } from '../../src/model/preflight/health.js';
+import { clientParties } from '../../src/model/tls/parties.js';
 import { sameSet } from '../../src/model/words.js';
+import { current } from '../../src/procedures/certificates/issue.js';
+import { restartOwedClients } from '../../src/procedures/restart.js';
 import { addMember } from '../../src/steps/add-member.js';
 import { editClient } from '../../src/steps/edit-client.js';
 import type { Role } from '../role.js';
-import { current } from '../shared/certificates.js';
-import { restartOwedClients } from '../shared/restarts.js';
 
 /** Points each client at the voters that stay, and restarts it behind its health check, one at a time. */
 export const clientConfig: Role = {

@@ -1,5 +1,5 @@
-import { hostFacts } from '../../src/model/facts.js';
-import { withinReach } from '../../src/model/preflight/health.js';
+import { withinReach } from '../../src/model/checks/health.js';
+import { hostFacts } from '../../src/model/facts/facts.js';
 import { runCommand } from '../../src/steps/run-command.js';
 import type { Role } from '../role.js';
 

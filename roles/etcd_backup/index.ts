@@ -1,10 +1,10 @@
-import { managedRows } from '../../src/model/cluster.js';
+import { mayAdminister } from '../../src/model/checks/health.js';
+import { managedRows } from '../../src/model/cluster/cluster.js';
 import { QuorateError } from '../../src/model/errors.js';
 import { blocker, warning } from '../../src/model/plan.js';
-import { mayAdminister } from '../../src/model/preflight/health.js';
+import { byProgress } from '../../src/procedures/rebuild/fence.js';
 import { downloadSnapshot } from '../../src/steps/download-snapshot.js';
 import type { Role } from '../role.js';
-import { byProgress } from '../shared/rebuild.js';
 
 /** Streams a snapshot to `-e dest=FILE`. Nothing that is wrong with the cluster keeps it from trying. */
 export const etcdBackup: Role = {

@@ -1,11 +1,11 @@
-import { hostRows } from '../../src/model/cluster.js';
-import { dataOf, isPackageDefault, rebuildOf } from '../../src/model/membership.js';
+import { withinReach } from '../../src/model/checks/health.js';
+import { hostRows } from '../../src/model/cluster/cluster.js';
+import { dataOf, isPackageDefault, rebuildOf } from '../../src/model/cluster/membership.js';
 import { blocker } from '../../src/model/plan.js';
-import { withinReach } from '../../src/model/preflight/health.js';
+import { record } from '../../src/procedures/intents.js';
+import { fenceAll } from '../../src/procedures/rebuild/fence.js';
+import { stageFreshMember } from '../../src/procedures/rebuild/fresh-member.js';
 import type { Role } from '../role.js';
-import { stageFreshMember } from '../shared/fresh-member.js';
-import { record } from '../shared/intents.js';
-import { fenceAll } from '../shared/rebuild.js';
 
 /** Begins a new TLS cluster with its first member. The others join it as they would any cluster. */
 export const etcdBootstrap: Role = {

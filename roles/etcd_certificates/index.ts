@@ -1,10 +1,10 @@
-import { leafProblem } from '../../src/model/leaves.js';
 import { warning } from '../../src/model/plan.js';
-import { caChange, daysLeft, issuers } from '../../src/model/trust.js';
+import { leafProblem } from '../../src/model/tls/leaves.js';
+import { caChange, daysLeft, issuers } from '../../src/model/tls/trust.js';
+import { renewDays } from '../../src/procedures/certificates/issue.js';
+import { equipAll } from '../../src/procedures/certificates/leaves.js';
+import { FOR_JOINS, type ForJoins, outOfScope } from '../../src/procedures/join/scope.js';
 import type { Role } from '../role.js';
-import { renewDays } from '../shared/certificates.js';
-import { equipAll } from '../shared/leaves.js';
-import { FOR_JOINS, type ForJoins, outOfScope } from '../shared/scope.js';
 
 /** Replaces leaves that are wrong, near their expiry or from an outgoing CA. etcd needs no restart for that. */
 export const etcdCertificates: Role<ForJoins> = {

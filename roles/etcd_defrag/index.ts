@@ -1,15 +1,15 @@
-import { managedRows } from '../../src/model/cluster.js';
+import { mayChangeMembers } from '../../src/model/checks/health.js';
+import { managedRows } from '../../src/model/cluster/cluster.js';
+import { dataDirOf } from '../../src/model/facts/settings.js';
 import { blocker } from '../../src/model/plan.js';
-import { mayChangeMembers } from '../../src/model/preflight/health.js';
-import { dataDirOf } from '../../src/model/settings.js';
 import { size } from '../../src/model/words.js';
+import { inRestartOrder } from '../../src/procedures/restart.js';
+import { ensureSnapshot } from '../../src/procedures/snapshot.js';
+import { addTemporaryVoterIfNeeded } from '../../src/procedures/temporary-voter/index.js';
 import { compactHistory } from '../../src/steps/compact-history.js';
 import { defragmentMember } from '../../src/steps/defragment-member.js';
 import { disarmAlarm } from '../../src/steps/disarm-alarm.js';
 import type { Role } from '../role.js';
-import { inRestartOrder } from '../shared/restarts.js';
-import { ensureSnapshot } from '../shared/snapshot.js';
-import { addTemporaryVoterIfNeeded } from '../shared/temporary-voter.js';
 
 /** Defragments the members one at a time, the leader last. Under a NOSPACE alarm it compacts first, and disarms after. */
 export const etcdDefrag: Role = {

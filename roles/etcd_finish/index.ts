@@ -1,10 +1,10 @@
-import { hostRows } from '../../src/model/cluster.js';
-import { intents } from '../../src/model/intent.js';
-import { leftUnwell, quorumHeld } from '../../src/model/preflight/health.js';
-import { caChange } from '../../src/model/trust.js';
+import { leftUnwell, quorumHeld } from '../../src/model/checks/health.js';
+import { hostRows } from '../../src/model/cluster/cluster.js';
+import { intents } from '../../src/model/facts/intent.js';
+import { caChange } from '../../src/model/tls/trust.js';
+import { clear } from '../../src/procedures/intents.js';
+import { removeTemporaryVoter } from '../../src/procedures/temporary-voter/index.js';
 import type { Role } from '../role.js';
-import { clear } from '../shared/intents.js';
-import { removeTemporaryVoter } from '../shared/temporary-voter.js';
 
 /** Takes away what the work needed, and says what is still wrong. */
 export const etcdFinish: Role = {

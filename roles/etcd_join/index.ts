@@ -1,22 +1,22 @@
-import { blueprintFor } from '../../src/model/blueprint.js';
-import { type HostRow, hostRows, managedRows, rowOf } from '../../src/model/cluster.js';
-import { intents } from '../../src/model/intent.js';
-import { dataOf } from '../../src/model/membership.js';
+import { everyVoterUp, mayChangeMembers, noAlarms, withinReach } from '../../src/model/checks/health.js';
+import { joinerReady } from '../../src/model/checks/joiner.js';
+import { knownFaults } from '../../src/model/checks/versions.js';
+import { blueprintFor } from '../../src/model/cluster/blueprint.js';
+import { type HostRow, hostRows, managedRows, rowOf } from '../../src/model/cluster/cluster.js';
+import { dataOf } from '../../src/model/cluster/membership.js';
+import { intents } from '../../src/model/facts/intent.js';
+import { peerUrlsOf } from '../../src/model/facts/settings.js';
+import { sameUrls } from '../../src/model/facts/urls.js';
+import { hasLearners } from '../../src/model/facts/version.js';
 import { blocker, warning } from '../../src/model/plan.js';
-import { everyVoterUp, mayChangeMembers, noAlarms, withinReach } from '../../src/model/preflight/health.js';
-import { joinerReady } from '../../src/model/preflight/joiner.js';
-import { knownFaults } from '../../src/model/preflight/versions.js';
-import { peerUrlsOf } from '../../src/model/settings.js';
-import { sameUrls } from '../../src/model/urls.js';
-import { hasLearners } from '../../src/model/version.js';
+import { clear, record } from '../../src/procedures/intents.js';
+import { stage } from '../../src/procedures/join/stage.js';
+import { removeFromCluster } from '../../src/procedures/remove/remove.js';
+import { dismissTemporaryVoter } from '../../src/procedures/temporary-voter/index.js';
 import { addMember } from '../../src/steps/add-member.js';
 import { promoteMember } from '../../src/steps/promote-member.js';
 import { startMember } from '../../src/steps/start-member.js';
 import { BOOLEAN, type Draft, type Role } from '../role.js';
-import { clear, record } from '../shared/intents.js';
-import { removeFromCluster } from '../shared/removal.js';
-import { dismissTemporaryVoter } from '../shared/temporary-voter.js';
-import { stage } from './stage.js';
 
 /** Makes voters of wanted hosts, one at a time. Each is staged while etcd waits out the join before it. */
 export const etcdJoin: Role<{ skip_unreachable: boolean }> = {

@@ -1,6 +1,6 @@
-import { caChange } from '../../src/model/trust.js';
+import { caChange } from '../../src/model/tls/trust.js';
+import { beginCaChange } from '../../src/procedures/ca-change/begin.js';
 import type { Role } from '../role.js';
-import { beginCaChange } from '../shared/ca-change.js';
 
 /** Begins a change of CA, unless one is under way. */
 export const etcdNewCa: Role = {

@@ -1,10 +1,10 @@
-import { rebuildOf } from '../../src/model/membership.js';
+import { rebuildOf } from '../../src/model/cluster/membership.js';
+import { record } from '../../src/procedures/intents.js';
+import { fenceAll, notOursToFence } from '../../src/procedures/rebuild/fence.js';
 import { forceNewCluster } from '../../src/steps/force-new-cluster.js';
 import { foundCluster } from '../../src/steps/found-cluster.js';
 import { installRestoredData } from '../../src/steps/install-restored-data.js';
 import type { Role } from '../role.js';
-import { record } from '../shared/intents.js';
-import { fenceAll, notOursToFence } from '../shared/rebuild.js';
 
 const FENCE = 'an old member must not serve beside the new cluster';
 

@@ -1,8 +1,8 @@
-import { rebuildOf } from '../../src/model/membership.js';
-import { clientParties } from '../../src/model/parties.js';
+import { rebuildOf } from '../../src/model/cluster/membership.js';
+import { clientParties } from '../../src/model/tls/parties.js';
+import { clear } from '../../src/procedures/intents.js';
+import { restartAClient } from '../../src/procedures/restart.js';
 import type { Role } from '../role.js';
-import { clear } from '../shared/intents.js';
-import { restartAClient } from '../shared/restarts.js';
 
 /** Ends a bootstrap, a restore or a forced cluster. */
 export const etcdRebuilt: Role = {

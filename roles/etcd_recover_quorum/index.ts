@@ -1,15 +1,15 @@
-import { hasAddress } from '../../src/model/address.js';
-import { type Cluster, managedRows, tally } from '../../src/model/cluster.js';
-import { rebuildOf } from '../../src/model/membership.js';
+import { knownFaults } from '../../src/model/checks/versions.js';
+import { hasAddress } from '../../src/model/cluster/address.js';
+import { type Cluster, managedRows, tally } from '../../src/model/cluster/cluster.js';
+import { rebuildOf } from '../../src/model/cluster/membership.js';
+import { hostOf } from '../../src/model/facts/urls.js';
 import { blocker, type Finding } from '../../src/model/plan.js';
-import { knownFaults } from '../../src/model/preflight/versions.js';
-import { hostOf } from '../../src/model/urls.js';
 import { listed } from '../../src/model/words.js';
+import { record } from '../../src/procedures/intents.js';
+import { byProgress, notOursToFence, riskUnfenced } from '../../src/procedures/rebuild/fence.js';
+import { snapshotOn } from '../../src/procedures/snapshot.js';
 import { borrowBinary } from '../../src/steps/borrow-binary.js';
 import type { Role } from '../role.js';
-import { record } from '../shared/intents.js';
-import { byProgress, notOursToFence, riskUnfenced } from '../shared/rebuild.js';
-import { snapshotOn } from '../shared/snapshot.js';
 
 /** Begins a forced cluster from the most advanced survivor. `etcd_rebuild` goes on. */
 export const etcdRecoverQuorum: Role = {

@@ -1,6 +1,6 @@
+import { FOR_JOINS } from '../../src/procedures/join/scope.js';
+import { type RemoveDeadVars, removeDead, removeFromCluster, retire } from '../../src/procedures/remove/remove.js';
 import { BOOLEAN, type Role } from '../role.js';
-import { type RemoveDeadVars, removeDead, removeFromCluster, retire } from '../shared/removal.js';
-import { FOR_JOINS } from '../shared/scope.js';
 
 /** Removes dead members. They go before any join, as each one still counts towards the quorum that is needed. */
 export const etcdRemoveDead: Role<RemoveDeadVars> = {

@@ -1,6 +1,6 @@
+import { usesTls } from '../../src/procedures/ca-change/begin.js';
+import { equipAll } from '../../src/procedures/certificates/leaves.js';
 import type { Role } from '../role.js';
-import { usesTls } from '../shared/ca-change.js';
-import { equipAll } from '../shared/leaves.js';
 
 /** New leaves for all members and clients, due or not. */
 export const etcdRenew: Role = {

@@ -1,23 +1,23 @@
 import { isIP } from 'node:net';
-import { hasAddress } from '../../src/model/address.js';
-import { hostRows, managedRows, rowOf, voters } from '../../src/model/cluster.js';
-import { intents } from '../../src/model/intent.js';
-import { leafFault, needsOf } from '../../src/model/leaves.js';
-import { ETCD, memberParty } from '../../src/model/parties.js';
+import { mayAdminister } from '../../src/model/checks/health.js';
+import { hasAddress } from '../../src/model/cluster/address.js';
+import { hostRows, managedRows, rowOf, voters } from '../../src/model/cluster/cluster.js';
+import { intents } from '../../src/model/facts/intent.js';
+import { listenersOf } from '../../src/model/facts/settings.js';
+import { hostOf, isSpecific, sameUrls } from '../../src/model/facts/urls.js';
 import { blocker } from '../../src/model/plan.js';
-import { mayAdminister } from '../../src/model/preflight/health.js';
-import { listenersOf } from '../../src/model/settings.js';
-import { caChange } from '../../src/model/trust.js';
-import { hostOf, isSpecific, sameUrls } from '../../src/model/urls.js';
+import { leafFault, needsOf } from '../../src/model/tls/leaves.js';
+import { ETCD, memberParty } from '../../src/model/tls/parties.js';
+import { caChange } from '../../src/model/tls/trust.js';
+import { canSign, reissue } from '../../src/procedures/certificates/issue.js';
+import { record } from '../../src/procedures/intents.js';
+import { FOR_JOINS, type ForJoins, outOfScope } from '../../src/procedures/join/scope.js';
+import { restartOne, restartOwedMembers } from '../../src/procedures/restart.js';
+import { removeHalfMadeTemporaryVoter } from '../../src/procedures/temporary-voter/index.js';
 import { editConfig } from '../../src/steps/edit-config.js';
 import { startMember } from '../../src/steps/start-member.js';
 import { updateMember } from '../../src/steps/update-member.js';
 import type { Draft, Role } from '../role.js';
-import { canSign, reissue } from '../shared/certificates.js';
-import { record } from '../shared/intents.js';
-import { restartOne, restartOwedMembers } from '../shared/restarts.js';
-import { FOR_JOINS, type ForJoins, outOfScope } from '../shared/scope.js';
-import { removeHalfMadeTemporaryVoter } from '../shared/temporary-voter.js';
 
 /** Brings back members that have their data: `stopped`, `moved`, and those with broken certificates. */
 export const etcdRepair: Role<ForJoins> = {

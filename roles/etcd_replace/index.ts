@@ -1,8 +1,8 @@
+import { withinReach } from '../../src/model/checks/health.js';
+import { verdictsThatStop } from '../../src/model/checks/verdicts.js';
 import { blocker } from '../../src/model/plan.js';
-import { withinReach } from '../../src/model/preflight/health.js';
-import { verdictsThatStop } from '../../src/model/preflight/verdicts.js';
+import { clearHost, removeFromCluster, rowToReplace } from '../../src/procedures/remove/remove.js';
 import type { Role } from '../role.js';
-import { clearHost, removeFromCluster, rowToReplace } from '../shared/removal.js';
 
 /** Removes the member of `-e member=HOST` and sets its data aside, so that `etcd_join` brings it back. */
 export const etcdReplace: Role = {

@@ -1,7 +1,7 @@
-import { managedRows } from '../../src/model/cluster.js';
-import { quorumHeld } from '../../src/model/preflight/health.js';
+import { quorumHeld } from '../../src/model/checks/health.js';
+import { managedRows } from '../../src/model/cluster/cluster.js';
+import { inRestartOrder, restartOne } from '../../src/procedures/restart.js';
 import type { Role } from '../role.js';
-import { inRestartOrder, restartOne } from '../shared/restarts.js';
 
 /** Restarts the running members one at a time, the leader last. */
 export const etcdRestart: Role = {

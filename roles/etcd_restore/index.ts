@@ -1,16 +1,16 @@
-import { type HostRow, hostRows, managedRows } from '../../src/model/cluster.js';
+import { type HostRow, hostRows, managedRows } from '../../src/model/cluster/cluster.js';
+import { dataOf, isPackageDefault, rebuildOf } from '../../src/model/cluster/membership.js';
 import { QuorateError } from '../../src/model/errors.js';
-import { hostFacts, type SnapshotFile } from '../../src/model/facts.js';
-import { dataOf, isPackageDefault, rebuildOf } from '../../src/model/membership.js';
+import { hostFacts, type SnapshotFile } from '../../src/model/facts/facts.js';
+import { dataDirOf } from '../../src/model/facts/settings.js';
 import { blocker, type Finding, warning } from '../../src/model/plan.js';
-import { dataDirOf } from '../../src/model/settings.js';
 import { size } from '../../src/model/words.js';
+import { clear, record } from '../../src/procedures/intents.js';
+import { notOursToFence, riskUnfenced } from '../../src/procedures/rebuild/fence.js';
+import { stageFreshMember } from '../../src/procedures/rebuild/fresh-member.js';
+import { ensureSnapshot } from '../../src/procedures/snapshot.js';
 import { RESTORE_TOOL, unpackSnapshot } from '../../src/steps/unpack-snapshot.js';
 import type { Draft, Role } from '../role.js';
-import { stageFreshMember } from '../shared/fresh-member.js';
-import { clear, record } from '../shared/intents.js';
-import { notOursToFence, riskUnfenced } from '../shared/rebuild.js';
-import { ensureSnapshot } from '../shared/snapshot.js';
 
 const CAN_RESTORE = `${RESTORE_TOOL} --help`;
 const CAN_BUMP = `${CAN_RESTORE} 2>&1 | grep -q bump-revision`;

@@ -1,7 +1,7 @@
-import { hostRows } from '../../src/model/cluster.js';
+import { hostRows } from '../../src/model/cluster/cluster.js';
 import { warning } from '../../src/model/plan.js';
+import { retire, retiredInOrder } from '../../src/procedures/remove/remove.js';
 import type { Role } from '../role.js';
-import { retire, retiredInOrder } from '../shared/removal.js';
 
 /** Removes, stops and disables retired members: those that are down first, and the leader last. */
 export const etcdRetire: Role = {

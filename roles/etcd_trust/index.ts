@@ -1,20 +1,20 @@
-import { blueprintFor } from '../../src/model/blueprint.js';
-import type { Cluster } from '../../src/model/cluster.js';
-import { present } from '../../src/model/facts.js';
-import { describeNeed, leafFault, leafProblem, type Need, needsOf } from '../../src/model/leaves.js';
-import { clientParties, expectedMasters, loaded, type Party, parties } from '../../src/model/parties.js';
+import { blueprintFor } from '../../src/model/cluster/blueprint.js';
+import type { Cluster } from '../../src/model/cluster/cluster.js';
+import { present } from '../../src/model/facts/facts.js';
 import { blocker } from '../../src/model/plan.js';
-import { caChange, caName, inDate, issuers } from '../../src/model/trust.js';
+import { describeNeed, leafFault, leafProblem, type Need, needsOf } from '../../src/model/tls/leaves.js';
+import { clientParties, expectedMasters, loaded, type Party, parties } from '../../src/model/tls/parties.js';
+import { caChange, caName, inDate, issuers } from '../../src/model/tls/trust.js';
 import { listed } from '../../src/model/words.js';
+import { beginCaChange, caHosts, everyoneWithinReach } from '../../src/procedures/ca-change/begin.js';
+import { caDays, canSign, current, renewDays, unshare } from '../../src/procedures/certificates/issue.js';
+import { certificateHolders } from '../../src/procedures/certificates/leaves.js';
+import { changeTrust } from '../../src/procedures/certificates/trust-files.js';
+import { FOR_JOINS, type ForJoins, joiners, outOfScope } from '../../src/procedures/join/scope.js';
+import { membersInRestartOrder, restartOne, restartOwedClients } from '../../src/procedures/restart.js';
 import { createCa } from '../../src/steps/create-ca.js';
 import { storeCa } from '../../src/steps/store-ca.js';
 import { BOOLEAN, type Draft, type Role } from '../role.js';
-import { beginCaChange, caHosts, everyoneWithinReach } from '../shared/ca-change.js';
-import { caDays, canSign, current, renewDays, unshare } from '../shared/certificates.js';
-import { certificateHolders } from '../shared/leaves.js';
-import { membersInRestartOrder, restartOne, restartOwedClients } from '../shared/restarts.js';
-import { FOR_JOINS, type ForJoins, joiners, outOfScope } from '../shared/scope.js';
-import { changeTrust } from '../shared/trust-files.js';
 
 interface Vars extends ForJoins {
   for_renewal: boolean;

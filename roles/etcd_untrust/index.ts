@@ -1,14 +1,14 @@
 import { posix } from 'node:path';
-import { certsIn, clientParties, ETCD, keyBeside, type Party, sharedFiles } from '../../src/model/parties.js';
-import { caChange } from '../../src/model/trust.js';
+import { certsIn, clientParties, ETCD, keyBeside, type Party, sharedFiles } from '../../src/model/tls/parties.js';
+import { caChange } from '../../src/model/tls/trust.js';
+import { caHosts, everyoneWithinReach } from '../../src/procedures/ca-change/begin.js';
+import { current } from '../../src/procedures/certificates/issue.js';
+import { certificateHolders } from '../../src/procedures/certificates/leaves.js';
+import { changeTrust } from '../../src/procedures/certificates/trust-files.js';
+import { clear } from '../../src/procedures/intents.js';
+import { membersInRestartOrder, restartOne, restartOwedClients } from '../../src/procedures/restart.js';
 import { storeCa } from '../../src/steps/store-ca.js';
 import type { Draft, Role } from '../role.js';
-import { caHosts, everyoneWithinReach } from '../shared/ca-change.js';
-import { current } from '../shared/certificates.js';
-import { clear } from '../shared/intents.js';
-import { certificateHolders } from '../shared/leaves.js';
-import { membersInRestartOrder, restartOne, restartOwedClients } from '../shared/restarts.js';
-import { changeTrust } from '../shared/trust-files.js';
 
 /** The last third of a change of CA: the outgoing one is dropped. */
 export const etcdUntrust: Role = {

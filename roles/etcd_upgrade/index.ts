@@ -1,13 +1,13 @@
-import { type Cluster, type HostRow, managedRows } from '../../src/model/cluster.js';
+import { everyVoterUp, noAlarms, quorumHeld } from '../../src/model/checks/health.js';
+import { knownFaults } from '../../src/model/checks/versions.js';
+import { type Cluster, type HostRow, managedRows } from '../../src/model/cluster/cluster.js';
+import { atLeast, compareVersions, minorOf } from '../../src/model/facts/version.js';
 import { blocker, type Finding, warning } from '../../src/model/plan.js';
-import { everyVoterUp, noAlarms, quorumHeld } from '../../src/model/preflight/health.js';
-import { knownFaults } from '../../src/model/preflight/versions.js';
-import { atLeast, compareVersions, minorOf } from '../../src/model/version.js';
+import { usableArchive } from '../../src/procedures/archive.js';
+import { inRestartOrder, restartOne } from '../../src/procedures/restart.js';
+import { ensureSnapshot } from '../../src/procedures/snapshot.js';
 import { installRelease } from '../../src/steps/install-release.js';
 import type { Role } from '../role.js';
-import { usableArchive } from '../shared/archive.js';
-import { inRestartOrder, restartOne } from '../shared/restarts.js';
-import { ensureSnapshot } from '../shared/snapshot.js';
 
 /** Installs the release in `-e etcd_archive=FILE` on one member at a time, the leader last. */
 export const etcdUpgrade: Role = {

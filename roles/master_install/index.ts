@@ -1,16 +1,16 @@
-import { wantedEndpoints } from '../../src/model/endpoints.js';
-import { hostFacts, present } from '../../src/model/facts.js';
-import { clientParties, expectedMasters, modelMaster } from '../../src/model/parties.js';
+import { withinReach } from '../../src/model/checks/health.js';
+import { wantedEndpoints } from '../../src/model/cluster/endpoints.js';
+import { hostFacts, present } from '../../src/model/facts/facts.js';
 import { warning } from '../../src/model/plan.js';
-import { withinReach } from '../../src/model/preflight/health.js';
+import { clientParties, expectedMasters, modelMaster } from '../../src/model/tls/parties.js';
 import { listed, unique } from '../../src/model/words.js';
+import { equip } from '../../src/procedures/certificates/leaves.js';
+import { clear, record } from '../../src/procedures/intents.js';
 import { copyFiles } from '../../src/steps/copy-files.js';
 import { editClient } from '../../src/steps/edit-client.js';
 import { installMaster } from '../../src/steps/install-master.js';
 import { type Command, runCommand } from '../../src/steps/run-command.js';
 import type { Draft, Role } from '../role.js';
-import { clear, record } from '../shared/intents.js';
-import { equip } from '../shared/leaves.js';
 
 /** Runs the platform's installer for each host in `new_masters`, then gives it its certificate and URLs. */
 export const masterInstall: Role<{ timeout: number }> = {

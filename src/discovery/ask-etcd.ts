@@ -1,6 +1,6 @@
-import type { Access } from '../model/access.js';
+import type { Access } from '../model/cluster/access.js';
 import { messageOf } from '../model/errors.js';
-import type { Answer, Installation } from '../model/facts.js';
+import type { Answer, Installation } from '../model/facts/facts.js';
 import { EtcdError } from '../remote/errors.js';
 import type { Fleet } from '../remote/fleet.js';
 

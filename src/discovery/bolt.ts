@@ -1,4 +1,4 @@
-import type { Disk } from '../model/facts.js';
+import type { Disk } from '../model/facts/facts.js';
 
 const MAGIC = 0xed0cdaed;
 const PAGE_HEADER = 16;

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import type { CertInfo } from '../model/certificate.js';
-import type { Certificate, Facts, HostFacts } from '../model/facts.js';
-import { STATE_DIR } from '../model/intent.js';
+import type { CertInfo } from '../model/facts/certificate.js';
+import type { Certificate, Facts, HostFacts } from '../model/facts/facts.js';
+import { STATE_DIR } from '../model/facts/intent.js';
 import { memo } from '../model/memo.js';
 import { unique } from '../model/words.js';
 import { describeCertificate, isSignedBy, keyIdOf, splitPem } from '../pki/inspect.js';

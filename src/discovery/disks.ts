@@ -1,5 +1,5 @@
-import type { Disk, Settings } from '../model/facts.js';
-import { databaseOf, dataDirOf } from '../model/settings.js';
+import type { Disk, Settings } from '../model/facts/facts.js';
+import { databaseOf, dataDirOf } from '../model/facts/settings.js';
 import type { Survey } from '../platforms/survey.js';
 import { sh } from '../remote/quote.js';
 import { databaseContent } from './bolt.js';

@@ -1,5 +1,5 @@
-import { type Cluster, voters } from '../model/cluster.js';
-import { atLeast } from '../model/version.js';
+import { type Cluster, voters } from '../model/cluster/cluster.js';
+import { atLeast } from '../model/facts/version.js';
 import { unique } from '../model/words.js';
 import type { Fleet } from '../remote/fleet.js';
 import { poll } from '../remote/poll.js';

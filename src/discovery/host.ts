@@ -1,10 +1,10 @@
-import type { DesiredHost } from '../model/desired.js';
-import type { HostFacts, Installation } from '../model/facts.js';
-import { STATE_DIR } from '../model/intent.js';
-import { isEtcdHost } from '../model/membership.js';
-import { clientParty, memberParty } from '../model/parties.js';
-import { urlsOf } from '../model/settings.js';
-import { parseUrl } from '../model/urls.js';
+import { isEtcdHost } from '../model/cluster/membership.js';
+import type { DesiredHost } from '../model/facts/desired.js';
+import type { HostFacts, Installation } from '../model/facts/facts.js';
+import { STATE_DIR } from '../model/facts/intent.js';
+import { urlsOf } from '../model/facts/settings.js';
+import { parseUrl } from '../model/facts/urls.js';
+import { clientParty, memberParty } from '../model/tls/parties.js';
 import { CLIENT_PLATFORMS, MEMBER_PLATFORMS } from '../platforms/index.js';
 import { mask } from '../platforms/mask.js';
 import { Unrecognised } from '../platforms/platform.js';

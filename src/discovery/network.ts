@@ -1,5 +1,5 @@
-import type { Address } from '../model/facts.js';
-import { canonicalHost, isSpecific, onNetwork } from '../model/urls.js';
+import type { Address } from '../model/facts/facts.js';
+import { canonicalHost, isSpecific, onNetwork } from '../model/facts/urls.js';
 import { unique } from '../model/words.js';
 import type { Survey } from '../platforms/survey.js';
 

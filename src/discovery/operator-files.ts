@@ -2,9 +2,9 @@ import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { posix } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import type { ClusterVars } from '../model/desired.js';
 import { messageOf, QuorateError } from '../model/errors.js';
-import type { Facts, ReleaseArchive, SnapshotFile } from '../model/facts.js';
+import type { ClusterVars } from '../model/facts/desired.js';
+import type { Facts, ReleaseArchive, SnapshotFile } from '../model/facts/facts.js';
 import { fileDigest } from '../remote/local-files.js';
 
 const DIGEST_BYTES = 32;

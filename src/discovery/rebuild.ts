@@ -1,9 +1,9 @@
-import { type Cluster, hostRows } from '../model/cluster.js';
-import type { DesiredHost } from '../model/desired.js';
-import type { HostFacts } from '../model/facts.js';
-import { BINARY_PATHS, FRESH_DATA_DIR } from '../model/fresh-layout.js';
-import { dataOf } from '../model/membership.js';
-import { databaseOf, dataDirOf } from '../model/settings.js';
+import { type Cluster, hostRows } from '../model/cluster/cluster.js';
+import { dataOf } from '../model/cluster/membership.js';
+import type { DesiredHost } from '../model/facts/desired.js';
+import type { HostFacts } from '../model/facts/facts.js';
+import { BINARY_PATHS, FRESH_DATA_DIR } from '../model/facts/fresh-layout.js';
+import { databaseOf, dataDirOf } from '../model/facts/settings.js';
 import { unique } from '../model/words.js';
 import type { Survey } from '../platforms/survey.js';
 import { sh } from '../remote/quote.js';

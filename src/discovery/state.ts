@@ -1,6 +1,6 @@
-import type { HostFacts } from '../model/facts.js';
-import { INTENT_KINDS, type Intent, STATE_DIR } from '../model/intent.js';
-import { ETCD } from '../model/parties.js';
+import type { HostFacts } from '../model/facts/facts.js';
+import { INTENT_KINDS, type Intent, STATE_DIR } from '../model/facts/intent.js';
+import { ETCD } from '../model/tls/parties.js';
 import type { Survey } from '../platforms/survey.js';
 import type { CertificateReader } from './certificates.js';
 

@@ -1,4 +1,4 @@
-import { type Cluster, voters } from '../model/cluster.js';
+import { type Cluster, voters } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError } from '../model/errors.js';
 import type { PlannedStep } from '../model/plan.js';
 import { count, unique } from '../model/words.js';

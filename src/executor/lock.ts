@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { hostname, userInfo } from 'node:os';
 import { createInterface } from 'node:readline';
-import { type Cluster, tally, voters } from '../model/cluster.js';
+import { type Cluster, tally, voters } from '../model/cluster/cluster.js';
 import { QuorateError, Refusal } from '../model/errors.js';
 import { listed } from '../model/words.js';
 import { commandFailure } from '../remote/commands.js';

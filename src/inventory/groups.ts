@@ -1,5 +1,5 @@
-import type { DesiredHost } from '../model/desired.js';
 import { QuorateError } from '../model/errors.js';
+import type { DesiredHost } from '../model/facts/desired.js';
 import { type Graph, groupsOf, type Host, hostsOf } from './graph.js';
 import { NAME_PATTERN } from './schemas.js';
 import { byCodePoint, errorAt, quoted, visible } from './values.js';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { ClusterVars, Desired, DesiredHost, HostVars } from '../model/desired.js';
+import type { ClusterVars, Desired, DesiredHost, HostVars } from '../model/facts/desired.js';
 import type { Connection } from '../remote/shell.js';
 import { Connections } from './connections.js';
 import { Evaluator } from './evaluator.js';

@@ -1,7 +1,7 @@
 import { createHash, createPrivateKey, createPublicKey, type KeyObject, X509Certificate } from 'node:crypto';
-import type { CertInfo } from '../model/certificate.js';
 import { messageOf, QuorateError } from '../model/errors.js';
-import { canonicalHost } from '../model/urls.js';
+import type { CertInfo } from '../model/facts/certificate.js';
+import { canonicalHost } from '../model/facts/urls.js';
 
 export const SERVER_AUTH = '1.3.6.1.5.5.7.3.1';
 export const CLIENT_AUTH = '1.3.6.1.5.5.7.3.2';

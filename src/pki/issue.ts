@@ -2,8 +2,8 @@ import { KeyObject, randomBytes, webcrypto } from 'node:crypto';
 import { isIP } from 'node:net';
 import type * as X509 from '@peculiar/x509';
 import { QuorateError } from '../model/errors.js';
-import type { Request } from '../model/leaves.js';
-import { canonicalHost } from '../model/urls.js';
+import { canonicalHost } from '../model/facts/urls.js';
+import type { Request } from '../model/tls/leaves.js';
 import { CLIENT_AUTH, parseCertificate, parsePrivateKey, SERVER_AUTH } from './inspect.js';
 import { x509 } from './x509.js';
 

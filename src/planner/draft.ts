@@ -1,9 +1,9 @@
 import { createTwoFilesPatch } from 'diff';
 import type { Draft } from '../../roles/role.js';
-import { type Cluster, tally } from '../model/cluster.js';
-import { breaches } from '../model/invariants.js';
+import { breaches } from '../model/checks/invariants.js';
+import { precautions } from '../model/checks/precautions.js';
+import { type Cluster, tally } from '../model/cluster/cluster.js';
 import { blocker, type Finding, isBlocked, type PlannedStep, type Risk, warning } from '../model/plan.js';
-import { precautions } from '../model/precautions.js';
 import { Unrecognised } from '../platforms/platform.js';
 import { advance } from '../steps/advance.js';
 import type { Edit, Params, StepKind } from '../steps/step.js';

@@ -1,6 +1,6 @@
-import type { Desired } from '../model/desired.js';
 import { QuorateError } from '../model/errors.js';
-import { blankHost, type Facts } from '../model/facts.js';
+import type { Desired } from '../model/facts/desired.js';
+import { blankHost, type Facts } from '../model/facts/facts.js';
 import { listed } from '../model/words.js';
 import { having, listOf, mapOf, OBJECT, readStored, TEXT } from './validate.js';
 

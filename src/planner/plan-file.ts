@@ -1,9 +1,9 @@
 import { writeFile } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { ROLES } from '../../roles/index.js';
-import type { Cluster } from '../model/cluster.js';
-import type { Desired } from '../model/desired.js';
+import type { Cluster } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError, Refusal } from '../model/errors.js';
+import type { Desired } from '../model/facts/desired.js';
 import { isBlocked, type Plan, RISKS } from '../model/plan.js';
 import { listed, unique } from '../model/words.js';
 import { digestOf } from '../platforms/survey.js';

@@ -1,13 +1,13 @@
 import { ROLES } from '../../roles/index.js';
 import type { Role, Use } from '../../roles/role.js';
-import { type Cluster, tally } from '../model/cluster.js';
-import type { Desired } from '../model/desired.js';
-import { present } from '../model/facts.js';
+import { verdictsThatStop } from '../model/checks/verdicts.js';
+import { type Cluster, tally } from '../model/cluster/cluster.js';
+import type { Desired } from '../model/facts/desired.js';
+import { present } from '../model/facts/facts.js';
 import { isBlocked, type Plan, RISKS, warning } from '../model/plan.js';
-import { verdictsThatStop } from '../model/preflight/verdicts.js';
 import { count } from '../model/words.js';
-import { controllerOf } from '../platforms/controllers/index.js';
-import { underController } from '../platforms/controllers/roles.js';
+import { controllerOf } from '../owners/index.js';
+import { underController } from '../owners/roles.js';
 import { PlanDraft, Stuck } from './draft.js';
 import type { Playbook } from './playbook.js';
 

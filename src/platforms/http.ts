@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from 'node:tls';
 import { messageOf } from '../model/errors.js';
-import { parseUrl } from '../model/urls.js';
+import { parseUrl } from '../model/facts/urls.js';
 import { within } from '../remote/deadline.js';
 import type { Shell } from '../remote/shell.js';
 

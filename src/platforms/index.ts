@@ -1,4 +1,4 @@
-import { type Client, type Installation, present } from '../model/facts.js';
+import { type Client, type Installation, present } from '../model/facts/facts.js';
 import { declared, unlessDeclared } from './clients/declared.js';
 import { etcdEvents } from './clients/etcd-events.js';
 import { kubeApiserverPod } from './clients/kube-apiserver-pod.js';
@@ -6,13 +6,14 @@ import { kubeApiserverUnit } from './clients/kube-apiserver-unit.js';
 import { kubeadmConfig } from './clients/kubeadm-config.js';
 import { openshiftMaster } from './clients/openshift-master.js';
 import { patroni } from './clients/patroni.js';
-import { CONTROLLED_MEMBERS } from './controllers/members.js';
+import { k0sMember } from './members/k0s.js';
+import { openshiftNode } from './members/openshift-node.js';
 import { staticPod } from './members/static-pod.js';
 import { systemd } from './members/systemd.js';
 import type { ClientPlatform, MemberPlatform } from './platform.js';
 
 /** Where a host fits several, a running etcd wins, then an enabled one, then this order. */
-export const MEMBER_PLATFORMS: MemberPlatform[] = [systemd, staticPod, ...CONTROLLED_MEMBERS];
+export const MEMBER_PLATFORMS: MemberPlatform[] = [systemd, staticPod, k0sMember, openshiftNode];
 
 export const CLIENT_PLATFORMS: ClientPlatform[] = [
   ...[etcdEvents, openshiftMaster, kubeApiserverUnit, kubeApiserverPod, kubeadmConfig, patroni].map(unlessDeclared),

@@ -1,5 +1,5 @@
-import type { DesiredHost } from '../model/desired.js';
-import type { Client, ConfigFile, Installation, Settings } from '../model/facts.js';
+import type { DesiredHost } from '../model/facts/desired.js';
+import type { Client, ConfigFile, Installation, Settings } from '../model/facts/facts.js';
 import type { Shell } from '../remote/shell.js';
 import type { Survey } from './survey.js';
 

@@ -1,4 +1,4 @@
-import type { Installation, Settings } from '../model/facts.js';
+import type { Installation, Settings } from '../model/facts/facts.js';
 import { settingsFromEnv } from './config/env.js';
 import { settingsFromArgs } from './config/flags.js';
 import type { Survey } from './survey.js';

@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from 'node:crypto';
-import type { ConfigFile } from '../model/facts.js';
+import type { ConfigFile } from '../model/facts/facts.js';
 import { memo } from '../model/memo.js';
 import { commandFailure } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';

@@ -1,4 +1,4 @@
-import type { ConfigFile } from '../model/facts.js';
+import type { ConfigFile } from '../model/facts/facts.js';
 import { sh } from '../remote/quote.js';
 import type { Survey } from './survey.js';
 

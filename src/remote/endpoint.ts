@@ -1,6 +1,6 @@
 import { checkServerIdentity, createSecureContext, type PeerCertificate, type SecureContext } from 'node:tls';
+import { parseUrl } from '../model/facts/urls.js';
 import { memo } from '../model/memo.js';
-import { parseUrl } from '../model/urls.js';
 import { EtcdError } from './errors.js';
 
 /** PEM texts. */

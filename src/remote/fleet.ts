@@ -1,4 +1,4 @@
-import type { Access } from '../model/access.js';
+import type { Access } from '../model/cluster/access.js';
 import { QuorateError } from '../model/errors.js';
 import { memo } from '../model/memo.js';
 import { type ConnectOptions, connect } from './connect.js';

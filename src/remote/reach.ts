@@ -1,4 +1,4 @@
-import type { Reach } from '../model/facts.js';
+import type { Reach } from '../model/facts/facts.js';
 import { within } from './deadline.js';
 import { ForwardError } from './errors.js';
 import { sh } from './quote.js';

@@ -1,5 +1,5 @@
-import type { Row } from '../model/cluster.js';
-import { databaseOf } from '../model/settings.js';
+import type { Row } from '../model/cluster/cluster.js';
+import { databaseOf } from '../model/facts/settings.js';
 import { LONG_MS } from './deadline.js';
 import type { Fleet } from './fleet.js';
 import { sh } from './quote.js';

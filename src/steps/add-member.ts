@@ -1,8 +1,8 @@
-import { managedRows } from '../model/cluster.js';
+import { managedRows } from '../model/cluster/cluster.js';
+import { pendingId } from '../model/cluster/membership.js';
 import { QuorateError } from '../model/errors.js';
-import { pendingId } from '../model/membership.js';
-import { setMembers } from '../model/simulate.js';
-import { parseUrl } from '../model/urls.js';
+import { parseUrl } from '../model/facts/urls.js';
+import { setMembers } from '../model/simulate/members.js';
 import { reach } from '../remote/reach.js';
 import type { Live, StepKind } from './step.js';
 import { changeMembership, findMember } from './support/members.js';

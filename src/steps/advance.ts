@@ -1,4 +1,4 @@
-import { type Cluster, interpret } from '../model/cluster.js';
+import { type Cluster, interpret } from '../model/cluster/cluster.js';
 import type { Params, StepKind } from './step.js';
 
 /** The cluster after a step, in simulation. */

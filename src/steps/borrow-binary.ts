@@ -1,5 +1,5 @@
-import { etcdOn } from '../model/facts.js';
-import { MAKE_STATE_DIR, STATE_DIR } from '../model/intent.js';
+import { etcdOn } from '../model/facts/facts.js';
+import { MAKE_STATE_DIR, STATE_DIR } from '../model/facts/intent.js';
 import { must } from '../remote/commands.js';
 import type { StepKind } from './step.js';
 import { copyProgram } from './support/running-etcd.js';

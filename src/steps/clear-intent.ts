@@ -1,5 +1,5 @@
-import { hostFacts } from '../model/facts.js';
-import { intentName } from '../model/intent.js';
+import { hostFacts } from '../model/facts/facts.js';
+import { intentName } from '../model/facts/intent.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
 import type { StepKind } from './step.js';

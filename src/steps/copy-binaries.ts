@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { hostRows } from '../model/cluster.js';
-import { hostFacts } from '../model/facts.js';
+import { hostRows } from '../model/cluster/cluster.js';
+import { hostFacts } from '../model/facts/facts.js';
 import { must } from '../remote/commands.js';
 import { readStream, writeStream } from '../remote/files.js';
 import { sh } from '../remote/quote.js';

@@ -1,5 +1,5 @@
 import { QuorateError } from '../model/errors.js';
-import { hostFacts } from '../model/facts.js';
+import { hostFacts } from '../model/facts/facts.js';
 import { listed } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { readFile } from '../remote/files.js';

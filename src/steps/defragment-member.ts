@@ -1,4 +1,4 @@
-import { rowOf } from '../model/cluster.js';
+import { rowOf } from '../model/cluster/cluster.js';
 import { size } from '../model/words.js';
 import { LONG_MS } from '../remote/deadline.js';
 import { readAhead } from '../remote/read-ahead.js';

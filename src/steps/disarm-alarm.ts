@@ -1,4 +1,4 @@
-import { managedRows } from '../model/cluster.js';
+import { managedRows } from '../model/cluster/cluster.js';
 import { QuorateError } from '../model/errors.js';
 import { size } from '../model/words.js';
 import type { StepKind } from './step.js';

@@ -1,7 +1,7 @@
 import { createWriteStream, existsSync } from 'node:fs';
 import { link, rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
-import { rowOf } from '../model/cluster.js';
+import { rowOf } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError } from '../model/errors.js';
 import { stamp } from '../model/words.js';
 import type { StepKind } from './step.js';

@@ -1,12 +1,12 @@
-import type { Cluster } from '../model/cluster.js';
-import { type Client, type Facts, hostFacts, present } from '../model/facts.js';
+import type { Cluster } from '../model/cluster/cluster.js';
+import { type Client, type Facts, hostFacts, present } from '../model/facts/facts.js';
+import { simulateOwed } from '../model/simulate/owed.js';
 import { listed } from '../model/words.js';
 import { plainValue } from '../platforms/config/edit.js';
 import { clientPlatform } from '../platforms/index.js';
 import type { ClientChange } from '../platforms/platform.js';
 import type { Edit, StepKind } from './step.js';
 import { parkedCopy, readForEdit } from './support/edit-text.js';
-import { simulateOwed } from './support/owed.js';
 
 export interface ClientParams {
   host: string;

@@ -1,11 +1,11 @@
-import type { Cluster } from '../model/cluster.js';
-import { etcdOn, hostFacts } from '../model/facts.js';
-import { ETCD } from '../model/parties.js';
+import type { Cluster } from '../model/cluster/cluster.js';
+import { etcdOn, hostFacts } from '../model/facts/facts.js';
+import { simulateOwed } from '../model/simulate/owed.js';
+import { ETCD } from '../model/tls/parties.js';
 import { listed } from '../model/words.js';
 import type { ConfigEdit } from '../platforms/config/edit.js';
 import type { Edit, StepKind } from './step.js';
 import { editedFiles, readEdited } from './support/member-config.js';
-import { simulateOwed } from './support/owed.js';
 
 interface EditConfig extends ConfigEdit {
   host: string;

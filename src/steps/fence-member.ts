@@ -1,4 +1,4 @@
-import { hostFacts } from '../model/facts.js';
+import { hostFacts } from '../model/facts/facts.js';
 import type { StepKind } from './step.js';
 import { stopMember } from './stop-member.js';
 

@@ -1,5 +1,5 @@
-import { etcdOn } from '../model/facts.js';
-import { clientUrlsOf, dataDirOf, peerUrlsOf } from '../model/settings.js';
+import { etcdOn } from '../model/facts/facts.js';
+import { clientUrlsOf, dataDirOf, peerUrlsOf } from '../model/facts/settings.js';
 import { must } from '../remote/commands.js';
 import { LONG_MS } from '../remote/deadline.js';
 import { sh } from '../remote/quote.js';

@@ -1,6 +1,6 @@
-import { interpret, rowOf } from '../model/cluster.js';
+import { interpret, rowOf } from '../model/cluster/cluster.js';
 import { QuorateError } from '../model/errors.js';
-import { etcdOn } from '../model/facts.js';
+import { etcdOn } from '../model/facts/facts.js';
 import { memberPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import { seedDisk } from './install-restored-data.js';

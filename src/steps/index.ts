@@ -1,4 +1,4 @@
-import { CONTROLLERS } from '../platforms/controllers/index.js';
+import { CONTROLLERS } from '../owners/index.js';
 import { addMember } from './add-member.js';
 import { borrowBinary } from './borrow-binary.js';
 import { clearIntent } from './clear-intent.js';

@@ -1,6 +1,6 @@
-import { addressNear } from '../model/address.js';
-import { hostFacts } from '../model/facts.js';
-import { clientFor } from '../model/parties.js';
+import { addressNear } from '../model/cluster/address.js';
+import { hostFacts } from '../model/facts/facts.js';
+import { clientFor } from '../model/tls/parties.js';
 import { renamed, unique } from '../model/words.js';
 import { clientOf } from './edit-client.js';
 import { type Command, execute } from './run-command.js';

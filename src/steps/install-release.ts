@@ -1,14 +1,14 @@
 import { posix } from 'node:path';
 import { QuorateError } from '../model/errors.js';
-import { hostFacts, type ReleaseArchive } from '../model/facts.js';
-import { ETCD } from '../model/parties.js';
+import { hostFacts, type ReleaseArchive } from '../model/facts/facts.js';
+import { simulateOwed } from '../model/simulate/owed.js';
+import { ETCD } from '../model/tls/parties.js';
 import { listed, stamp } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { writeStream } from '../remote/files.js';
 import { fileDigest } from '../remote/local-files.js';
 import { sh } from '../remote/quote.js';
 import type { StepKind } from './step.js';
-import { simulateOwed } from './support/owed.js';
 
 interface InstallRelease {
   host: string;

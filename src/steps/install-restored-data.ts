@@ -1,6 +1,6 @@
-import { etcdOn, type Facts, hostFacts } from '../model/facts.js';
-import { pendingId } from '../model/membership.js';
-import { dataDirOf } from '../model/settings.js';
+import { pendingId } from '../model/cluster/membership.js';
+import { etcdOn, type Facts, hostFacts } from '../model/facts/facts.js';
+import { dataDirOf } from '../model/facts/settings.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
 import type { StepKind } from './step.js';

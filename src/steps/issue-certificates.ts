@@ -1,16 +1,16 @@
 import { posix } from 'node:path';
-import type { Cluster } from '../model/cluster.js';
-import { type Facts, hostFacts, type PkiFile, present } from '../model/facts.js';
-import type { Need } from '../model/leaves.js';
-import { ETCD } from '../model/parties.js';
-import { reviveIfMended } from '../model/simulate.js';
+import type { Cluster } from '../model/cluster/cluster.js';
+import { type Facts, hostFacts, type PkiFile, present } from '../model/facts/facts.js';
+import { reviveIfMended } from '../model/simulate/members.js';
+import { isRunning, simulateOwed } from '../model/simulate/owed.js';
+import type { Need } from '../model/tls/leaves.js';
+import { ETCD } from '../model/tls/parties.js';
 import { listed, unique } from '../model/words.js';
 import type { FileToWrite } from '../remote/files.js';
 import type { StepKind } from './step.js';
 import { authorityOf, chainOf } from './support/authority.js';
 import { checkAccepted, checkServed, type NewLeaf } from './support/handshakes.js';
 import { refuseLinksToShared } from './support/links.js';
-import { isRunning, simulateOwed } from './support/owed.js';
 
 export interface Order extends Need {
   ca: string;

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { hostFacts } from '../model/facts.js';
+import { hostFacts } from '../model/facts/facts.js';
 import { listed, unique } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';

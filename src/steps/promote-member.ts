@@ -1,6 +1,6 @@
-import { memberOn } from '../model/cluster.js';
-import { type Member, present } from '../model/facts.js';
-import { changeMember } from '../model/simulate.js';
+import { memberOn } from '../model/cluster/cluster.js';
+import { type Member, present } from '../model/facts/facts.js';
+import { changeMember } from '../model/simulate/members.js';
 import type { StepKind } from './step.js';
 import { changeMembership, findMember } from './support/members.js';
 

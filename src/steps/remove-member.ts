@@ -1,10 +1,10 @@
-import type { Cluster, Row } from '../model/cluster.js';
+import type { Cluster, Row } from '../model/cluster/cluster.js';
+import { isPending } from '../model/cluster/membership.js';
 import { QuorateError } from '../model/errors.js';
-import { type Member, present } from '../model/facts.js';
-import { isPending } from '../model/membership.js';
-import { setMembers } from '../model/simulate.js';
-import { parseUrl } from '../model/urls.js';
-import { atLeast } from '../model/version.js';
+import { type Member, present } from '../model/facts/facts.js';
+import { parseUrl } from '../model/facts/urls.js';
+import { atLeast } from '../model/facts/version.js';
+import { setMembers } from '../model/simulate/members.js';
 import { reach } from '../remote/reach.js';
 import type { Live, StepKind } from './step.js';
 import { askVoters, changeMembership, findMember, handOver, LOOK_AGAIN } from './support/members.js';

@@ -1,5 +1,5 @@
 import { messageOf, QuorateError } from '../model/errors.js';
-import { hostFacts, present } from '../model/facts.js';
+import { hostFacts, present } from '../model/facts/facts.js';
 import { clientPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import { GiveUp, poll } from '../remote/poll.js';

@@ -1,9 +1,9 @@
-import { type Cluster, memberOn, rowOf } from '../model/cluster.js';
+import { type Cluster, memberOn, rowOf } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError } from '../model/errors.js';
-import { etcdOn } from '../model/facts.js';
-import { ETCD } from '../model/parties.js';
-import { bringUp } from '../model/simulate.js';
-import { atLeast } from '../model/version.js';
+import { etcdOn } from '../model/facts/facts.js';
+import { atLeast } from '../model/facts/version.js';
+import { bringUp } from '../model/simulate/members.js';
+import { ETCD } from '../model/tls/parties.js';
 import { memberPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import type { StepKind } from './step.js';

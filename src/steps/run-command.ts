@@ -1,6 +1,6 @@
 import { QuorateError } from '../model/errors.js';
-import { hostFacts } from '../model/facts.js';
-import { hostOf } from '../model/urls.js';
+import { hostFacts } from '../model/facts/facts.js';
+import { hostOf } from '../model/facts/urls.js';
 import { logTail } from '../platforms/mask.js';
 import type { Live, StepKind } from './step.js';
 

@@ -1,5 +1,5 @@
-import { rowOf } from '../model/cluster.js';
-import { MAKE_STATE_DIR, STATE_DIR } from '../model/intent.js';
+import { rowOf } from '../model/cluster/cluster.js';
+import { MAKE_STATE_DIR, STATE_DIR } from '../model/facts/intent.js';
 import { stamp } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { writeStream } from '../remote/files.js';

@@ -1,4 +1,4 @@
-import { hostFacts } from '../model/facts.js';
+import { hostFacts } from '../model/facts/facts.js';
 import { listed } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';

@@ -1,9 +1,9 @@
-import { type HostRow, memberOn, rowOf } from '../model/cluster.js';
+import { type HostRow, memberOn, rowOf } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError } from '../model/errors.js';
-import { etcdOn, type Installation, present } from '../model/facts.js';
-import { ETCD } from '../model/parties.js';
-import { dataDirOf } from '../model/settings.js';
-import { bringUp } from '../model/simulate.js';
+import { etcdOn, type Installation, present } from '../model/facts/facts.js';
+import { dataDirOf } from '../model/facts/settings.js';
+import { bringUp } from '../model/simulate/members.js';
+import { ETCD } from '../model/tls/parties.js';
 import { memberPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import { removeFromList } from './remove-member.js';

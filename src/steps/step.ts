@@ -1,5 +1,5 @@
-import type { Cluster } from '../model/cluster.js';
-import type { Facts } from '../model/facts.js';
+import type { Cluster } from '../model/cluster/cluster.js';
+import type { Facts } from '../model/facts/facts.js';
 import type { Risk } from '../model/plan.js';
 import type { Authority } from '../pki/issue.js';
 import type { Fleet } from '../remote/fleet.js';

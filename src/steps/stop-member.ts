@@ -1,6 +1,6 @@
-import { etcdOn, hostFacts, type Installation } from '../model/facts.js';
-import { ETCD } from '../model/parties.js';
-import { takeDown } from '../model/simulate.js';
+import { etcdOn, hostFacts, type Installation } from '../model/facts/facts.js';
+import { takeDown } from '../model/simulate/members.js';
+import { ETCD } from '../model/tls/parties.js';
 import { memberPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import type { StepKind } from './step.js';

@@ -1,4 +1,4 @@
-import { TEMPORARY_DIR } from '../model/temporary.js';
+import { TEMPORARY_DIR } from '../model/facts/temporary.js';
 import { memberPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';

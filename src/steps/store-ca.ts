@@ -1,6 +1,6 @@
-import { type Facts, hostFacts, present } from '../model/facts.js';
-import { MAKE_STATE_DIR, STATE_DIR } from '../model/intent.js';
-import { caName } from '../model/trust.js';
+import { type Facts, hostFacts, present } from '../model/facts/facts.js';
+import { MAKE_STATE_DIR, STATE_DIR } from '../model/facts/intent.js';
+import { caName } from '../model/tls/trust.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
 import type { StepKind } from './step.js';

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
-import { etcdOn, type Installation, type SnapshotFile } from '../model/facts.js';
-import { dataDirOf, peerUrlsOf } from '../model/settings.js';
+import { etcdOn, type Installation, type SnapshotFile } from '../model/facts/facts.js';
+import { dataDirOf, peerUrlsOf } from '../model/facts/settings.js';
 import { must } from '../remote/commands.js';
 import { LONG_MS } from '../remote/deadline.js';
 import { writeStream } from '../remote/files.js';

@@ -1,7 +1,7 @@
-import { memberOn, rowOf } from '../model/cluster.js';
-import type { Member } from '../model/facts.js';
-import { changeMember } from '../model/simulate.js';
-import { sameUrls } from '../model/urls.js';
+import { memberOn, rowOf } from '../model/cluster/cluster.js';
+import type { Member } from '../model/facts/facts.js';
+import { sameUrls } from '../model/facts/urls.js';
+import { changeMember } from '../model/simulate/members.js';
 import type { StepKind } from './step.js';
 import { changeMembership } from './support/members.js';
 

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import type { Cluster } from '../model/cluster.js';
-import { type ConfigFile, etcdOn, hostFacts, type Installation } from '../model/facts.js';
+import type { Cluster } from '../model/cluster/cluster.js';
+import { type ConfigFile, etcdOn, hostFacts, type Installation } from '../model/facts/facts.js';
 import { listed } from '../model/words.js';
 import type { ConfigEdit } from '../platforms/config/edit.js';
 import { memberPlatform } from '../platforms/index.js';

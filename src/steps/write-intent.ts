@@ -1,5 +1,5 @@
-import { hostFacts } from '../model/facts.js';
-import { type Intent, intentName, MAKE_STATE_DIR, STATE_DIR } from '../model/intent.js';
+import { hostFacts } from '../model/facts/facts.js';
+import { type Intent, intentName, MAKE_STATE_DIR, STATE_DIR } from '../model/facts/intent.js';
 import { listed } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { writeFiles } from '../remote/files.js';

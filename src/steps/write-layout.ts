@@ -1,6 +1,6 @@
-import { type ConfigFile, hostFacts, type Settings } from '../model/facts.js';
-import { FRESH_PKI } from '../model/fresh-layout.js';
-import { dataDirOf } from '../model/settings.js';
+import { type ConfigFile, hostFacts, type Settings } from '../model/facts/facts.js';
+import { FRESH_PKI } from '../model/facts/fresh-layout.js';
+import { dataDirOf } from '../model/facts/settings.js';
 import { plainValue } from '../platforms/config/edit.js';
 import { envName } from '../platforms/config/env.js';
 import { must } from '../remote/commands.js';

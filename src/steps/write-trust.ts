@@ -1,13 +1,13 @@
-import type { Cluster } from '../model/cluster.js';
-import { hostFacts } from '../model/facts.js';
-import { certsIn } from '../model/parties.js';
-import { caName } from '../model/trust.js';
+import type { Cluster } from '../model/cluster/cluster.js';
+import { hostFacts } from '../model/facts/facts.js';
+import { isRunning, simulateOwed } from '../model/simulate/owed.js';
+import { certsIn } from '../model/tls/parties.js';
+import { caName } from '../model/tls/trust.js';
 import { listed } from '../model/words.js';
 import { describeCertificate } from '../pki/inspect.js';
 import type { StepKind } from './step.js';
 import { caPem } from './support/authority.js';
 import { refuseLinksToShared } from './support/links.js';
-import { isRunning, simulateOwed } from './support/owed.js';
 
 interface WriteTrust {
   host: string;

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
-import type { Desired } from '../../src/model/desired.js';
-import type { Facts, HostFacts } from '../../src/model/facts.js';
+import type { Desired } from '../../src/model/facts/desired.js';
+import type { Facts, HostFacts } from '../../src/model/facts/facts.js';
 import type { Plan } from '../../src/model/plan.js';
 import { type Spec, world } from '../support/world.js';
 import { scenario } from './scenario.js';

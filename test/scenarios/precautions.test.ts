@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { interpret } from '../../src/model/cluster.js';
+import { interpret } from '../../src/model/cluster/cluster.js';
 import { planFor, world } from '../support/world.js';
 
 function warnings(playbook, faults = {}, active = true) {

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { loadInventory } from '../../src/inventory/index.js';
-import { interpret } from '../../src/model/cluster.js';
+import { interpret } from '../../src/model/cluster/cluster.js';
 import { isBlocked, type Plan } from '../../src/model/plan.js';
 import { readFacts } from '../../src/planner/facts-file.js';
 import { makePlan } from '../../src/planner/plan.js';

@@ -5,13 +5,13 @@ import { stripVTControlCharacters } from 'node:util';
 import { expect } from 'chai';
 import { planText } from '../../src/cli/render/plan-text.js';
 import { statusText } from '../../src/cli/render/status-text.js';
-import { type Cluster, interpret } from '../../src/model/cluster.js';
-import type { Desired } from '../../src/model/desired.js';
-import type { Facts } from '../../src/model/facts.js';
+import { type Cluster, interpret } from '../../src/model/cluster/cluster.js';
+import type { Desired } from '../../src/model/facts/desired.js';
+import type { Facts } from '../../src/model/facts/facts.js';
 import type { Plan } from '../../src/model/plan.js';
-import { statusOf } from '../../src/model/status.js';
 import { makePlan } from '../../src/planner/plan.js';
 import { loadPlaybook } from '../../src/planner/playbook.js';
+import { statusOf } from '../../src/planner/status.js';
 
 interface State {
   desired: Desired;

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { interpret } from '../../src/model/cluster.js';
+import { interpret } from '../../src/model/cluster/cluster.js';
 import { isBlocked } from '../../src/model/plan.js';
 import { after, told } from '../support/random-worlds.js';
 import { planFor, world } from '../support/world.js';

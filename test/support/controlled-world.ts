@@ -1,6 +1,6 @@
 // Clusters whose members a controller owns, made from the plain ones of world.ts.
-import { interpret } from '../../src/model/cluster.js';
-import { blankHost } from '../../src/model/facts.js';
+import { interpret } from '../../src/model/cluster/cluster.js';
+import { blankHost } from '../../src/model/facts/facts.js';
 import { ipOf, movedIpOf, type Spec, world } from './world.js';
 
 /** Each voter has an EtcdMember that names it. `records` replaces some by name, or with null takes them away. */

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import type { Cluster } from '../../src/model/cluster.js';
+import type { Cluster } from '../../src/model/cluster/cluster.js';
 import type { Plan, PlannedStep } from '../../src/model/plan.js';
 import { loadPlaybook } from '../../src/planner/playbook.js';
 import { advance } from '../../src/steps/advance.js';

@@ -1,5 +1,5 @@
 // Judges a plan by playing its steps on a model of its own. It shares no code with the planner or its simulation.
-import type { Facts } from '../../src/model/facts.js';
+import type { Facts } from '../../src/model/facts/facts.js';
 import type { Plan } from '../../src/model/plan.js';
 import { type Fault, idOf, ipOf, movedIpOf, type Spec } from './world.js';
 import { MASTER_DIR } from './world-parts.js';

@@ -1,5 +1,5 @@
 // What `quorate facts` finds on a host in the lab's openshift layout, with names in place of hashes.
-import type { Certificate, Client, Installation, PkiFile, Settings } from '../../src/model/facts.js';
+import type { Certificate, Client, Installation, PkiFile, Settings } from '../../src/model/facts/facts.js';
 
 export const NOW = '2026-01-01T00:00:00.000Z';
 export const DATA_DIR = '/var/lib/etcd';

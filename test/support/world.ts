@@ -2,9 +2,9 @@
 //   const { cluster } = world({ members: 3, masters: ['etcd-2'], faults: { 'etcd-1': 'wiped', 'etcd-4': 'new' } });
 //   const plan = planFor(cluster, 'converge');
 // Host etcd-N is at 192.0.2.(10+N). To go beyond the faults here, change `facts` and call `interpret` again.
-import { type Cluster, interpret } from '../../src/model/cluster.js';
-import type { ClusterVars, Desired, DesiredHost, HostVars } from '../../src/model/desired.js';
-import { type Answer, blankHost, type Facts, type HostFacts, type Member } from '../../src/model/facts.js';
+import { type Cluster, interpret } from '../../src/model/cluster/cluster.js';
+import type { ClusterVars, Desired, DesiredHost, HostVars } from '../../src/model/facts/desired.js';
+import { type Answer, blankHost, type Facts, type HostFacts, type Member } from '../../src/model/facts/facts.js';
 import { makePlan } from '../../src/planner/plan.js';
 import { loadPlaybook } from '../../src/planner/playbook.js';
 import { certFile, certificate, DATA_DIR, installation, keyFile, MASTER_DIR, master, NOW } from './world-parts.js';

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { planMarkdown } from '../../src/cli/render/plan-markdown.js';
 import { warning } from '../../src/model/plan.js';
-import { statusOf } from '../../src/model/status.js';
+import { statusOf } from '../../src/planner/status.js';
 import { planFor, world } from '../support/world.js';
 
 describe('a plan as Markdown', () => {

@@ -7,13 +7,13 @@ import { planText } from '../../src/cli/render/plan-text.js';
 import { CertificateReader } from '../../src/discovery/certificates.js';
 import { readState } from '../../src/discovery/state.js';
 import { loadInventory } from '../../src/inventory/index.js';
-import { interpret } from '../../src/model/cluster.js';
+import { interpret } from '../../src/model/cluster/cluster.js';
 import { QuorateError, Refusal } from '../../src/model/errors.js';
-import { hostFacts } from '../../src/model/facts.js';
-import { statusOf } from '../../src/model/status.js';
+import { hostFacts } from '../../src/model/facts/facts.js';
 import { readFacts } from '../../src/planner/facts-file.js';
 import { desiredFor, readPlan, revalidate, savePlan } from '../../src/planner/plan-file.js';
 import { loadPlaybook } from '../../src/planner/playbook.js';
+import { statusOf } from '../../src/planner/status.js';
 import type { Survey } from '../../src/platforms/survey.js';
 import { planFor, type Spec, world } from '../support/world.js';
 

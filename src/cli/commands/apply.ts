@@ -1,7 +1,9 @@
 import { createInterface } from 'node:readline/promises';
 import { execute } from '../../executor/execute.js';
 import { Lock } from '../../executor/lock.js';
-import type { Cluster } from '../../model/cluster.js';
+import { lookAgain } from '../../executor/look-again.js';
+import { Session } from '../../executor/session.js';
+import type { Cluster } from '../../model/cluster/cluster.js';
 import { messageOf, QuorateError, Refusal } from '../../model/errors.js';
 import { isBlocked, type Plan, type PlannedStep } from '../../model/plan.js';
 import { count, listed } from '../../model/words.js';
@@ -10,11 +12,9 @@ import { basisOf, desiredFor, readPlan, revalidate } from '../../planner/plan-fi
 import { loadPlaybook, type Playbook } from '../../planner/playbook.js';
 import { stepKind } from '../../steps/index.js';
 import { EXIT } from '../exit.js';
-import { lookAgain } from '../look-again.js';
 import type { ApplyOptions } from '../options.js';
 import { showProgress } from '../render/progress.js';
 import { recap } from '../render/recap.js';
-import { Session } from '../session.js';
 import { DEFAULT_PLAYBOOK, printPlan, refuseSecretsInCommands } from './plan.js';
 
 export async function apply(name: string | undefined, options: ApplyOptions): Promise<number> {

@@ -1,7 +1,7 @@
+import { Session } from '../../executor/session.js';
 import { EXIT } from '../exit.js';
 import type { CommonOptions } from '../options.js';
 import { json } from '../render/plain.js';
-import { Session } from '../session.js';
 
 export function facts(options: CommonOptions): Promise<number> {
   return Session.with(options, async (session) => {

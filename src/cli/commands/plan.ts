@@ -1,16 +1,16 @@
-import type { Cluster } from '../../model/cluster.js';
+import { Session } from '../../executor/session.js';
+import type { Cluster } from '../../model/cluster/cluster.js';
 import { QuorateError } from '../../model/errors.js';
 import { isBlocked, type Plan } from '../../model/plan.js';
-import { statusOf } from '../../model/status.js';
 import { makePlan } from '../../planner/plan.js';
 import { savePlan } from '../../planner/plan-file.js';
 import { loadPlaybook } from '../../planner/playbook.js';
+import { statusOf } from '../../planner/status.js';
 import { EXIT } from '../exit.js';
 import type { PlanOptions } from '../options.js';
 import { json } from '../render/plain.js';
 import { planMarkdown } from '../render/plan-markdown.js';
 import { planText } from '../render/plan-text.js';
-import { Session } from '../session.js';
 
 export const DEFAULT_PLAYBOOK = 'converge';
 

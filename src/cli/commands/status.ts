@@ -1,10 +1,10 @@
 import { compareHashes } from '../../discovery/hashes.js';
-import { statusOf } from '../../model/status.js';
+import { Session } from '../../executor/session.js';
+import { statusOf } from '../../planner/status.js';
 import { EXIT } from '../exit.js';
 import type { StatusOptions } from '../options.js';
 import { json } from '../render/plain.js';
 import { statusText } from '../render/status-text.js';
-import { Session } from '../session.js';
 
 export function status(options: StatusOptions): Promise<number> {
   return Session.with(options, async (session) => {

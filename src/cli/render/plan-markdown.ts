@@ -1,5 +1,5 @@
 import type { Finding, Plan } from '../../model/plan.js';
-import type { Status } from '../../model/status.js';
+import type { Status } from '../../planner/status.js';
 import { plainData } from './plain.js';
 import { conclusion } from './plan-text.js';
 import { headline, nameOf, paragraphs, roleOf } from './status-text.js';

@@ -1,6 +1,6 @@
 import { isBlocked, type Plan, type PlannedStep } from '../../model/plan.js';
-import type { Status } from '../../model/status.js';
 import { count, listed } from '../../model/words.js';
+import type { Status } from '../../planner/status.js';
 import { colours } from './colours.js';
 import { columns, width } from './columns.js';
 import { plainData } from './plain.js';

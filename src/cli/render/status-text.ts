@@ -1,7 +1,7 @@
 import type { Consistency } from '../../discovery/hashes.js';
 import type { Finding } from '../../model/plan.js';
-import type { MemberStatus, Status } from '../../model/status.js';
 import { count, listed, size } from '../../model/words.js';
+import type { MemberStatus, Status } from '../../planner/status.js';
 import { colours } from './colours.js';
 import { columns } from './columns.js';
 import { plain, plainData } from './plain.js';

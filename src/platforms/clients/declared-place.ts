@@ -1,4 +1,4 @@
-import type { DeclaredClient } from '../../model/desired.js';
+import type { DeclaredClient } from '../../model/facts/desired.js';
 import { flagValues, setFlag } from '../config/flags.js';
 import { parseConfig } from '../config/yaml.js';
 import { yamlExcerpt } from '../config/yaml-excerpt.js';

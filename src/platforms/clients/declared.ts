@@ -1,6 +1,6 @@
-import type { DeclaredClient, DesiredHost } from '../../model/desired.js';
-import { type Client, present } from '../../model/facts.js';
-import { ETCD } from '../../model/parties.js';
+import type { DeclaredClient, DesiredHost } from '../../model/facts/desired.js';
+import { type Client, present } from '../../model/facts/facts.js';
+import { ETCD } from '../../model/tls/parties.js';
 import { renamed, unique } from '../../model/words.js';
 import { sh } from '../../remote/quote.js';
 import { logTail } from '../mask.js';

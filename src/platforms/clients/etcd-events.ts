@@ -1,4 +1,4 @@
-import { trustFileOf } from '../../model/settings.js';
+import { trustFileOf } from '../../model/facts/settings.js';
 import { sh } from '../../remote/quote.js';
 import { settingsFromEnv } from '../config/env.js';
 import { commandOf } from '../config/unit.js';

@@ -1,4 +1,4 @@
-import { present } from '../../model/facts.js';
+import { present } from '../../model/facts/facts.js';
 import { unique } from '../../model/words.js';
 import { settingsFromArgs } from '../config/flags.js';
 import { httpIllness } from '../http.js';

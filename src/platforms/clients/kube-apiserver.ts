@@ -1,5 +1,5 @@
-import type { Client, Settings } from '../../model/facts.js';
-import { dialOwn } from '../../model/urls.js';
+import type { Client, Settings } from '../../model/facts/facts.js';
+import { dialOwn } from '../../model/facts/urls.js';
 import { setFlag } from '../config/flags.js';
 import { excerptOf } from '../mask.js';
 import type { ClientChange } from '../platform.js';

@@ -1,5 +1,5 @@
 import { QuorateError } from '../../model/errors.js';
-import { MAKE_STATE_DIR, STATE_DIR } from '../../model/intent.js';
+import { MAKE_STATE_DIR, STATE_DIR } from '../../model/facts/intent.js';
 import { commandFailure, must } from '../../remote/commands.js';
 import { poll } from '../../remote/poll.js';
 import { sh } from '../../remote/quote.js';

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { dialOwn, parseUrl } from '../../model/urls.js';
+import { dialOwn, parseUrl } from '../../model/facts/urls.js';
 import { sh } from '../../remote/quote.js';
 import { blockOf, parseConfig, setYamlList, setYamlScalar, stringsIn } from '../config/yaml.js';
 import { httpIllness } from '../http.js';

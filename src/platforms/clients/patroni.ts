@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { messageOf } from '../../model/errors.js';
-import type { Client } from '../../model/facts.js';
-import { dialOwn, parseUrl } from '../../model/urls.js';
+import type { Client } from '../../model/facts/facts.js';
+import { dialOwn, parseUrl } from '../../model/facts/urls.js';
 import { sh } from '../../remote/quote.js';
 import { commandOf } from '../config/unit.js';
 import { parseConfig, renameYamlKey, stringsIn } from '../config/yaml.js';

@@ -1,4 +1,4 @@
-import type { ConfigFile, Settings } from '../../model/facts.js';
+import type { ConfigFile, Settings } from '../../model/facts/facts.js';
 import { parseConfig, setYamlScalar } from './yaml.js';
 
 // etcd's --config-file names settings as the flags do, except that it nests those of TLS.

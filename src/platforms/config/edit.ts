@@ -1,4 +1,4 @@
-import type { ConfigFile, Installation, Settings } from '../../model/facts.js';
+import type { ConfigFile, Installation, Settings } from '../../model/facts/facts.js';
 import { renamed } from '../../model/words.js';
 import { memberPlatform } from '../index.js';
 import { Unrecognised } from '../platform.js';

@@ -1,4 +1,4 @@
-import type { Settings } from '../../model/facts.js';
+import type { Settings } from '../../model/facts/facts.js';
 
 export type Environment = Record<string, string>;
 

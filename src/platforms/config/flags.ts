@@ -1,4 +1,4 @@
-import type { Settings } from '../../model/facts.js';
+import type { Settings } from '../../model/facts/facts.js';
 
 /** Go's rules: `--k=v`, `--k v`, one dash or two, and a bare flag for true. */
 export function settingsFromArgs(args: string[]): Settings {

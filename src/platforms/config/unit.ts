@@ -1,5 +1,5 @@
 import { split } from 'shlex';
-import type { ConfigFile } from '../../model/facts.js';
+import type { ConfigFile } from '../../model/facts/facts.js';
 import { Unrecognised } from '../platform.js';
 import { type Environment, parseEnv } from './env.js';
 

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { ConfigFile } from '../../model/facts.js';
+import type { ConfigFile } from '../../model/facts/facts.js';
 import { parseEnv, settingsFromEnv } from '../config/env.js';
 import { Unrecognised } from '../platform.js';
 import type { EtcdProcess } from '../processes.js';

@@ -1,5 +1,5 @@
-import type { ConfigFile, Installation, Settings } from '../../model/facts.js';
-import { dataDirOf, leavesOf, trustFilesOf } from '../../model/settings.js';
+import type { ConfigFile, Installation, Settings } from '../../model/facts/facts.js';
+import { dataDirOf, leavesOf, trustFilesOf } from '../../model/facts/settings.js';
 import { sh } from '../../remote/quote.js';
 import { parseEnv, settingsFromEnv } from '../config/env.js';
 import { settingsFromArgs } from '../config/flags.js';

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import type { ConfigFile, Installation, Settings } from '../../model/facts.js';
-import { databaseOf, dataDirOf } from '../../model/settings.js';
+import type { ConfigFile, Installation, Settings } from '../../model/facts/facts.js';
+import { databaseOf, dataDirOf } from '../../model/facts/settings.js';
 import { sh } from '../../remote/quote.js';
 import { settingsFromConfigFile } from '../config/config-file.js';
 import { settingsFromEnv } from '../config/env.js';

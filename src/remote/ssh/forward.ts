@@ -4,7 +4,7 @@ import { BlockList, connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { Client } from 'ssh2';
 import { messageOf } from '../../model/errors.js';
-import { hostPort } from '../../model/urls.js';
+import { hostPort } from '../../model/facts/urls.js';
 import { seconds, within } from '../deadline.js';
 import { ForwardError } from '../errors.js';
 import type { SshConfig } from './config.js';

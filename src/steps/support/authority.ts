@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { QuorateError } from '../../model/errors.js';
-import { present } from '../../model/facts.js';
+import { present } from '../../model/facts/facts.js';
 import type { Authority } from '../../pki/issue.js';
 import { must } from '../../remote/commands.js';
 import { sh } from '../../remote/quote.js';

@@ -1,8 +1,8 @@
-import type { Cluster, Row } from '../../model/cluster.js';
+import type { Cluster, Row } from '../../model/cluster/cluster.js';
+import { isPending } from '../../model/cluster/membership.js';
 import { messageOf } from '../../model/errors.js';
-import type { Installation } from '../../model/facts.js';
-import { isPending } from '../../model/membership.js';
-import { dataDirOf } from '../../model/settings.js';
+import type { Installation } from '../../model/facts/facts.js';
+import { dataDirOf } from '../../model/facts/settings.js';
 import { size } from '../../model/words.js';
 import { memberPlatform } from '../../platforms/index.js';
 import { logTail } from '../../platforms/mask.js';

@@ -1,10 +1,10 @@
-import { localAccess } from '../../model/access.js';
-import { type Cluster, managedRows } from '../../model/cluster.js';
+import { localAccess } from '../../model/cluster/access.js';
+import { type Cluster, managedRows } from '../../model/cluster/cluster.js';
 import { QuorateError } from '../../model/errors.js';
-import { hostFacts } from '../../model/facts.js';
-import type { Need } from '../../model/leaves.js';
-import { ETCD } from '../../model/parties.js';
-import { trustFileOf } from '../../model/settings.js';
+import { hostFacts } from '../../model/facts/facts.js';
+import { trustFileOf } from '../../model/facts/settings.js';
+import type { Need } from '../../model/tls/leaves.js';
+import { ETCD } from '../../model/tls/parties.js';
 import { describeCertificate } from '../../pki/inspect.js';
 import type { Authority } from '../../pki/issue.js';
 import { handshake } from '../../remote/handshake.js';

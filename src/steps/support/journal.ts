@@ -1,6 +1,6 @@
 import { messageOf } from '../../model/errors.js';
-import type { Facts } from '../../model/facts.js';
-import { MAKE_STATE_DIR, STATE_DIR } from '../../model/intent.js';
+import type { Facts } from '../../model/facts/facts.js';
+import { MAKE_STATE_DIR, STATE_DIR } from '../../model/facts/intent.js';
 import { memo } from '../../model/memo.js';
 import { splitPem } from '../../pki/inspect.js';
 import { must } from '../../remote/commands.js';

@@ -1,6 +1,6 @@
 import { QuorateError } from '../../model/errors.js';
-import { hostFacts } from '../../model/facts.js';
-import { sharedFiles } from '../../model/parties.js';
+import { hostFacts } from '../../model/facts/facts.js';
+import { sharedFiles } from '../../model/tls/parties.js';
 import { must } from '../../remote/commands.js';
 import { sh } from '../../remote/quote.js';
 import type { Live } from '../step.js';

@@ -1,4 +1,4 @@
-import type { ConfigFile, HostFacts, Installation } from '../../model/facts.js';
+import type { ConfigFile, HostFacts, Installation } from '../../model/facts/facts.js';
 import { type ConfigEdit, editMemberConfig } from '../../platforms/config/edit.js';
 import type { FileToWrite } from '../../remote/files.js';
 import type { Shell } from '../../remote/shell.js';

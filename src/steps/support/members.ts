@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { accessTo } from '../../model/access.js';
-import { type Cluster, type MemberRow, type Row, voters } from '../../model/cluster.js';
+import { accessTo } from '../../model/cluster/access.js';
+import { type Cluster, type MemberRow, type Row, voters } from '../../model/cluster/cluster.js';
+import { isPending } from '../../model/cluster/membership.js';
 import { messageOf, QuorateError } from '../../model/errors.js';
-import { type Member, present } from '../../model/facts.js';
-import { isPending } from '../../model/membership.js';
-import { sameUrls } from '../../model/urls.js';
-import { atLeast } from '../../model/version.js';
+import { type Member, present } from '../../model/facts/facts.js';
+import { sameUrls } from '../../model/facts/urls.js';
+import { atLeast } from '../../model/facts/version.js';
 import { EtcdError } from '../../remote/errors.js';
 import type { Etcd } from '../../remote/etcd.js';
 import type { Fleet } from '../../remote/fleet.js';

@@ -1,5 +1,5 @@
-import type { Settings } from '../../model/facts.js';
-import { databaseOf } from '../../model/settings.js';
+import type { Settings } from '../../model/facts/facts.js';
+import { databaseOf } from '../../model/facts/settings.js';
 import { sh } from '../../remote/quote.js';
 
 /** Leaves the member's database in `$db` and its process, if any, in `$pid`. The host may run other etcds too. */

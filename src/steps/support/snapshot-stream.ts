@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import type { HostRow } from '../../model/cluster.js';
+import type { HostRow } from '../../model/cluster/cluster.js';
 import { QuorateError } from '../../model/errors.js';
-import { dataDirOf } from '../../model/settings.js';
+import { dataDirOf } from '../../model/facts/settings.js';
 import { size } from '../../model/words.js';
 import { must } from '../../remote/commands.js';
 import { readStream } from '../../remote/files.js';

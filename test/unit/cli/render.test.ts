@@ -5,8 +5,8 @@ import { json, plain } from '../../../src/cli/render/plain.js';
 import { conclusion, planText } from '../../../src/cli/render/plan-text.js';
 import { recap } from '../../../src/cli/render/recap.js';
 import { statusText } from '../../../src/cli/render/status-text.js';
-import { interpret } from '../../../src/model/cluster.js';
-import { statusOf } from '../../../src/model/status.js';
+import { interpret } from '../../../src/model/cluster/cluster.js';
+import { statusOf } from '../../../src/planner/status.js';
 import { planFor, world } from '../../support/world.js';
 
 /** The tests' own terminal may have asked for colours. */

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
-import { recordOf } from '../../../src/platforms/controllers/k0s/objects.js';
-import { csrsOf } from '../../../src/platforms/controllers/openshift/csr.js';
-import { INTENT, intentIn } from '../../../src/platforms/controllers/openshift/override.js';
+import { recordOf } from '../../../src/owners/k0s/objects.js';
+import { csrsOf } from '../../../src/owners/openshift/csr.js';
+import { INTENT, intentIn } from '../../../src/owners/openshift/override.js';
 import { kubeletCsr } from '../../support/csr.js';
 
 describe("a kubelet's CSR", () => {

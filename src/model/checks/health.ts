@@ -1,0 +1,95 @@
+import { type Cluster, hostRows, type Row, tally, voters } from '../cluster/cluster.js';
+import type { DesiredHost } from '../facts/desired.js';
+import { type HostFacts, hostFacts } from '../facts/facts.js';
+import { blocker, type Finding, warning } from '../plan.js';
+import { count, listed, unique } from '../words.js';
+
+export function quorumHeld(cluster: Cluster): Finding[] {
+  if (cluster.quorum || cluster.members.length === 0) return [];
+  const { up, voters: total, needed } = tally(cluster);
+  const down = voters(cluster)
+    .filter((row) => !row.up)
+    .map((row) => `${row.name} (${row.verdict})`);
+  const message = `The cluster has no quorum: ${up} of ${count(total, 'voter')} can answer, and it needs ${needed}`;
+  const fix =
+    down.length > 0
+      ? `Bring back ${listed(down)}. If they are lost for good: quorate apply recover-quorum`
+      : 'The voters answer but have no leader: open the peer port between them, and see their logs.';
+  return [blocker(null, message, fix)];
+}
+
+export function logOf(row: Row): string {
+  const log = row.site?.etcd?.log;
+  return log ? `\n  Its log ends:\n${log.replace(/^/gm, '    ')}` : '';
+}
+
+/** `why` completes "..., and ". */
+export function everyVoterUp(cluster: Cluster, why: string): Finding[] {
+  return voters(cluster)
+    .filter((row) => !row.up && row.verdict !== 'joining')
+    .map((row) => {
+      const mend = row.site?.unreachable?.fix ?? 'Bring it back; `quorate plan` shows what can be repaired.';
+      const fix = `${mend}\nIf it is lost for good, list it under [broken_etcd] or [retired_etcd].`;
+      const cause = row.detail.replace(`${row.name}: `, '');
+      return blocker(row.host?.name ?? null, `Voter ${row.name} is down (${row.verdict}: ${cause}), and ${why}`, fix);
+    });
+}
+
+export function noAlarms(cluster: Cluster): Finding[] {
+  const alarms = unique(cluster.rows.flatMap((row) => row.answer?.alarms.map(({ alarm }) => alarm) ?? []));
+  return alarms.map((alarm) => {
+    const fix =
+      alarm === 'NOSPACE'
+        ? 'Free space in the database and clear the alarm: quorate apply defrag'
+        : 'Find the member that differs with `quorate status --deep`, replace it, and run `etcdctl alarm disarm`.';
+    return blocker(null, `The cluster has a ${alarm} alarm`, fix);
+  });
+}
+
+export function mayAdminister(cluster: Cluster): Finding[] {
+  if (!cluster.rows.some((row) => row.answer?.denied)) return [];
+  const fix =
+    "Set or correct etcd_user and etcd_password, or put a certificate with the common name root beside a member's own.";
+  return [blocker(null, 'etcd has authentication on, and quorate has no credentials of its root role', fix)];
+}
+
+/** What changing the member list takes. */
+export function mayChangeMembers(cluster: Cluster): Finding[] {
+  return [...quorumHeld(cluster), ...mayAdminister(cluster)];
+}
+
+export function withinReach({ name, unreachable }: HostFacts, report = blocker): Finding[] {
+  return unreachable ? [report(name, unreachable.message, unreachable.fix)] : [];
+}
+
+/** Hosts with clients that quorate cannot edit. They block a plan that the clients must follow. */
+export function clientsWithinReach(cluster: Cluster, blocks: (host: DesiredHost) => boolean): Finding[] {
+  // A controller configures its own API servers.
+  if (cluster.facts.controller) return [];
+  return cluster.desired.hosts.flatMap((host) => {
+    const site = hostFacts(cluster.facts, host.name);
+    const { unrecognisedClient, clients } = site;
+    if (!host.master && !host.client) return [];
+    const report = blocks(host) && !host.retired && !host.broken ? blocker : warning;
+    if (site.unreachable) return withinReach(site, report);
+    if (host.newMaster && clients.length === 0) return [];
+    const declare = `Describe it in etcd_client_configs, or take ${host.name} out of its group and keep its config in step yourself.`;
+    if (unrecognisedClient)
+      return [report(host.name, `Its etcd client is not recognised: ${unrecognisedClient}`, declare)];
+    const add = host.master ? `If it is to be installed, list it under [new_masters]. Otherwise: ${declare}` : declare;
+    return clients.length > 0 ? [] : [warning(host.name, 'No etcd client that quorate knows was found on it', add)];
+  });
+}
+
+/** Members that a plan leaves as they are, though they are not well. */
+export function leftUnwell(cluster: Cluster): Finding[] {
+  return hostRows(cluster, 'unreachable', 'unresponsive').flatMap((row) =>
+    row.site.unreachable
+      ? withinReach(row.site, warning)
+      : warning(
+          row.name,
+          `etcd runs but does not serve: ${row.detail}${logOf(row)}`,
+          `Mend what its log shows, or rebuild the member: quorate apply replace -e member=${row.name}`,
+        ),
+  );
+}

@@ -1,0 +1,180 @@
+import { isIP } from 'node:net';
+import { hasAddress } from '../cluster/address.js';
+import type { Blueprint } from '../cluster/blueprint.js';
+import { type Cluster, databaseBytes, type HostRow, managedRows } from '../cluster/cluster.js';
+import type { HostFacts } from '../facts/facts.js';
+import { dataDirOf, listenersOf, peerUrlsOf } from '../facts/settings.js';
+import { hostOf, hostPort, isLoopback, isSpecific, isWildcard, parseUrl, type Url } from '../facts/urls.js';
+import { compareVersions, minorOf } from '../facts/version.js';
+import { blocker, type Finding, warning } from '../plan.js';
+import { listed, size, unique } from '../words.js';
+
+const SKEW_SECONDS = 10;
+/** etcd allocates two WAL files of 64 MB at its first start. */
+const WAL_BYTES = 160e6;
+
+type Check = (cluster: Cluster, joiner: HostRow, blueprint: Blueprint) => Finding[];
+
+/** A member that can give the joiner its etcd. */
+export function binarySource(cluster: Cluster, { site }: HostRow, { template }: Blueprint): HostRow | undefined {
+  return [template, ...managedRows(cluster)].find(
+    (row) => row.site.arch === site.arch && row.site.etcd?.binary && row.site !== site,
+  );
+}
+
+const program: Check = (cluster, joiner, blueprint) => {
+  const { name, site } = joiner;
+  const { binary, needs } = blueprint.layout;
+  const missing = needs.filter((path) => !(path in site.programs));
+  if (missing.length > 0) {
+    return [
+      blocker(
+        name,
+        `It lacks ${listed(missing)}, which runs etcd on ${blueprint.template.name}`,
+        `Install that on ${name} as on the members.`,
+      ),
+    ];
+  }
+  if (!binary || !cluster.version) return [];
+  const wanted = minorOf(cluster.version);
+  const install = `Install etcd ${cluster.version} as ${binary} on ${name}.`;
+  const version = site.programs[binary];
+  if (version === undefined) {
+    const message = `It has no ${binary}, and no member has its architecture (${site.arch}) to copy one from`;
+    return binarySource(cluster, joiner, blueprint) ? [] : [blocker(name, message, install)];
+  }
+  if (version === null) return [blocker(name, `${binary} does not run on it (${site.arch})`, install)];
+  const gap = compareVersions(minorOf(version), wanted);
+  if (gap < 0)
+    return [
+      blocker(
+        name,
+        `Its etcd ${version} is older than the cluster's ${cluster.version}`,
+        `${install} Or remove it, and quorate copies a member's.`,
+      ),
+    ];
+  return gap > 0
+    ? [
+        warning(
+          name,
+          `Its etcd ${version} is newer than the cluster's ${cluster.version}`,
+          `${install} Or upgrade the cluster next.`,
+        ),
+      ]
+    : [];
+};
+
+const identity: Check = (cluster, { name, site, member }, blueprint) => {
+  const urls = peerUrlsOf(blueprint.settings);
+  const others = cluster.members.filter((other) => other !== member);
+  const findings: Finding[] = [];
+  for (const other of others) {
+    if (other.name === blueprint.name) {
+      findings.push(
+        blocker(
+          name,
+          `Its name ${blueprint.name} is already that of member ${other.id}`,
+          `Set another etcd_member_name for ${name}.`,
+        ),
+      );
+    }
+    const shared = urls.find((url) =>
+      other.peerUrls
+        .map(parseUrl)
+        .map(hostPort)
+        .includes(hostPort(parseUrl(url))),
+    );
+    if (other.peerUrls.every((url) => isLoopback(hostOf(url)))) {
+      const fix = "Set etcd_ip on that member's host to the address that its peers should use, and plan again.";
+      findings.push(
+        blocker(
+          null,
+          `Member ${other.name} meets its peers on ${other.peerUrls.join(', ')}, which no other host can reach`,
+          fix,
+        ),
+      );
+    } else if (shared) {
+      findings.push(
+        blocker(
+          name,
+          `Its peer URL ${shared} is already that of member ${other.name || other.id}`,
+          `Correct etcd_ip for ${name}.`,
+        ),
+      );
+    }
+  }
+  const foreign = listenersOf(blueprint.settings).find(
+    ({ host }) => isIP(host) && isSpecific(host) && !hasAddress(site, host),
+  );
+  const has = listed(site.addresses.map(({ ip }) => ip));
+  if (foreign)
+    findings.push(
+      blocker(name, `It would listen on ${foreign.host}, but has only ${has}`, `Correct etcd_ip for ${name}.`),
+    );
+  return findings;
+};
+
+/** Ports that something else holds. */
+export function takenPorts(site: HostFacts, listeners: Url[]): number[] {
+  const clashes = ({ host, port }: Url): boolean =>
+    site.listening.some(
+      (open) =>
+        open.port === port && (open.address === host || isWildcard(open.address) || isWildcard(host) || !isIP(host)),
+    );
+  return unique(listeners.filter(clashes).map((url) => url.port));
+}
+
+const ports: Check = (_, { name, site }, { settings }) => {
+  const own = site.etcd?.running ? listenersOf(site.etcd.settings).map((url) => url.port) : [];
+  return takenPorts(site, listenersOf(settings))
+    .filter((port) => !own.includes(port))
+    .map((port) =>
+      blocker(
+        name,
+        `Port ${port} is in use`,
+        `Stop what listens there (ss -ltnp sport = ${port}), or set etcd_peer_port or etcd_client_port.`,
+      ),
+    );
+};
+
+const peerPort: Check = (cluster, { name, site }, { settings }) => {
+  const live = managedRows(cluster).filter((row) => row.up && row.name !== name);
+  const ours = peerUrlsOf(settings).map(parseUrl).map(hostPort);
+  const cutOff = live
+    .filter((row) => ours.every((target) => row.site.reach[target] === 'blocked'))
+    .map((row) => row.name);
+  const theirs = live.flatMap((row) => row.member.peerUrls.map(parseUrl).map(hostPort));
+  const closed = theirs.filter((target) => ['blocked', 'refused'].includes(site.reach[target] ?? ''));
+  const fix =
+    'Open the peer port between the members and this host, in both directions. If it has several networks, set etcd_ip.';
+  return [
+    ...(cutOff.length > 0
+      ? [blocker(name, `Its peer port ${listed(ours)} cannot be reached from ${listed(cutOff)}`, fix)]
+      : []),
+    ...(closed.length > 0 ? [blocker(name, `It cannot reach the peer port at ${listed(closed)}`, fix)] : []),
+  ];
+};
+
+/** Room for the database, the snapshot that brings it, and the WAL. */
+export function roomForMember(cluster: Cluster, site: HostFacts, dir: string): Finding[] {
+  const needed = 2 * databaseBytes(cluster) + WAL_BYTES;
+  const free = site.disks[dir]?.freeBytes;
+  if (free === undefined || free >= needed) return [];
+  const message = `${dir} has ${size(free)} of disk free, and a member with a database of ${size(databaseBytes(cluster))} needs ${size(needed)}`;
+  return [blocker(site.name, message, `Free or add disk space on ${site.name}.`)];
+}
+
+const disk: Check = (cluster, { site }, { settings }) => roomForMember(cluster, site, dataDirOf(settings));
+
+const clock: Check = (cluster, { name, site }) => {
+  const gaps = managedRows(cluster)
+    .filter((row) => row.name !== name)
+    .map((row) => Math.abs((row.site.clockSkew ?? 0) - (site.clockSkew ?? 0)));
+  const gap = Math.min(...gaps);
+  const fix = `Set the clock of ${name} (chronyc makestep, or timedatectl set-ntp true).`;
+  return gaps.length > 0 && gap > SKEW_SECONDS ? [blocker(name, `Its clock is ${gap} s off the members'`, fix)] : [];
+};
+
+export function joinerReady(cluster: Cluster, joiner: HostRow, blueprint: Blueprint): Finding[] {
+  return [program, identity, ports, peerPort, disk, clock].flatMap((check) => check(cluster, joiner, blueprint));
+}

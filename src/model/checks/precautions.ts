@@ -1,0 +1,14 @@
+import { type Cluster, voters } from '../cluster/cluster.js';
+import { type Finding, warning } from '../plan.js';
+
+/** What running clients ask of the operator, if a step takes away a member that serves. */
+export function precautions(before: Cluster, after: Cluster, pauses: string | undefined): Finding[] {
+  const stays = (id: string): boolean =>
+    voters(after).some((row) => row.member.id === id && row.up && row.name !== pauses);
+  if (!before.quorum || voters(before).every((row) => !row.up || stays(row.member.id))) return [];
+  return before.facts.hosts
+    .flatMap((site) => site.clients)
+    .flatMap(({ active, precaution }) =>
+      active && precaution ? [warning(null, precaution.message, precaution.fix)] : [],
+    );
+}

@@ -1,0 +1,81 @@
+import type { Facts, HostFacts } from '../facts/facts.js';
+import { clientUrlsOf, type Leaf, trustFileOf, trustFilesOf, urlsOf } from '../facts/settings.js';
+import { formatUrl, hostOf, isSpecific, isWildcard, parseUrl } from '../facts/urls.js';
+import { clientParty, keyBeside, leafAt, loaded, memberParty } from '../tls/parties.js';
+import { accepts, covers, inDate } from '../tls/trust.js';
+import { unique } from '../words.js';
+import { type Cluster, managedRows, type Row } from './cluster.js';
+
+/** How to talk to a member: through which host, and with which of that host's files. */
+export interface Access {
+  via: string;
+  url: string;
+  verifyAs?: string;
+  caFiles: string[];
+  /** Where the certificate and key are, if not on `via`. */
+  holder?: string;
+  certFile?: string;
+  keyFile?: string;
+}
+
+/** From the member's own host, where even one that listens on loopback alone can be asked. */
+export function localAccess(facts: Facts, site: HostFacts): Access {
+  const settings = site.etcd?.liveSettings ?? site.etcd?.settings ?? {};
+  const listeners = urlsOf(settings, 'listen-client-urls')
+    .map(parseUrl)
+    .filter((url) => url.scheme.startsWith('http'));
+  const bound = listeners.filter((url) => site.addresses.some((address) => address.ip === url.host));
+  const url =
+    bound[0] ?? listeners.find((each) => !isSpecific(each.host)) ?? listeners[0] ?? parseUrl('http://localhost:2379');
+  const host = isWildcard(url.host) ? (url.host === '::' ? '::1' : '127.0.0.1') : url.host;
+  const server = leafAt(facts, site, settings['cert-file'] ?? '');
+  // SSH has already proved which host this is, so any name in its certificate will do.
+  const names = [host, ...clientUrlsOf(settings).map(hostOf)].filter((name) => server && covers(server, name));
+  const verifyAs = names[0] ?? server?.ips[0] ?? server?.dnsNames[0] ?? server?.commonName;
+  return { ...accessThrough(facts, site, formatUrl({ ...url, host })), verifyAs };
+}
+
+/** Any member's URL, with the credentials found on a member's host. */
+export function accessThrough(facts: Facts, site: HostFacts, url: string): Access {
+  if (!url.startsWith('https')) return { via: site.name, url, caFiles: [] };
+  const settings = site.etcd?.settings ?? {};
+  const member = memberParty(site);
+  const trusted = loaded(member, trustFileOf(settings, 'client'));
+  const usable = (holder: HostFacts): Leaf[] =>
+    leavesOn(holder).filter((leaf) => {
+      const certificate = leafAt(facts, holder, leaf.cert);
+      if (!inDate(facts, certificate) || certificate.isCa || !certificate.clientAuth) return false;
+      const trusts = trusted.length === 0 || accepts(facts, trusted, certificate);
+      return trusts && holder.pki[leaf.key]?.keyId === certificate.keyId;
+    });
+  // With authentication on, etcd takes the common name as the user. One host is enough to hold root's certificate.
+  const isRoot = (holder: HostFacts, path: string): boolean => leafAt(facts, holder, path)?.commonName === 'root';
+  const [root] = [site, ...facts.hosts]
+    .filter((holder) => Object.keys(holder.pki).some((path) => isRoot(holder, path)))
+    .flatMap((holder) => usable(holder).flatMap((leaf) => (isRoot(holder, leaf.cert) ? [{ holder, leaf }] : [])));
+  const leaf = root?.leaf ?? usable(site)[0] ?? member.leaves[0];
+  const issuers = leafAt(facts, site, settings['cert-file'] ?? '')?.signedBy ?? [];
+  const holding = Object.keys(site.pki).find((path) => site.pki[path]?.certs.some((ca) => issuers.includes(ca)));
+  const caFiles = unique([...trustFilesOf(settings), holding]);
+  const holder = root?.holder === site ? undefined : root?.holder.name;
+  return { via: site.name, url, caFiles, holder, certFile: leaf?.cert, keyFile: leaf?.key };
+}
+
+/** The member's own come first. */
+function leavesOn(site: HostFacts): Leaf[] {
+  const beside = Object.keys(site.pki).flatMap((cert) =>
+    keyBeside(cert).map((key): Leaf => ({ use: 'spare', cert, key })),
+  );
+  return [
+    ...memberParty(site).leaves,
+    ...site.clients.flatMap((client) => clientParty(site, client).leaves),
+    ...beside,
+  ];
+}
+
+export function accessTo(cluster: Cluster, row: Row): Access | undefined {
+  if (row.site?.etcd && row.verdict !== 'wiped') return localAccess(cluster.facts, row.site);
+  const via = managedRows(cluster).find((each) => each.up);
+  const url = row.member?.clientUrls.find((each) => isSpecific(hostOf(each)));
+  return via && url ? accessThrough(cluster.facts, via.site, url) : undefined;
+}

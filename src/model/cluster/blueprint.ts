@@ -1,0 +1,131 @@
+import { isIP } from 'node:net';
+import { type Installation, present, type Settings } from '../facts/facts.js';
+import {
+  clientUrlsOf,
+  dataDirOf,
+  LEAF_SETTINGS,
+  leavesOf,
+  peerUrlsOf,
+  URL_SETTINGS,
+  urlsOf,
+} from '../facts/settings.js';
+import { canonicalHost, formatUrl, hostOf, isSpecific, parseUrl } from '../facts/urls.js';
+import { altNames, type Need, namesOf, needsFrom } from '../tls/leaves.js';
+import { leafAt, spareLeaves } from '../tls/parties.js';
+import { issuers } from '../tls/trust.js';
+import { renamed, renamedFile, unique } from '../words.js';
+import { addressNear, freshAddress, hasAddress, peerAddressOf } from './address.js';
+import { type Cluster, type HostRow, hostRows, managedRows } from './cluster.js';
+import { aliasesOf, shortName } from './match.js';
+import { memberName, usableName } from './member-name.js';
+
+/** A joiner as it will be: a member's layout and tuning, with only the identity changed. */
+export interface Blueprint {
+  template: HostRow;
+  layout: Installation;
+  name: string;
+  address: string;
+  /** Addresses and paths to replace wherever the template's files mention them. */
+  renames: Record<string, string>;
+  changes: Settings;
+  settings: Settings;
+  needs: Need[];
+}
+
+/** The member to model a joiner on: a healthy one that is staying, and rather an old one than one that has just joined. */
+export function templateFor(cluster: Cluster, joiner: string): HostRow | undefined {
+  const rows = managedRows(cluster).filter((row) => row.name !== joiner && row.verdict !== 'joining');
+  const healthy = rows.filter((row) => row.verdict === 'healthy');
+  return healthy.find((row) => row.host.established) ?? healthy[0] ?? rows.find((row) => row.up) ?? rows[0];
+}
+
+export function blueprintFor(cluster: Cluster, row: HostRow): Blueprint | undefined {
+  const template = templateFor(cluster, row.name);
+  if (!template) return undefined;
+  const layout = present(template.site.etcd, 'template');
+  const { host, site } = row;
+  const name = memberName(cluster, row, template);
+  const theirs = peerAddressOf(layout.settings) ?? template.site.reachedAt ?? '';
+  const added =
+    row.verdict === 'joining' ? row.member?.peerUrls.map(hostOf).find((ip) => hasAddress(site, ip)) : undefined;
+  const address = (!host.vars.etcd_ip && added) || (freshAddress(host, site, [theirs]) ?? host.name);
+  const hostname = usableName(site.hostname) ?? host.name;
+  const theirHostname = template.site.hostname ?? template.name;
+  const names = {
+    [shortName(theirHostname)]: shortName(hostname),
+    [shortName(template.name)]: shortName(host.name),
+    [theirHostname]: hostname,
+    [template.name]: host.name,
+  };
+
+  const renames: Record<string, string> = {};
+  const counterpart = (old: string, peer: boolean, listens: boolean): string => {
+    if (!isSpecific(old)) return old;
+    if (!isIP(old)) return canonicalHost(host.vars.etcd_hostname ?? names[old] ?? address);
+    if (!peer && host.vars.etcd_client_ip) return canonicalHost(host.vars.etcd_client_ip);
+    if (!listens && host.vars.etcd_hostname) return canonicalHost(host.vars.etcd_hostname);
+    return old === theirs ? address : (addressNear(site, [old]) ?? address);
+  };
+  const changes: Settings = { name };
+  for (const setting of URL_SETTINGS.filter((each) => urlsOf(layout.settings, each).length > 0)) {
+    const peer = setting.includes('peer');
+    const port = peer ? host.vars.etcd_peer_port : /client-urls/.test(setting) ? host.vars.etcd_client_port : undefined;
+    const urls = urlsOf(layout.settings, setting).map((text) => {
+      const url = parseUrl(text);
+      if (!url.scheme.startsWith('http')) return text;
+      const next = counterpart(url.host, peer, setting.startsWith('listen'));
+      if (isIP(url.host) && isIP(next) && next !== url.host) renames[url.host] ??= next;
+      return formatUrl({ ...url, host: next, port: port ?? url.port });
+    });
+    if (urls.join() !== urlsOf(layout.settings, setting).join()) changes[setting] = unique(urls).join();
+  }
+
+  const ownPath = (path: string): string => renamedFile(path, names);
+  const templateLeaves = [...leavesOf(layout.settings), ...spareLeaves(cluster, template.site, issuers(cluster))];
+  for (const path of templateLeaves.flatMap((leaf) => [leaf.cert, leaf.key])) {
+    if (ownPath(path) !== path) renames[path] = ownPath(path);
+  }
+  for (const setting of LEAF_SETTINGS) {
+    const path = renames[layout.settings[setting] ?? ''];
+    if (path) changes[setting] = path;
+  }
+  const theirDir = dataDirOf(layout.settings);
+  const named = ['default', 'etcd'].includes(layout.settings.name ?? 'default')
+    ? {}
+    : { [layout.settings.name ?? '']: name };
+  const dataDir = host.vars.etcd_data_dir ?? renamedFile(theirDir, named);
+  if (dataDir !== theirDir) changes['data-dir'] = renames[theirDir] = dataDir;
+
+  const settings = { ...layout.settings, ...changes };
+  // Names such as localhost or a load balancer's carry over; those of other hosts do not.
+  const taken = [
+    ...hostRows(cluster).flatMap((other) =>
+      aliasesOf(other.host, other.site).flatMap((alias) => [alias, shortName(alias)]),
+    ),
+    ...cluster.members.flatMap((member) => [member.name, ...[...member.peerUrls, ...member.clientUrls].map(hostOf)]),
+  ];
+  const needs = needsFrom(
+    templateLeaves.map((leaf) => ({ use: leaf.use, cert: ownPath(leaf.cert), key: ownPath(leaf.key) })),
+    (use) => {
+      if (use === 'server') return [...clientUrlsOf(settings).map(hostOf), ...altNames(host)];
+      return use === 'peer' ? peerUrlsOf(settings).map(hostOf) : [];
+    },
+    (leaf) => {
+      const model = present(
+        templateLeaves.find((each) => ownPath(each.cert) === leaf.cert),
+        'template leaf',
+      );
+      const was = leafAt(cluster.facts, template.site, model.cert);
+      const common = namesOf(was).filter((each) => !isSpecific(each) || !taken.includes(each.toLowerCase()));
+      const bound = Object.values(renames).filter((each) => isIP(each));
+      const own = namesOf(was).length > 0 || leaf.use !== 'spare' ? [hostname, host.name, address, ...bound] : [];
+      return {
+        was,
+        commonName: renamed(was?.commonName ?? host.name, { ...named, ...names, ...renames }),
+        names: [...common, ...own.map(canonicalHost)],
+        like: { host: template.name, cert: model.cert, key: model.key },
+      };
+    },
+  );
+  return { template, layout, name, address, renames, changes, settings, needs };
+}

@@ -1,0 +1,152 @@
+import type { Desired, DesiredHost } from '../facts/desired.js';
+import {
+  type Answer,
+  type Facts,
+  type HostFacts,
+  hostFacts,
+  type Member,
+  type MemberRecord,
+  present,
+} from '../facts/facts.js';
+import { intents } from '../facts/intent.js';
+import { compareVersions } from '../facts/version.js';
+import { type Relocation, relocation } from './address.js';
+import { withRecords } from './controlled.js';
+import { matchMembers } from './match.js';
+import { findMembership, isEtcdHost, type Membership } from './membership.js';
+import { isDead, judgeHost, type Verdict } from './verdict.js';
+
+/** An inventory host, a member, or both. */
+export interface Row {
+  /** The inventory name, or else the member's. */
+  name: string;
+  host?: DesiredHost;
+  site?: HostFacts;
+  member?: Member;
+  answer?: Answer;
+  relocation?: Relocation;
+  record?: MemberRecord;
+  verdict: Verdict;
+  detail: string;
+  /** What to do about the verdict, where the usual advice would be wrong. */
+  fix?: string;
+  /** Counts towards quorum, if it votes. */
+  up: boolean;
+  dead: boolean;
+  leader: boolean;
+}
+
+export type HostRow = Row & { host: DesiredHost; site: HostFacts };
+export type MemberRow = Row & { member: Member };
+
+/** The inventory and the facts, read together. It is derived anew after each simulated step. */
+export interface Cluster extends Membership {
+  desired: Desired;
+  facts: Facts;
+  rows: Row[];
+  quorum: boolean;
+  /** Of the oldest member, which sets what the cluster can do. */
+  version?: string;
+}
+
+export function interpret(desired: Desired, facts: Facts): Cluster {
+  const membership = findMembership(desired, facts);
+  const { id, members } = membership;
+  const answers = facts.answers.filter((answer) => answer.clusterId === id);
+  const quorum = answers.some((answer) => answer.readable);
+  const leaderId = answers.find((answer) => answer.readable)?.leaderId;
+  const state = (member?: Member, resting = false): Pick<Row, 'member' | 'answer' | 'up' | 'dead' | 'leader'> => {
+    const answer = answers.find((each) => each.memberId === member?.id);
+    const up = !resting && answer !== undefined && (answer.readable || !quorum || member?.learner === true);
+    const dead = member !== undefined && membership.listed && isDead(facts, id, member);
+    return { member, answer, up, dead, leader: member !== undefined && member.id === leaderId };
+  };
+
+  const hosts = desired.hosts.filter(isEtcdHost);
+  const matches = matchMembers(hosts, facts, membership);
+  const claimed = [...matches.values()].flat();
+  const rows = hosts.flatMap((host): Row[] => {
+    const site = hostFacts(facts, host.name);
+    const matched = matches.get(host.name) ?? [];
+    const own = state(matched[0], host.vars.etcd_maintenance);
+    const others = members.filter((member) => member !== own.member);
+    const ambiguous = matched.length > 1 || claimed.filter((member) => member === own.member).length > 1;
+    const move = own.member && site.etcd ? relocation(host, site, own.member, others) : undefined;
+    const evidence = { facts, clusterId: id, members, quorum, host, site, ambiguous, relocation: move, ...own };
+    const [verdict, detail = ''] = judgeHost(evidence) ?? [];
+    return verdict ? [{ name: host.name, host, site, relocation: move, verdict, detail, ...own }] : [];
+  });
+  for (const member of members.filter((each) => !rows.some((row) => row.member === each))) {
+    const own = state(member);
+    const row = { name: member.name || member.id, ...own };
+    const temporary = intents(facts, 'temporary-voter').find((intent) => member.peerUrls.includes(intent.peerUrl));
+    if (temporary) rows.push({ ...row, verdict: 'temporary', detail: `a temporary voter on ${temporary.host}` });
+    else if (claimed.includes(member)) rows.push({ ...row, verdict: 'unknown', detail: 'shares a host with a member' });
+    else if (own.dead) rows.push({ ...row, verdict: 'orphaned', detail: 'dead, and not in the inventory' });
+    else rows.push({ ...row, verdict: 'unlisted', detail: 'not in the inventory, and not shown to be dead' });
+  }
+  const installed = rows.map((row) => (row.member ? row.site?.programs[row.site.etcd?.binary ?? ''] : undefined));
+  const versions = [...answers.map((answer) => answer.version), ...(answers.length ? [] : installed)];
+  const version = versions.filter((each) => typeof each === 'string').sort(compareVersions)[0];
+  const judged = facts.controller ? withRecords(rows, members, facts.controller) : rows;
+  return { ...membership, desired, facts, rows: judged, quorum, version };
+}
+
+export function hostRows(cluster: Cluster, ...verdicts: Verdict[]): HostRow[] {
+  return cluster.rows.filter(
+    (row): row is HostRow => row.host !== undefined && (verdicts.length === 0 || verdicts.includes(row.verdict)),
+  );
+}
+
+export function rowOf(cluster: Cluster, host: string): HostRow {
+  return present(
+    hostRows(cluster).find((row) => row.name === host),
+    `verdict of ${host}`,
+  );
+}
+
+export function memberOn(cluster: Cluster, host: string): Member {
+  return present(rowOf(cluster, host).member, `member of ${host}`);
+}
+
+/** Members on whose hosts quorate can work. */
+export function managedRows(cluster: Cluster): (HostRow & MemberRow)[] {
+  const without = ['wiped', 'foreign', 'unknown'];
+  return hostRows(cluster).filter(
+    (row): row is HostRow & MemberRow => !!row.member && !!row.site.etcd && !without.includes(row.verdict),
+  );
+}
+
+export function voters(cluster: Cluster): MemberRow[] {
+  return cluster.rows.filter((row): row is MemberRow => row.member !== undefined && !row.member.learner);
+}
+
+export interface Tally {
+  voters: number;
+  up: number;
+  needed: number;
+  /** How many more voters may fail. Negative without quorum. */
+  survives: number;
+}
+
+/** The quorum sum, as it would be with `without` down. */
+export function tally(cluster: Cluster, without?: string): Tally {
+  const total = cluster.members.filter((member) => !member.learner).length;
+  const answering = voters(cluster).filter((row) => row.up && row.host?.name !== (without ?? ''));
+  const up = new Set(answering.map((row) => row.member.id)).size;
+  const needed = Math.floor(total / 2) + 1;
+  return { voters: total, up, needed, survives: up - needed };
+}
+
+export function databaseBytes(cluster: Cluster): number {
+  return Math.max(0, ...cluster.rows.map((row) => row.answer?.dbBytes ?? 0));
+}
+
+/** Orders hosts for going down: members that are down cost nothing, and with the leader last, it changes once. */
+export function byCost(cluster: Cluster): (a: string, b: string) => number {
+  const cost = (host: string): number => {
+    const { up, leader } = rowOf(cluster, host);
+    return Number(up) + Number(leader);
+  };
+  return (a, b) => cost(a) - cost(b);
+}

@@ -1,0 +1,95 @@
+import { isIP } from 'node:net';
+import type { Client, HostFacts } from '../facts/facts.js';
+import { intents } from '../facts/intent.js';
+import { clientUrlsOf, urlsOf } from '../facts/settings.js';
+import { formatUrl, hostOf, isLoopback, isSpecific, parseUrl } from '../facts/urls.js';
+import { clientParties, leafAt, partyName } from '../tls/parties.js';
+import { covers } from '../tls/trust.js';
+import { unique } from '../words.js';
+import { type Cluster, type HostRow, hostRows, type Row } from './cluster.js';
+import { aliasesOf, shortName } from './match.js';
+
+function advertised(row: Row): string[] {
+  const settings = row.site?.etcd && row.verdict !== 'stale' ? row.site.etcd.settings : undefined;
+  return settings?.['advertise-client-urls'] ? clientUrlsOf(settings) : (row.member?.clientUrls ?? []);
+}
+
+/** The row that an endpoint means, and whether it still leads there. */
+function target(cluster: Cluster, from: HostFacts, endpoint: string): { row: Row; current: boolean } | undefined {
+  const { host, port } = parseUrl(endpoint);
+  const addresses = isIP(host) ? [host] : (from.resolves[host] ?? []);
+  const rows = cluster.rows.filter((row) => row.verdict !== 'temporary');
+  const known = (row: Row): string[] => [
+    ...(row.host && row.site ? aliasesOf(row.host, row.site) : []),
+    ...advertised(row).map(hostOf).filter(isSpecific),
+  ];
+  const former = (row: Row): string[] => {
+    const moves = intents(cluster.facts, 'move').filter((move) => move.host === row.name);
+    return [row.member, ...moves].flatMap((each) => (each ? [...each.peerUrls, ...each.clientUrls] : [])).map(hostOf);
+  };
+  const among = (names: (row: Row) => string[]): Row | undefined =>
+    rows.find((row) => [host, ...addresses].some((name) => names(row).includes(name)));
+  const local = isLoopback(host) || addresses.some(isLoopback);
+  const row = local ? rows.find((each) => each.site === from) : (among(known) ?? among(former));
+  if (!row) return undefined;
+  const listeners = row.site?.etcd && row.member ? urlsOf(row.site.etcd.settings, 'listen-client-urls') : [];
+  const ports = [...advertised(row), ...listeners].map((url) => parseUrl(url).port);
+  if (ports.length > 0 && !ports.includes(port)) return undefined;
+  const bound = listeners.map(hostOf);
+  const served = bound.length > 0 && bound.every((ip) => isIP(ip) && (isSpecific(ip) || isLoopback(ip)));
+  const leadsTo = served ? [...bound, ...advertised(row).map(hostOf)] : known(row);
+  const unknown = addresses.length === 0 || row.site?.unreachable !== undefined;
+  return { row, current: local || unknown || [host, ...addresses].some((name) => leadsTo.includes(name)) };
+}
+
+/** False for a client that reaches etcd through a load balancer, or that uses another cluster. */
+export function pointsAtCluster(cluster: Cluster, site: HostFacts, client: Client): boolean {
+  return client.endpoints.some((endpoint) => target(cluster, site, endpoint));
+}
+
+/** The names by which a client might know a member's host. */
+export function hostNames(row: HostRow): string[] {
+  const names = unique([row.host.vars.etcd_hostname, row.name, row.site.hostname]);
+  return unique(names.flatMap((name) => [name, shortName(name)]).map((name) => name.toLowerCase())).filter(
+    (name) => !isIP(name),
+  );
+}
+
+/** Its entries that are still right, in their order and spelling, and then the voters that it lacks. */
+export function wantedEndpoints(cluster: Cluster, site: HostFacts, client: Client): string[] {
+  const entries = client.endpoints.map((endpoint) => ({ endpoint, ...target(cluster, site, endpoint) }));
+  const staying = (row: Row | undefined): boolean => row?.host?.wanted === true || row?.verdict === 'healthy';
+  // A stacked API server is meant to use its own member alone.
+  const stacked = entries.length === 1 && isLoopback(hostOf(client.endpoints[0] ?? '')) && staying(entries[0]?.row);
+  if (stacked) return client.endpoints;
+  const kept = entries.filter((entry) => staying(entry.row) && entry.current);
+  const byName = client.endpoints.some((endpoint) => !isIP(hostOf(endpoint)) && isSpecific(hostOf(endpoint)));
+  const added = hostRows(cluster)
+    .filter((row) => staying(row) && row.member?.name && !row.member.learner)
+    // Until its move has been followed, it advertises an address that it has left.
+    .filter((row) => row.up || Object.keys(row.relocation?.changes ?? {}).length === 0)
+    .filter((row) => !kept.some((entry) => entry.row === row))
+    .flatMap((row) => {
+      const urls = advertised(row)
+        .map(parseUrl)
+        .filter((each) => isSpecific(each.host));
+      const url = urls.find((each) => each.scheme === parseUrl(client.endpoints[0] ?? '').scheme) ?? urls[0];
+      if (!url) return [];
+      const leaf = leafAt(cluster.facts, row.site, row.site.etcd?.settings['cert-file'] ?? '');
+      const works = (name: string): boolean =>
+        !!site.resolves[name]?.includes(url.host) && (!leaf || covers(leaf, name));
+      return [formatUrl({ ...url, host: (byName && hostNames(row).find(works)) || url.host })];
+    });
+  return [...kept.map((entry) => entry.endpoint), ...added];
+}
+
+/** Each running client that has no endpoint which leads to a live voter. */
+export function strandedClients(cluster: Cluster): string[] {
+  return clientParties(cluster)
+    .filter(({ site, client }) => {
+      const targets = (client?.endpoints ?? []).map((endpoint) => target(cluster, site, endpoint));
+      const live = targets.some((each) => each?.current && each.row.up && !each.row.member?.learner);
+      return client?.active && targets.length > 0 && !live;
+    })
+    .map((party) => `${partyName(party)} would have no live endpoint`);
+}

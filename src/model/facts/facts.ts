@@ -1,0 +1,297 @@
+import type { CertInfo } from './certificate.js';
+import type { Intent } from './intent.js';
+
+/** All that is known of the hosts and of etcd: plain JSON, with no secrets. Steps are simulated on a copy. */
+export interface Facts {
+  formatVersion: 1;
+  now: string;
+  hosts: HostFacts[];
+  answers: Answer[];
+  /** By fingerprint. */
+  certificates: Record<string, Certificate>;
+  caKeys: CaKey[];
+  /** Files on the operator's machine that `-e` names. */
+  operator?: { snapshot?: SnapshotFile; archive?: ReleaseArchive };
+  controller?: ControllerFacts;
+}
+
+/** What the controller that owns the members says of them. */
+export interface ControllerFacts {
+  platform: string;
+  /** The kind of object that its records are. */
+  source: string;
+  records: MemberRecord[];
+  /** What to do about a member whose record is missing or wrong. */
+  mend: string;
+  /** Why the records could not be read. */
+  silence?: { message: string; fix: string };
+  /** What an earlier run has left in the controller's objects. */
+  unfinished?: { message: string; fix: string };
+  /** The hosts were not contacted: all that is known of them came through the controller. */
+  hostless?: boolean;
+  /** Whatever else its own role needs. */
+  details?: object;
+}
+
+export interface MemberRecord {
+  name: string;
+  id?: string;
+  address?: string;
+  leaving?: boolean;
+  left?: boolean;
+}
+
+export interface SnapshotFile {
+  path: string;
+  bytes: number;
+  /** Of the database, as the end of the file gives it. */
+  sha256: string;
+  problem?: string;
+}
+
+export interface ReleaseArchive {
+  path: string;
+  version: string;
+  /** As `uname -m` names it. */
+  arch?: string;
+  /** Where in it `etcd` and its tools are. */
+  entries: Record<string, string>;
+  sha256: string;
+  problem?: string;
+}
+
+export interface HostFacts {
+  name: string;
+  /** Why there is no root shell on the host. The other fields are then empty. */
+  unreachable?: { kind: string; message: string; fix: string };
+  /** Names and addresses by which the operator's machine knows it. */
+  knownAs: string[];
+  hostname?: string;
+  arch?: string;
+  /** Seconds ahead of the operator's machine. */
+  clockSkew?: number;
+  reachedAt?: string;
+  addresses: Address[];
+  listening: { address: string; port: number }[];
+  etcd?: Installation;
+  /** Set where an etcd was found whose layout no platform recognises: what was found. */
+  unrecognised?: string;
+  /** By data directory. */
+  disks: Record<string, Disk>;
+  /** etcd's version by path, or null for a file that is there but gives none. */
+  programs: Record<string, string | null>;
+  /** Certificate and key files, by path. */
+  pki: Record<string, PkiFile>;
+  clients: Client[];
+  unrecognisedClient?: string;
+  /** By service: a restart is owed, and the process still holds these certificates for these files. */
+  owed: Record<string, Record<string, string[]>>;
+  intents: Intent[];
+  /** What a TCP connection from this host to `address:port` met. */
+  reach: Record<string, Reach>;
+  resolves: Record<string, string[]>;
+  /** Addresses that hold a connection to etcd's client port. */
+  connected: string[];
+  /** How far its database has applied the log. Read only from a member that does not answer. */
+  appliedIndex?: number;
+  /** Whether each `unless` command succeeded. */
+  checks: Record<string, boolean>;
+}
+
+export type Reach = 'open' | 'refused' | 'blocked' | 'unknown';
+
+export interface Address {
+  ip: string;
+  prefix: number;
+}
+
+/** etcd's settings by flag name, wherever they are written. */
+export type Settings = Record<string, string>;
+
+/** How etcd is set up on a host. */
+export interface Installation {
+  platform: string;
+  /** What the platform starts and stops: a unit, a manifest. */
+  service: string;
+  enabled: boolean;
+  running: boolean;
+  /** Seconds after boot. */
+  startedAt?: number;
+  user: string;
+  /** The etcd program on the host. A container has none. */
+  binary?: string;
+  /** Other paths that must exist for the service to start, such as a container runtime. */
+  needs: string[];
+  /** What the next start would read. */
+  settings: Settings;
+  /** What the running process was started with, where that differs. */
+  liveSettings?: Settings;
+  files: ConfigFile[];
+  /** Its files themselves show that a restart is owed, as an edited manifest that is yet to be put in place does. */
+  restartOwed?: boolean;
+  /** Why the running process did not answer. */
+  silence?: { kind: string; message: string };
+  log?: string;
+}
+
+export interface ConfigFile {
+  path: string;
+  syntax: 'unit' | 'env' | 'yaml' | 'manifest';
+  /** With secrets masked. Steps edit the host's own copy. */
+  text: string;
+  digest: string;
+  owner: string;
+  mode: string;
+}
+
+export interface Disk {
+  freeBytes: number;
+  /** A mount point in fstab above the directory that is not mounted. */
+  missingMount?: string;
+  /** There is a `member` directory, even if nothing usable is in it. */
+  used: boolean;
+  /** From the head of the WAL. */
+  memberId?: string;
+  clusterId?: string;
+  dbBytes?: number;
+  /** `blank` is what a failed start on an empty directory leaves; `empty` has members and no keys. */
+  content?: 'blank' | 'empty';
+  /** The member list in its database. It is read only where the member does not give its list itself. */
+  stored?: StoredMembers;
+  /** Whether a restore has left an unpacked snapshot here. Unset in facts that release 0.1.0 gathered. */
+  unpacked?: boolean;
+}
+
+/** The membership as far as one member has applied the log. */
+export interface StoredMembers {
+  members: Member[];
+  /** The IDs of members that were removed, or that a forced new cluster left behind. */
+  removed: string[];
+}
+
+export interface PkiFile {
+  /** Fingerprints, in the file's order. */
+  certs: string[];
+  /** Names the public half of the private key in the file. */
+  keyId?: string;
+  owner: string;
+  mode: string;
+}
+
+export interface Certificate extends CertInfo {
+  /** Fingerprints of the CAs that vouch for it, directly or through the chain in its file. */
+  signedBy: string[];
+  /** Kept for CAs, as bundles are made of them. */
+  pem?: string;
+}
+
+export interface CaKey {
+  /** Fingerprint of the CA's certificate. */
+  ca: string;
+  /** Null for the operator's machine. */
+  host: string | null;
+  path: string;
+  /** Its name inside the archive at `path`. */
+  entry?: string;
+}
+
+/** A program that is configured with etcd's endpoints. */
+export interface Client {
+  platform: string;
+  name: string;
+  file: string;
+  digest: string;
+  /** The file with every line blanked that is not about etcd, as the rest may hold secrets. */
+  excerpt: string;
+  endpoints: string[];
+  caFile?: string;
+  certFile?: string;
+  keyFile?: string;
+  /** Files that it uses for something besides etcd. */
+  shared: string[];
+  /** Running, or trying to. One that was stopped on purpose is left stopped. */
+  active: boolean;
+  startedAt?: number;
+  /** Its files themselves show that a restart is owed, as an edited manifest that is yet to be put in place does. */
+  restartOwed?: boolean;
+  /** What the operator must do by hand when its endpoints change. */
+  caveat?: { message: string; fix: string };
+  /** What the operator should do before a member that serves it goes away, however briefly. */
+  precaution?: { message: string; fix: string };
+  /** What its platform needs to restart and check it. */
+  handle: Record<string, string>;
+}
+
+export interface Member {
+  id: string;
+  /** Empty until its first start. */
+  name: string;
+  peerUrls: string[];
+  clientUrls: string[];
+  learner: boolean;
+}
+
+/** What one etcd process said of itself. */
+export interface Answer {
+  /** The host that it runs on, or null if it was asked from another host. */
+  host: string | null;
+  clusterId: string;
+  memberId: string;
+  version: string;
+  leaderId?: string;
+  raftTerm: number;
+  raftIndex: number;
+  revision: number;
+  dbBytes: number;
+  dbBytesInUse: number;
+  /** A linearizable read succeeded, which proves quorum. */
+  readable: boolean;
+  /** Authentication is on, and quorate's credentials are not root's. */
+  denied?: boolean;
+  /** Only in a simulation: the list is the one pieced together from the disks. */
+  presumed?: boolean;
+  /** A learner gives no list. */
+  members?: Member[];
+  alarms: { memberId: string; alarm: string }[];
+}
+
+export function blankHost(name: string): HostFacts {
+  return {
+    name,
+    knownAs: [],
+    addresses: [],
+    listening: [],
+    disks: {},
+    programs: {},
+    pki: {},
+    clients: [],
+    owed: {},
+    intents: [],
+    reach: {},
+    resolves: {},
+    connected: [],
+    checks: {},
+  };
+}
+
+export function hostFacts(facts: Facts, name: string): HostFacts {
+  return present(
+    facts.hosts.find((host) => host.name === name),
+    `facts of ${name}`,
+  );
+}
+
+export function etcdOn(facts: Facts, host: string): Installation {
+  return present(hostFacts(facts, host).etcd, `etcd on ${host}`);
+}
+
+/** For what the planner has already made sure of. */
+export function present<T>(value: T | undefined | null, what: string): T {
+  if (value === undefined || value === null) throw new Error(`missing ${what}`);
+  return value;
+}
+
+export function underMaintenance(host: string): NonNullable<HostFacts['unreachable']> {
+  const fix = `Unset etcd_maintenance for ${host} once it may be touched.`;
+  return { kind: 'maintenance', message: `${host}: etcd_maintenance is set`, fix };
+}

@@ -1,0 +1,124 @@
+import { type Cluster, interpret, managedRows, tally } from '../cluster/cluster.js';
+import { dataOf } from '../cluster/membership.js';
+import { type Answer, etcdOn, type Facts, hostFacts, type Member, present } from '../facts/facts.js';
+import { clientUrlsOf, dataDirOf, listenersOf, peerUrlsOf, trustFileOf } from '../facts/settings.js';
+import { hostPort, parseUrl } from '../facts/urls.js';
+import { ETCD, leafAt, loaded, memberParty } from '../tls/parties.js';
+import { accepts, inDate } from '../tls/trust.js';
+
+// What etcd does in answer to a step. Each function changes `facts`, a copy; `before` is the cluster as it was.
+
+export function setMembers(facts: Facts, before: Cluster, members: Member[]): void {
+  const ours = (answer: Answer): boolean => answer.clusterId === before.id;
+  facts.answers = facts.answers.filter((answer) => !ours(answer) || members.some(({ id }) => id === answer.memberId));
+  for (const answer of facts.answers.filter(ours)) answer.members = members;
+  settle(facts, before);
+}
+
+export function changeMember(facts: Facts, before: Cluster, id: string, change: Partial<Member>): void {
+  setMembers(
+    facts,
+    before,
+    before.members.map((member) => (member.id === id ? { ...member, ...change } : member)),
+  );
+}
+
+/** The member's process starts, and answers if its certificates let it. */
+export function bringUp(facts: Facts, before: Cluster, host: string, member: Member): void {
+  const site = hostFacts(facts, host);
+  const etcd = etcdOn(facts, host);
+  const dir = dataDirOf(etcd.settings);
+  site.disks[dir] = {
+    freeBytes: site.disks[dir]?.freeBytes ?? 0,
+    used: true,
+    memberId: member.id,
+    clusterId: before.id,
+  };
+  etcd.running = true;
+  for (const port of peerUrlsOf(etcd.settings).map(parseUrl).map(hostPort)) {
+    for (const other of facts.hosts) if (other.reach[port] === 'refused') other.reach[port] = 'open';
+  }
+  delete etcd.liveSettings;
+  etcd.silence = { kind: 'tls', message: 'its certificates are not accepted' };
+  delete site.owed[ETCD];
+  if (!ownCertificatesWork(facts, host)) return;
+  delete etcd.silence;
+  // A member that was started without quorum serves nothing until there is one.
+  for (const { name, site: other, member: waiting, answer } of before.quorum ? [] : managedRows(before)) {
+    const atHome = !other.owed[ETCD] && name !== host;
+    if (other.etcd?.running && !answer && atHome && ownCertificatesWork(facts, name))
+      answerAs(facts, before, name, waiting);
+  }
+  answerAs(facts, before, host, {
+    ...member,
+    name: member.name || (etcd.settings.name ?? host),
+    clientUrls: clientUrlsOf(etcd.settings),
+  });
+}
+
+/** A member that was silent because of its certificates answers as soon as they are right. */
+export function reviveIfMended(facts: Facts, before: Cluster, host: string): void {
+  const site = hostFacts(facts, host);
+  const member = before.members.find(({ id }) => id === dataOf(facts, site)?.memberId);
+  const was = hostFacts(before.facts, host);
+  const broken = !ownCertificatesWork(before.facts, host) && !before.rows.some((row) => row.site === was && row.up);
+  if (!member || !site.etcd?.running || !broken || !ownCertificatesWork(facts, host)) return;
+  delete site.etcd.silence;
+  answerAs(facts, before, host, member);
+}
+
+export function answerAs(facts: Facts, before: Cluster, host: string | null, member: Member): void {
+  const like =
+    before.rows.find((row) => row.member?.id === member.id && row.answer) ?? before.rows.find((row) => row.answer);
+  const site = host === null ? undefined : hostFacts(facts, host);
+  const zero = { raftTerm: 0, raftIndex: 0, revision: 2, dbBytes: 0, dbBytesInUse: 0, alarms: [] };
+  facts.answers = facts.answers.filter((answer) => answer.memberId !== member.id || answer.clusterId !== before.id);
+  facts.answers.push({
+    ...(like?.answer ?? zero),
+    host,
+    clusterId: present(before.id, 'cluster ID'),
+    memberId: member.id,
+    version: site?.programs[site.etcd?.binary ?? ''] ?? like?.answer?.version ?? before.version ?? '3.4.0',
+    readable: before.quorum,
+    presumed: !before.listed || undefined,
+  });
+  // A witness that comes back meets what the others met.
+  if (site) for (const other of facts.hosts) site.reach = { ...other.reach, ...site.reach };
+  changeMember(facts, before, member.id, member);
+}
+
+export function takeDown(facts: Facts, before: Cluster, host: string): void {
+  const site = hostFacts(facts, host);
+  const ports = site.etcd?.running ? listenersOf(site.etcd.settings).map((url) => url.port) : [];
+  site.listening = site.listening.filter(({ port }) => !ports.includes(port));
+  if (site.etcd) Object.assign(site.etcd, { running: false, silence: undefined });
+  delete site.owed[ETCD];
+  facts.answers = facts.answers.filter((answer) => answer.host !== host);
+  const urls = before.rows.find((row) => row.host?.name === host)?.member?.peerUrls ?? [];
+  for (const other of facts.hosts) for (const url of urls) other.reach[hostPort(parseUrl(url))] = 'refused';
+  settle(facts, before);
+}
+
+function ownCertificatesWork(facts: Facts, host: string): boolean {
+  const party = memberParty(hostFacts(facts, host));
+  return party.leaves.every((leaf) => {
+    const certificate = leafAt(facts, party.site, leaf.cert);
+    const file = leaf.use === 'peer' ? trustFileOf(party.site.etcd?.settings ?? {}, 'peer') : undefined;
+    if (party.site.pki[leaf.key]?.keyId !== certificate?.keyId) return false;
+    return file ? accepts(facts, loaded(party, file), certificate) : inDate(facts, certificate);
+  });
+}
+
+/** Quorum comes and goes with the majority. A cluster that has a majority and no quorum is not mended by a step. */
+function settle(facts: Facts, before: Cluster): void {
+  const after = interpret(before.desired, facts);
+  const ours = facts.answers.filter((answer) => answer.clusterId === after.id);
+  const majority = tally(after).survives >= 0;
+  const gained = majority && (before.quorum ? !after.quorum : tally(before).survives < 0);
+  const voting = after.rows.filter((row) => row.up && row.member && !row.member.learner);
+  const leader = voting.find((row) => row.leader) ?? voting.find((row) => row.host?.wanted) ?? voting[0];
+  for (const answer of ours) {
+    if (!majority || gained) answer.readable = majority;
+    answer.leaderId = majority ? leader?.member?.id : undefined;
+  }
+}

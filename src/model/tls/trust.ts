@@ -1,0 +1,141 @@
+import { isIP } from 'node:net';
+import type { Cluster } from '../cluster/cluster.js';
+import type { Certificate, Facts } from '../facts/facts.js';
+import { type IntentOf, intents } from '../facts/intent.js';
+import { type Leaf, trustFileOf } from '../facts/settings.js';
+import { unique } from '../words.js';
+import { certsIn, clientParties, leafAt, loaded, memberParties, type Party, parties, partyName } from './parties.js';
+
+const DAY = 86_400_000;
+
+export function daysLeft(facts: Facts, certificate: Certificate): number {
+  return (Date.parse(certificate.notAfter) - Date.parse(facts.now)) / DAY;
+}
+
+export function inDate(facts: Facts, certificate: Certificate | undefined): certificate is Certificate {
+  return certificate !== undefined && daysLeft(facts, certificate) > 0;
+}
+
+export function accepts(facts: Facts, trusted: string[], leaf: Certificate | undefined): boolean {
+  return (
+    inDate(facts, leaf) && leaf.signedBy.some((ca) => trusted.includes(ca) && inDate(facts, facts.certificates[ca]))
+  );
+}
+
+export function covers(certificate: Certificate, host: string): boolean {
+  if (isIP(host)) return certificate.ips.includes(host);
+  const names = certificate.dnsNames.map((name) => name.toLowerCase());
+  return names.includes(host) || names.includes(host.replace(/^[^.]+/, '*'));
+}
+
+function trustFile(party: Party, use: Leaf['use']): string | undefined {
+  return party.client
+    ? party.client.caFile
+    : trustFileOf(party.site.etcd?.settings ?? {}, use === 'peer' ? 'peer' : 'client');
+}
+
+/** Each handshake that would fail, in words. etcd reads its leaves at every handshake; clients only at their start. */
+export function distrust(cluster: Cluster): string[] {
+  const running = (party: Party): boolean => party.running;
+  const members = memberParties(cluster).filter(running);
+  // A client that has loaded no CA, such as a master just installed, has no connection to lose.
+  const connected = (party: Party): boolean => party.trustFiles.every((file) => loaded(party, file).length > 0);
+  const clients = clientParties(cluster).filter(running).filter(connected);
+  const judges = { peer: members, client: members, server: clients, spare: [] };
+  return [...members, ...clients].flatMap((party) =>
+    party.leaves.flatMap((leaf) => {
+      const held = party.client ? loaded(party, leaf.cert) : certsIn(party.site, leaf.cert);
+      const certificate = cluster.facts.certificates[held[0] ?? ''];
+      return judges[leaf.use]
+        .filter((judge) => judge.site !== party.site || judge.service !== party.service)
+        .filter((judge) => trustFile(judge, leaf.use) !== undefined)
+        .filter((judge) => !accepts(cluster.facts, loaded(judge, trustFile(judge, leaf.use)), certificate))
+        .map((judge) => `${partyName(judge)} would refuse the ${leaf.use} certificate of ${partyName(party)}`);
+    }),
+  );
+}
+
+/** The CAs that vouch for the members' own certificates, of one use or of any. */
+export function issuers(cluster: Cluster, use?: Leaf['use']): string[] {
+  const leaves = memberParties(cluster).flatMap(({ site, leaves }) =>
+    leaves.filter((leaf) => !use || leaf.use === use).map((leaf) => leafAt(cluster.facts, site, leaf.cert)),
+  );
+  return unique(leaves.flatMap((leaf) => leaf?.signedBy ?? []));
+}
+
+/** The CAs that most members have on file for certificates of this use. */
+export function trustedFor(cluster: Cluster, use: Leaf['use']): string[] {
+  const members = memberParties(cluster).filter((party) => trustFile(party, use));
+  if (members.length === 0) return issuers(cluster, use === 'peer' ? 'peer' : 'server');
+  const lists = members.map((party) => certsIn(party.site, trustFile(party, use)));
+  const common = unique(lists.flat()).filter(
+    (ca) => lists.filter((list) => list.includes(ca)).length * 2 >= lists.length,
+  );
+  // A server's certificate is judged by clients, whose CA need not be the one that members ask of them.
+  const ofServers = use === 'server' ? issuers(cluster, use) : [];
+  return ofServers.some((ca) => common.includes(ca)) ? common : unique([...common, ...ofServers]);
+}
+
+export interface CaChange {
+  intent: IntentOf<'ca-change'>;
+  /** The new CA's fingerprint, once it exists. */
+  incoming?: string;
+}
+
+export function caChange(cluster: Cluster): CaChange | undefined {
+  const { facts } = cluster;
+  const onFile = memberParties(cluster).flatMap((party) =>
+    party.trustFiles.flatMap((file) => certsIn(party.site, file)),
+  );
+  const changes = intents(facts, 'ca-change').map((intent) => ({
+    intent,
+    incoming: Object.values(facts.certificates).find((each) => each.isCa && each.commonName === intent.incoming)
+      ?.fingerprint,
+  }));
+  // A host that was away may bring back the intent of a change that later ones have overtaken.
+  const current = changes.filter(({ incoming, intent }) =>
+    [incoming, ...intent.outgoing].some((ca) => ca && onFile.includes(ca)),
+  );
+  return current.sort((a, b) => (a.intent.incoming < b.intent.incoming ? 1 : -1))[0];
+}
+
+/** How a plan calls a CA. The new one's own name is long, and stands in the step that makes it. */
+export function caName(cluster: Cluster, ca: string): string {
+  if (ca === caChange(cluster)?.incoming) return 'the new CA';
+  return `CA ${cluster.facts.certificates[ca]?.commonName || ca.slice(0, 12)}`;
+}
+
+/** The CA to issue a certificate of this use from: one that the members trust, and whose key is at hand. */
+export function signerFor(cluster: Cluster, use: Leaf['use']): Certificate | undefined {
+  const { facts } = cluster;
+  const incoming = caChange(cluster)?.incoming;
+  const trusted = trustedFor(cluster, use);
+  const inUse = issuers(cluster, use === 'peer' ? 'peer' : 'server');
+  const rank = (ca: Certificate): number =>
+    (ca.fingerprint === incoming ? 2e6 : 0) + (inUse.includes(ca.fingerprint) ? 1e6 : 0) + daysLeft(facts, ca);
+  const vouched = (ca: string): boolean =>
+    [ca, ...(facts.certificates[ca]?.signedBy ?? [])].some((each) => trusted.includes(each));
+  return unique(facts.caKeys.map((key) => key.ca))
+    .filter((ca) => (ca === incoming ? trustedEverywhere(cluster, ca) : vouched(ca)))
+    .map((ca) => facts.certificates[ca])
+    .filter((ca) => inDate(facts, ca))
+    .sort((a, b) => rank(b) - rank(a))[0];
+}
+
+/** On file everywhere, and loaded by each process. One whose CAs have all expired accepts nothing, so it has no say. */
+function trustedEverywhere(cluster: Cluster, ca: string): boolean {
+  const { facts } = cluster;
+  return parties(cluster).every((party) =>
+    party.trustFiles.every((file) => {
+      const [onFile, held] = [certsIn(party.site, file), loaded(party, file)];
+      const matters = party.running && held.some((each) => inDate(facts, facts.certificates[each]));
+      return (onFile.length === 0 || onFile.includes(ca)) && (!matters || held.includes(ca));
+    }),
+  );
+}
+
+/** Where the keys of the CAs in use are. */
+export function keyHolders(cluster: Cluster): (string | null)[] {
+  const inUse = issuers(cluster);
+  return unique(cluster.facts.caKeys.filter((key) => inUse.includes(key.ca)).map((key) => key.host));
+}

@@ -1,0 +1,47 @@
+import { messageOf, QuorateError } from '../../model/errors.js';
+import { K0S, UNIT } from '../../platforms/members/k0s.js';
+import type { Controller } from '../owner.js';
+import { join } from './join.js';
+import { awaitController, installController } from './join-steps.js';
+import { askToLeave, deleteLeftover } from './leave-steps.js';
+import { finish, leaveIfDead, repair, replace, retire } from './members.js';
+import { k0sRows, onAController, readObjects, recordOf } from './objects.js';
+
+export const k0s: Controller = {
+  name: K0S,
+
+  async look(cluster, fleet) {
+    if (!k0sRows(cluster).some((row) => row.member || row.host.established)) return undefined;
+    const mend = `k0s writes that object when ${UNIT} starts, so restart it there. If the host is gone for good, run on another controller: k0s etcd leave --peer-address ADDRESS`;
+    const known = { platform: K0S, source: 'EtcdMember', mend };
+    try {
+      const [objects, version] = await Promise.all([
+        readObjects(cluster, fleet),
+        onAController(cluster, fleet, 'ask k0s for its version', ['version']),
+      ]);
+      return { ...known, records: objects.map(recordOf), details: { version: /\d+\.\d+\.\d+/.exec(version)?.[0] } };
+    } catch (error) {
+      const fix = error instanceof QuorateError ? error.fix : `Try it there: k0s kubectl get etcdmembers -o json`;
+      return { ...known, records: [], silence: { message: messageOf(error), fix } };
+    }
+  },
+
+  roles: {
+    etcd_repair: repair,
+    etcd_remove_dead: leaveIfDead,
+    etcd_replace: replace,
+    etcd_join: join,
+    etcd_retire: retire,
+    etcd_finish: finish,
+  },
+
+  instead: {
+    certificates: `k0s issues new leaves each time ${UNIT} starts, and converge restarts it where they are due. For a new CA, see k0s's manual.`,
+    restart: `Restart ${UNIT} on one controller at a time, with \`quorate status\` in between.`,
+    upgrade: 'etcd comes with k0s: upgrade that, with k0sctl or Autopilot.',
+    recovery: 'Use `k0s restore` or `k0sctl apply --restore-from`, with an archive from `k0s backup`.',
+    bootstrap: 'Install the first controller with k0s or k0sctl.',
+  },
+
+  steps: [askToLeave, deleteLeftover, installController, awaitController],
+};

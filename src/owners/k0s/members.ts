@@ -1,0 +1,136 @@
+import type { Draft, Role } from '../../../roles/role.js';
+import { leftUnwell, mayChangeMembers, quorumHeld, withinReach } from '../../model/checks/health.js';
+import { verdictsThatStop } from '../../model/checks/verdicts.js';
+import { hasAddress } from '../../model/cluster/address.js';
+import { type Cluster, type HostRow, hostRows, type Row, rowOf } from '../../model/cluster/cluster.js';
+import { hasVoted } from '../../model/cluster/controlled.js';
+import { aliasesOf, shortName } from '../../model/cluster/match.js';
+import { blocker, warning } from '../../model/plan.js';
+import { leafAt, memberParty } from '../../model/tls/parties.js';
+import { daysLeft } from '../../model/tls/trust.js';
+import { renewDays } from '../../procedures/certificates/issue.js';
+import { type ForJoins, outOfScope } from '../../procedures/join/scope.js';
+import {
+  clearHost,
+  type RemoveDeadVars,
+  removeDead,
+  retiredInOrder,
+  rowToReplace,
+  stopIfArmed,
+} from '../../procedures/remove/remove.js';
+import { inRestartOrder } from '../../procedures/restart.js';
+import { ensureSnapshot } from '../../procedures/snapshot.js';
+import { restartMember } from '../../steps/restart-member.js';
+import { startMember } from '../../steps/start-member.js';
+import { awaitController } from './join-steps.js';
+import { askToLeave, deleteLeftover } from './leave-steps.js';
+
+type Plan<Vars = object> = Role<Vars>['plan'];
+
+/** Whether members may change. Starting the stopped controllers may be what brings the API back, so that goes ahead. */
+export function mayAsk(draft: Draft): boolean {
+  const { silence } = draft.cluster.facts.controller ?? {};
+  if (draft.report(...mayChangeMembers(draft.cluster))) return false;
+  if (silence) draft.report((draft.has(startMember) ? warning : blocker)(null, silence.message, silence.fix));
+  return !silence;
+}
+
+function lacksStatus({ member, record }: Row): boolean {
+  return hasVoted(member) && record !== undefined && record.id !== member.id;
+}
+
+function whyRestart(cluster: Cluster, row: HostRow): string | undefined {
+  const { facts } = cluster;
+  if (!row.site.etcd?.running || !hasVoted(row.member)) return undefined;
+  if (lacksStatus(row)) return 'its EtcdMember does not name it, and k0s writes that at its start';
+  const leaves = memberParty(row.site).leaves.map((leaf) => leafAt(facts, row.site, leaf.cert));
+  const due = leaves.some((leaf) => leaf && daysLeft(facts, leaf) < renewDays(cluster));
+  return due && row.host.wanted ? 'its certificates are due, and k0s issues new ones at its start' : undefined;
+}
+
+/** k0s reads the address from its own config, and never tells etcd of a new one. */
+function hasMoved({ verdict, site, record }: HostRow): boolean {
+  const address = record?.address ?? '';
+  return verdict === 'moved' || (verdict === 'stopped' && /^[\d.]+$|:/.test(address) && !hasAddress(site, address));
+}
+
+function restart(draft: Draft, host: string, reason: string): void {
+  draft.add(restartMember, { host }, reason);
+  if (lacksStatus(rowOf(draft.cluster, host))) draft.add(awaitController, { host }, reason);
+}
+
+export const repair: Plan<ForJoins> = (draft, { vars, hosts }) => {
+  if (outOfScope(draft.cluster, vars)) return;
+  const rows = (): HostRow[] => hostRows(draft.cluster).filter((row) => hosts.includes(row.name) && !hasMoved(row));
+  for (const row of rows().filter(({ verdict }) => verdict === 'stopped')) {
+    draft.add(startMember, { host: row.name }, row.detail);
+    if (lacksStatus(row)) draft.add(awaitController, { host: row.name }, row.detail);
+  }
+  const owing = rows().filter((row) => whyRestart(draft.cluster, row) && !draft.has({ kind: restartMember.kind }));
+  for (const host of inRestartOrder(draft, owing))
+    restart(draft, host, whyRestart(draft.cluster, rowOf(draft.cluster, host)) ?? '');
+
+  const { cluster } = draft;
+  // A controller that runs, or that may not be looked at, may be about to fill its object in.
+  const alive = hostRows(cluster)
+    .filter(({ host, site }) => site.etcd?.running || host.vars.etcd_maintenance)
+    .flatMap(({ host, site }) => aliasesOf(host, site).flatMap((alias) => [alias, shortName(alias)]));
+  for (const record of cluster.facts.controller?.records ?? []) {
+    if (record.id || alive.includes(record.name) || cluster.rows.some((row) => row.record === record)) continue;
+    draft.add(deleteLeftover, { host: null, object: record.name }, 'no controller and no member goes by that name');
+  }
+};
+
+/** False if it is refused. */
+function leave(draft: Draft, row: Row, reason: string): boolean {
+  const { name, member, host } = row;
+  if (!member) return true;
+  if (!mayAsk(draft)) return false;
+  if (!row.record || (lacksStatus(row) && !row.site?.etcd?.running) || !hasVoted(member)) {
+    const message = `No EtcdMember names member ${member.id} (${name}), so k0s cannot be asked to remove it`;
+    draft.report(blocker(host?.name ?? null, message, draft.cluster.facts.controller?.mend ?? ''));
+    return false;
+  }
+  if (lacksStatus(row)) restart(draft, name, 'k0s removes only a member that its EtcdMember names');
+  ensureSnapshot(draft, 'before a member is removed', name);
+  draft.add(askToLeave, { host: host?.name ?? null, id: member.id, object: row.record.name }, reason);
+  return true;
+}
+
+function retireOne(draft: Draft, name: string): void {
+  const row = rowOf(draft.cluster, name);
+  if (!leave(draft, row, row.detail)) return;
+  stopIfArmed(draft, name, 'it is no longer a member');
+  const fix = `If ${name} comes back, run quorate again with it still listed, or run \`k0s reset\` there.`;
+  if (row.site.unreachable) draft.report(warning(name, 'It cannot be reached, so k0s is not stopped there', fix));
+}
+
+export const leaveIfDead: Plan<RemoveDeadVars> = (draft, use) =>
+  removeDead(draft, use, { remove: leave, retire: retireOne });
+
+export const retire: Plan = (draft, { hosts }) => {
+  for (const name of retiredInOrder(draft, hosts)) retireOne(draft, name);
+};
+
+/** Unlike elsewhere, it does not lift the verdict `unknown`. */
+export const replace: Plan = (draft) => {
+  const row = rowToReplace(draft.cluster);
+  if (draft.report(...verdictsThatStop(draft.cluster), ...withinReach(row.site)) || row.verdict === 'joining') return;
+  const reason = 'the playbook asks to replace it';
+  if (leave(draft, row, reason)) clearHost(draft, row.name, reason);
+};
+
+export const finish: Plan = (draft) => {
+  const { cluster } = draft;
+  const { silence } = cluster.facts.controller ?? {};
+  draft.report(...quorumHeld(cluster), ...leftUnwell(cluster));
+  if (silence) draft.report(warning(null, silence.message, silence.fix));
+  for (const row of hostRows(cluster).filter(({ host }) => host.wanted)) {
+    const { name, record } = row;
+    const again = `quorate apply replace -e member=${name}`;
+    if (hasMoved(row))
+      draft.report(warning(name, 'Its address has changed, and k0s cannot move a member', `Join it again: ${again}`));
+    else if (record?.leaving)
+      draft.report(warning(name, 'Its EtcdMember has spec.leave, so k0s will remove it', `Finish that: ${again}`));
+  }
+};

@@ -1,0 +1,63 @@
+import { posix } from 'node:path';
+import { type Cluster, type HostRow, hostRows } from '../../model/cluster/cluster.js';
+import { messageOf, QuorateError } from '../../model/errors.js';
+import type { MemberRecord } from '../../model/facts/facts.js';
+import { dataDirOf } from '../../model/facts/settings.js';
+import { canonicalHost } from '../../model/facts/urls.js';
+import { K0S, UNIT } from '../../platforms/members/k0s.js';
+import { must } from '../../remote/commands.js';
+import type { Fleet } from '../../remote/fleet.js';
+import { sh } from '../../remote/quote.js';
+
+export const RESOURCE = 'etcdmembers.etcd.k0sproject.io';
+
+export interface EtcdMember {
+  metadata: { name: string };
+  spec?: { leave?: boolean };
+  status?: {
+    memberID?: string;
+    peerAddress?: string;
+    reconcileStatus?: string;
+    message?: string;
+    conditions?: { type: string; status: string }[];
+  };
+}
+
+export function recordOf({ metadata, spec, status }: EtcdMember): MemberRecord {
+  return {
+    name: metadata.name,
+    id: status?.memberID?.toLowerCase().replace(/^0+(?=.)/, '') || undefined,
+    address: status?.peerAddress ? canonicalHost(status.peerAddress) : undefined,
+    leaving: spec?.leave || undefined,
+    left: status?.conditions?.some((each) => each.type === 'Joined' && each.status === 'False') || undefined,
+  };
+}
+
+export function k0sRows(cluster: Cluster): HostRow[] {
+  return hostRows(cluster).filter((row) => row.site.etcd?.platform === K0S);
+}
+
+/** Runs k0s on the first controller on which that works. Each has an API server of its own. */
+export async function onAController(cluster: Cluster, fleet: Fleet, what: string, args: string[]): Promise<string> {
+  const rows = k0sRows(cluster).filter((row) => row.up && !row.member?.learner);
+  const fix = `See why the Kubernetes API does not serve: journalctl -u ${UNIT}. EtcdMember objects need k0s 1.30 or later.`;
+  let failure = `no controller serves, so quorate could not ${what}`;
+  for (const { name, site } of rows.sort((a, b) => Number(b.host.wanted) - Number(a.host.wanted))) {
+    const kubeconfig = `${posix.dirname(dataDirOf(site.etcd?.settings ?? {}))}/pki/admin.conf`;
+    const script = sh`KUBECONFIG=${kubeconfig} ${site.etcd?.needs[0] ?? K0S} ${args}`;
+    try {
+      return await must(await fleet.shell(name), what, script);
+    } catch (error) {
+      failure = messageOf(error);
+    }
+  }
+  throw new QuorateError(failure, fix);
+}
+
+export function kubectl(cluster: Cluster, fleet: Fleet, what: string, ...args: string[]): Promise<string> {
+  return onAController(cluster, fleet, what, ['kubectl', '--request-timeout=15s', ...args]);
+}
+
+export async function readObjects(cluster: Cluster, fleet: Fleet): Promise<EtcdMember[]> {
+  return JSON.parse(await kubectl(cluster, fleet, 'read the EtcdMember objects', 'get', RESOURCE, '-o', 'json')).items;
+}

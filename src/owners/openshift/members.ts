@@ -1,0 +1,102 @@
+import type { Draft, Role } from '../../../roles/role.js';
+import { mayChangeMembers, noAlarms, quorumHeld } from '../../model/checks/health.js';
+import { type HostRow, hostRows, rowOf, tally } from '../../model/cluster/cluster.js';
+import { present } from '../../model/facts/facts.js';
+import { blocker, warning } from '../../model/plan.js';
+import { snapshotsToKeep } from '../../procedures/snapshot.js';
+import { removeMember } from '../../steps/remove-member.js';
+import { addUnlessAdded, awaitVoter, snapshotInPod, urlAt } from './member-steps.js';
+import { NAMESPACE } from './oc.js';
+import { detailsOf, INTENT, OVERRIDE, restoreOverride, setOverride } from './override.js';
+import { approveCsr, type OnNode, renewSecrets } from './secrets.js';
+
+export const BY_MACHINES =
+  "Add or delete the control plane Machine, as in OpenShift's manual under Replacing an unhealthy etcd member.";
+
+function onNode({ name, record }: HostRow): OnNode {
+  return { host: name, node: present(record, `Node of ${name}`).name, address: present(record?.address, 'address') };
+}
+
+/** Moves each member whose node has a new address. Each stage can be told from the cluster, so it also resumes one. */
+export const moveMembers: Role['plan'] = (draft, { hosts }) => {
+  const { pods, intent } = detailsOf(draft.cluster.facts);
+  const rows = ['joining', 'new', 'moved'].flatMap((verdict) =>
+    hostRows(draft.cluster).filter((row) => row.verdict === verdict && hosts.includes(row.name)),
+  );
+  const due = rows.filter((row) => pods.includes(onNode(row).node));
+  for (const { name } of rows.filter((row) => !due.includes(row)))
+    draft.report(warning(name, 'Its node has no etcd pod, so it is left to the operator', BY_MACHINES));
+  if (due.length === 0 || intent === 'unreadable') return;
+  if (draft.report(...mayChangeMembers(draft.cluster), ...noAlarms(draft.cluster))) return;
+
+  const message = 'This uses an unsupported override, and Red Hat expects a support case for it';
+  draft.report(warning(null, message, 'Open one before you apply, and attach this plan.'));
+  for (const row of due.filter(({ verdict }) => verdict === 'moved')) removeOld(draft, row);
+  const { survives, up } = tally(draft.cluster);
+  if (survives < 1) {
+    const cost = `While the override is set, the operator may restart one of the ${up} voters that are up, and the API is then away`;
+    draft.risk('downtime', null, cost, 'The procedure needs the override, so apply when a short pause is acceptable.');
+  }
+  draft.add(setOverride, { host: null }, 'the operator rolls out nothing while a member is missing');
+  for (const row of due) rejoin(draft, row);
+  draft.add(restoreOverride, { host: null }, 'it turns the quorum guard off');
+};
+
+function removeOld(draft: Draft, { name, member, detail }: HostRow): void {
+  const holder = hostRows(draft.cluster, 'healthy').find((row) => row.record);
+  const keep = snapshotsToKeep(draft.cluster);
+  if (holder && !draft.has(snapshotInPod))
+    draft.add(snapshotInPod, { ...onNode(holder), keep }, 'before a member is removed');
+  draft.add(removeMember, { host: name, id: present(member, `member of ${name}`).id }, detail);
+}
+
+function rejoin(draft: Draft, row: HostRow): void {
+  const params = onNode(row);
+  const { staleSecrets, csrs } = detailsOf(draft.cluster.facts);
+  const reason = row.detail || 'its node has an etcd pod, and no member';
+  if (row.verdict === 'moved' || staleSecrets.includes(params.node))
+    draft.add(renewSecrets, params, `its certificates must name ${params.address}`);
+  draft.add(approveCsr, params, "the kubelet's certificate must name the new address too");
+  for (const { name, objection } of csrs.filter((csr) => csr.node === params.node && csr.objection)) {
+    const fix = `Judge it yourself: oc describe csr ${name}`;
+    draft.report(warning(row.name, `CSR ${name} will not be approved: ${objection}`, fix));
+  }
+  if (!rowOf(draft.cluster, row.name).member)
+    draft.add(addUnlessAdded, { host: row.name, peerUrls: [urlAt(params.address, 2380)], learner: true }, reason);
+  draft.add(awaitVoter, params, reason);
+}
+
+/** Removing a member for good goes with deleting its Machine, which is the operator's work. */
+export const refuseRemovals: Role['plan'] = (draft) => {
+  for (const { name, host, member, verdict } of draft.cluster.rows) {
+    if (!member || (verdict !== 'retired' && verdict !== 'orphaned')) continue;
+    const message = `${name} is ${verdict}, but on OpenShift 4 quorate removes only a member that has moved`;
+    draft.report(blocker(host?.name ?? null, message, `${BY_MACHINES} If it is to stay, list it under [etcd].`));
+  }
+};
+
+export const replace: Role['plan'] = (draft) => {
+  const { member } = draft.cluster.desired.vars;
+  if (hostRows(draft.cluster, 'moved', 'new', 'joining').some(({ name }) => name === member)) return;
+  const message = `On OpenShift 4, replace takes only a member whose node has changed address (-e member=HOST)`;
+  draft.report(blocker(null, message, BY_MACHINES));
+};
+
+export const finish: Role['plan'] = (draft) => {
+  const { intent } = detailsOf(draft.cluster.facts);
+  if (intent === 'unreadable') {
+    const message = `The annotation ${INTENT} of etcd/cluster is damaged, or was written by a newer quorate`;
+    draft.report(
+      blocker(
+        null,
+        message,
+        `Finish that work with the release that began it, or check ${OVERRIDE} and remove the annotation.`,
+      ),
+    );
+  } else if (intent) draft.add(restoreOverride, { host: null }, 'an earlier run has left it set');
+  draft.report(...quorumHeld(draft.cluster));
+  for (const { name, detail, record } of hostRows(draft.cluster, 'unresponsive')) {
+    const fix = `See its log: oc logs -n ${NAMESPACE} -c etcd etcd-${record?.name}`;
+    draft.report(warning(name, `Its member does not serve: ${detail}`, fix));
+  }
+};

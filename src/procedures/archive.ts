@@ -1,0 +1,22 @@
+import type { Draft } from '../../roles/role.js';
+import type { HostRow } from '../model/cluster/cluster.js';
+import type { ReleaseArchive } from '../model/facts/facts.js';
+import { blocker } from '../model/plan.js';
+
+const FIX = "Pass -e etcd_archive=FILE, with one of etcd's release archives, such as etcd-v3.5.21-linux-amd64.tar.gz.";
+
+/** The archive of `etcd_archive`, if it suits these hosts. `missing` says why one is needed. */
+export function usableArchive(draft: Draft, rows: HostRow[], missing: string): ReleaseArchive | undefined {
+  const archive = draft.cluster.facts.operator?.archive;
+  if (!archive || archive.problem) {
+    draft.report(blocker(null, archive ? `${archive.path} cannot be used: ${archive.problem}` : missing, FIX));
+    return undefined;
+  }
+  const unsuited = rows.filter(({ site }) => archive.arch && site.arch !== archive.arch);
+  const refused = draft.report(
+    ...unsuited.map(({ name, site }) =>
+      blocker(name, `It is ${site.arch}, and the archive is for ${archive.arch}`, FIX),
+    ),
+  );
+  return refused ? undefined : archive;
+}

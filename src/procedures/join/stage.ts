@@ -1,0 +1,139 @@
+import { posix } from 'node:path';
+import type { Draft } from '../../../roles/role.js';
+import { binarySource } from '../../model/checks/joiner.js';
+import type { Blueprint } from '../../model/cluster/blueprint.js';
+import { type Cluster, type HostRow, managedRows } from '../../model/cluster/cluster.js';
+import type { PkiFile } from '../../model/facts/facts.js';
+import { STATE_DIR } from '../../model/facts/intent.js';
+import { dataDirOf, peerUrlsOf, trustFilesOf } from '../../model/facts/settings.js';
+import { warning } from '../../model/plan.js';
+import { leafProblem } from '../../model/tls/leaves.js';
+import { certsIn, ETCD, keyBeside, memberParty, sharedFiles } from '../../model/tls/parties.js';
+import { caChange, issuers } from '../../model/tls/trust.js';
+import { unique } from '../../model/words.js';
+import { copyBinaries } from '../../steps/copy-binaries.js';
+import { copyFiles } from '../../steps/copy-files.js';
+import { prepareHost } from '../../steps/prepare-host.js';
+import { storeCa } from '../../steps/store-ca.js';
+import { writeConfig } from '../../steps/write-config.js';
+import { canSign, issue, renewDays } from '../certificates/issue.js';
+import { clearHost } from '../remove/remove.js';
+import { initialCluster } from './initial-cluster.js';
+
+/** Everything that a joiner needs before it is added, so that nothing can fail in between but its start. */
+export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean {
+  const { cluster } = draft;
+  const { name: host, site } = row;
+  const { template, layout, settings } = blueprint;
+  const from = template.name;
+  const reason = row.verdict === 'new' ? 'it is wanted, and not a member' : row.detail;
+  clearHost(draft, host, reason);
+
+  const files = [
+    ...layout.files.map((file) => file.path),
+    ...trustFilesOf(settings),
+    ...blueprint.needs.map((need) => need.key),
+  ];
+  const dirs = unique(files.map((path) => posix.dirname(path))).map((dir): [string, string] => [dir, dir]);
+  const owned = [
+    ...layout.files,
+    ...[...trustFilesOf(layout.settings), ...memberParty(template.site).leaves.map((leaf) => leaf.key)].map(
+      (path) => template.site.pki[path],
+    ),
+  ];
+  const owners = unique([layout.user, ...owned.map((file) => file?.owner)]);
+  dirs.push([dataDirOf(settings), dataDirOf(layout.settings)]);
+  draft.add(prepareHost, { host, from, owners, dirs, adopt: filesToAdopt(row, blueprint) }, reason);
+
+  const source = layout.binary && !(layout.binary in site.programs) ? binarySource(cluster, row, blueprint) : undefined;
+  if (layout.binary && source?.site.etcd?.binary) {
+    draft.add(
+      copyBinaries,
+      { host, from: source.name, source: source.site.etcd.binary, path: layout.binary },
+      'it has no etcd',
+    );
+  }
+  const copies = filesToCopy(cluster, row, blueprint).map((path): [string, string] => [path, path]);
+  if (copies.length > 0) draft.add(copyFiles, { host, from, files: copies }, 'all members have the same');
+  for (const ca of ownCas(cluster, row))
+    draft.add(storeCa, { host, ca }, 'each member holds the key of a CA that quorate made');
+
+  // Valid certificates that are already there are used as they are. Spare ones are no reason for a new CA.
+  const due = blueprint.needs.filter((need) => {
+    const signable = canSign(cluster, need);
+    return (
+      (signable || !need.uses.includes('spare')) && leafProblem(cluster, site, need, signable ? renewDays(cluster) : 0)
+    );
+  });
+  if (!issue(draft, host, ETCD, due, 'its own, for its name and address')) return false;
+
+  const changes = {
+    ...blueprint.changes,
+    'initial-cluster': initialCluster(cluster.members, blueprint.name, peerUrlsOf(settings)),
+    'initial-cluster-state': 'existing',
+    ...(settings['force-new-cluster'] === 'true' && { 'force-new-cluster': 'false' }),
+  };
+  draft.add(writeConfig, { host, from, renames: blueprint.renames, changes }, reason);
+  if (!row.host.vars.etcd_member_name && ![host, site.hostname].some((name) => name?.startsWith(blueprint.name))) {
+    const fix = `Add this to its line in the inventory, as kubespray's next run needs it too: ${host} etcd_member_name=${blueprint.name}`;
+    draft.report(warning(host, `Its member name will be ${blueprint.name}, which the inventory does not say`, fix));
+  }
+  return true;
+}
+
+/** Files that the joiner already has, under another owner than the member's. */
+function filesToAdopt(
+  { site }: HostRow,
+  { template, settings, needs }: Blueprint,
+): (Pick<PkiFile, 'owner' | 'mode'> & { path: string })[] {
+  const pairs = [
+    ...trustFilesOf(settings).map((path) => [path, path]),
+    ...needs.flatMap(({ cert, key, like }) => [
+      [cert, like?.cert],
+      [key, like?.key],
+    ]),
+  ];
+  return pairs.flatMap(([path = '', like = '']) => {
+    const [ours, theirs] = [site.pki[path], template.site.pki[like]];
+    const differs = ours && theirs && ours.owner !== theirs.owner && !sharedFiles(site).includes(path);
+    return differs ? [{ path, owner: theirs.owner, mode: theirs.mode }] : [];
+  });
+}
+
+/** The trusted CAs, other files that the settings name, and the CA key if the installer puts it on every member. */
+function filesToCopy(cluster: Cluster, { site, name }: HostRow, { template, settings }: Blueprint): string[] {
+  const trust = trustFilesOf(settings).filter((path) => {
+    const [ours, theirs] = [certsIn(site, path), certsIn(template.site, path)];
+    return ours.join() !== theirs.join() && !(ours.length > 0 && sharedFiles(site).includes(path));
+  });
+  const named = Object.entries(settings).flatMap(([setting, value]) =>
+    /crl-file$|^auth-token$/.test(setting) ? (value.match(/\/[^,]+/g) ?? []) : [],
+  );
+  const members = managedRows(cluster).filter((row) => row.name !== name);
+  const keys = trustFilesOf(settings)
+    .flatMap(keyBeside)
+    .filter(
+      (path) =>
+        members.length > 1 &&
+        members.every((row) => cluster.facts.caKeys.some((key) => key.host === row.name && key.path === path)),
+    )
+    .filter((path) => mayHoldKey(cluster, name) && site.pki[path]?.keyId !== template.site.pki[path]?.keyId);
+  return unique([...trust, ...named, ...keys]);
+}
+
+function mayHoldKey({ desired }: Cluster, host: string): boolean {
+  return desired.vars.etcd_ca_hosts?.includes(host) ?? true;
+}
+
+function ownCas(cluster: Cluster, { name }: HostRow): string[] {
+  const { caKeys, certificates } = cluster.facts;
+  const inUse = unique([...issuers(cluster), caChange(cluster)?.incoming]);
+  const made = inUse.filter(
+    (ca) =>
+      certificates[ca]?.commonName.startsWith('quorate-') &&
+      caKeys.some((key) => key.ca === ca && key.path.startsWith(STATE_DIR)),
+  );
+  return mayHoldKey(cluster, name)
+    ? made.filter((ca) => !caKeys.some((key) => key.ca === ca && key.host === name))
+    : [];
+}

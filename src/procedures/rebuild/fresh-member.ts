@@ -1,0 +1,115 @@
+import type { Draft } from '../../../roles/role.js';
+import { roomForMember, takenPorts } from '../../model/checks/joiner.js';
+import { freshAddress, hasAddress } from '../../model/cluster/address.js';
+import { type Cluster, type HostRow, hostRows } from '../../model/cluster/cluster.js';
+import { usableName } from '../../model/cluster/member-name.js';
+import type { Settings } from '../../model/facts/facts.js';
+import { BINARY_PATHS, FRESH_DATA_DIR, FRESH_PKI, FRESH_TLS } from '../../model/facts/fresh-layout.js';
+import { clientUrlsOf, dataDirOf, type Leaf, leavesOf, listenersOf, trustFilesOf } from '../../model/facts/settings.js';
+import { canonicalHost, formatUrl, hostOf } from '../../model/facts/urls.js';
+import { blocker } from '../../model/plan.js';
+import { altNames, needsFrom } from '../../model/tls/leaves.js';
+import { ETCD } from '../../model/tls/parties.js';
+import { unique } from '../../model/words.js';
+import { createCa, plannedCa } from '../../steps/create-ca.js';
+import { installRelease } from '../../steps/install-release.js';
+import { issueCertificates } from '../../steps/issue-certificates.js';
+import { storeCa } from '../../steps/store-ca.js';
+import { writeLayout } from '../../steps/write-layout.js';
+import { writeTrust } from '../../steps/write-trust.js';
+import { usableArchive } from '../archive.js';
+import { caDays, certDays, newCaName } from '../certificates/issue.js';
+import { clearHost } from '../remove/remove.js';
+
+/** For etcdctl. It is also what etcd would take for root, if authentication is turned on. */
+const ADMIN: Leaf = { use: 'spare', cert: `${FRESH_PKI}/root.crt`, key: `${FRESH_PKI}/root.key` };
+
+function binaryOn({ site }: HostRow): string | undefined {
+  return BINARY_PATHS.find((path) => site.programs[path]);
+}
+
+/** Prepares the first member of a cluster that has no installer's layout to follow, with a new CA. Gives its host. */
+export function stageFreshMember(draft: Draft, rows: HostRow[]): string | undefined {
+  const { cluster } = draft;
+  const row = rows.find(binaryOn) ?? rows[0];
+  if (!row) return undefined;
+  const host = row.name;
+  const reason = 'it is to be the first member';
+  const archive =
+    cluster.desired.vars.etcd_archive || !binaryOn(row) ? usableArchive(draft, [row], 'No host has etcd') : null;
+  const settings = settingsFor(cluster, row);
+  if (archive === undefined) return undefined;
+  clearHost(draft, host, row.detail || reason);
+  const site = hostRows(draft.cluster).find((each) => each.name === host)?.site ?? row.site;
+  const [listener] = listenersOf(settings);
+  const unfit = draft.report(
+    ...takenPorts(site, listenersOf(settings)).map((port) =>
+      blocker(host, `Port ${port} is in use`, 'Stop what listens there, or set etcd_peer_port or etcd_client_port.'),
+    ),
+    ...(listener && !hasAddress(site, listener.host)
+      ? [blocker(host, `${listener.host} is not one of its addresses`, `Set etcd_ip for ${host}.`)]
+      : []),
+    ...roomForMember(cluster, site, dataDirOf(settings)),
+  );
+  if (unfit) return undefined;
+
+  const binary = (archive ? undefined : binaryOn(row)) ?? BINARY_PATHS[0] ?? '';
+  if (archive) draft.add(installRelease, { host, archive, path: binary }, reason);
+  draft.add(writeLayout, { host, binary, settings }, reason);
+
+  const commonName = newCaName(cluster);
+  const ca = plannedCa(commonName);
+  const holders = rows
+    .map((each) => each.name)
+    .filter((name) => cluster.desired.vars.etcd_ca_hosts?.includes(name) ?? true);
+  const [first = host, ...others] = holders;
+  draft.add(createCa, { host: first, commonName, days: caDays(cluster) }, 'a new cluster needs a CA');
+  for (const holder of others)
+    draft.add(storeCa, { host: holder, ca }, 'so that the loss of one host does not lose the key');
+  const stale = trustFilesOf(settings).flatMap((path) => site.pki[path]?.certs ?? []);
+  draft.add(writeTrust, { host, services: [ETCD], files: trustFilesOf(settings), add: [ca], drop: stale }, reason);
+  const names = unique([
+    listener?.host,
+    ...clientUrlsOf(settings).map(hostOf),
+    host,
+    usableName(site.hostname),
+    'localhost',
+    '127.0.0.1',
+    ...altNames(row.host),
+  ]);
+  const needs = needsFrom(
+    [...leavesOf(settings), ADMIN],
+    (use) => (use === 'spare' ? [] : names.map(canonicalHost)),
+    (leaf) => ({ commonName: leaf === ADMIN ? 'root' : host, names: [] }),
+  );
+  draft.add(
+    issueCertificates,
+    { host, service: ETCD, orders: needs.map((need) => ({ ...need, ca, mirrors: [] })), days: certDays(cluster) },
+    reason,
+  );
+  return host;
+}
+
+function settingsFor(cluster: Cluster, { name, host, site }: HostRow): Settings {
+  const { vars } = host;
+  const neighbours = hostRows(cluster).flatMap((row) =>
+    row.name === name ? [] : (row.host.vars.etcd_ip ?? row.site.reachedAt ?? []),
+  );
+  const address = freshAddress(host, site, neighbours) ?? name;
+  const forClients = canonicalHost(vars.etcd_client_ip ?? address);
+  const peer = (at: string): string => formatUrl({ scheme: 'https', host: at, port: vars.etcd_peer_port ?? 2380 });
+  const client = (at: string): string => formatUrl({ scheme: 'https', host: at, port: vars.etcd_client_port ?? 2379 });
+  const member = vars.etcd_member_name ?? name;
+  return {
+    name: member,
+    'data-dir': vars.etcd_data_dir ?? FRESH_DATA_DIR,
+    'listen-peer-urls': peer(address),
+    'listen-client-urls': `${client(forClients)},${client('127.0.0.1')}`,
+    'initial-advertise-peer-urls': peer(vars.etcd_hostname ?? address),
+    'advertise-client-urls': client(vars.etcd_hostname ?? forClients),
+    'initial-cluster': `${member}=${peer(vars.etcd_hostname ?? address)}`,
+    'initial-cluster-state': 'new',
+    'initial-cluster-token': `quorate-${Date.parse(cluster.facts.now)}`,
+    ...FRESH_TLS,
+  };
+}

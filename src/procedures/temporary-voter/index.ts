@@ -1,0 +1,97 @@
+import type { Draft } from '../../../roles/role.js';
+import { roomForMember, takenPorts } from '../../model/checks/joiner.js';
+import { type Cluster, type HostRow, managedRows, tally, voters } from '../../model/cluster/cluster.js';
+import { hostFacts } from '../../model/facts/facts.js';
+import { intents, STATE_DIR } from '../../model/facts/intent.js';
+import { TEMPORARY_NAME, temporaryPorts } from '../../model/facts/temporary.js';
+import { formatUrl, hostPort, isSpecific, parseUrl, type Url } from '../../model/facts/urls.js';
+import { blocker, type Finding } from '../../model/plan.js';
+import { caChange } from '../../model/tls/trust.js';
+import { unique } from '../../model/words.js';
+import { startTemporaryVoter } from '../../steps/start-temporary-voter.js';
+import { stopTemporaryVoter } from '../../steps/stop-temporary-voter.js';
+import { clear, record } from '../intents.js';
+import { initialCluster } from '../join/initial-cluster.js';
+import { removeFromCluster } from '../remove/remove.js';
+
+/** Two voters cannot restart without losing quorum, but three can. */
+export function addTemporaryVoterIfNeeded(draft: Draft, restarting: string): void {
+  removeHalfMadeTemporaryVoter(draft);
+  const { cluster } = draft;
+  const { voters: total, up } = tally(cluster);
+  const asked = cluster.desired.vars.etcd_temporary_voter && intents(cluster.facts, 'temporary-voter').length === 0;
+  if (!asked || !cluster.quorum || total !== 2 || up !== 2 || tally(cluster, restarting).up === 2) return;
+  const candidates = managedRows(cluster)
+    .filter((row) => row.up && !row.member.learner)
+    .map((row) => placeOn(cluster, row));
+  const place = candidates.find((each) => each.findings.length === 0);
+  if (!place) {
+    draft.report(...candidates.flatMap((each) => each.findings));
+    return;
+  }
+  const { host, peerUrl, clientUrl } = place;
+  const reason = 'so that each of the two voters can restart without a loss of quorum';
+  record(
+    draft,
+    { kind: 'temporary-voter', host, peerUrl },
+    managedRows(cluster).map((row) => row.name),
+    reason,
+  );
+  const trust = unique([caChange(cluster)?.incoming]);
+  const members = initialCluster(cluster.members, TEMPORARY_NAME, [peerUrl]);
+  draft.add(startTemporaryVoter, { host, peerUrl, clientUrl, initialCluster: members, trust }, reason);
+}
+
+function placeOn(
+  cluster: Cluster,
+  { name, site, member }: HostRow,
+): { host: string; peerUrl: string; clientUrl: string; findings: Finding[] } {
+  const ports = temporaryPorts(cluster.desired);
+  const beside = (urls: string[] = [], port: number): Url => {
+    const parsed = urls.map(parseUrl);
+    return { ...(parsed.find((url) => isSpecific(url.host)) ?? parseUrl(member?.peerUrls[0] ?? '')), port };
+  };
+  const [peer, client] = [beside(member?.peerUrls, ports.peer), beside(member?.clientUrls, ports.client)];
+  const other = 'or choose others with etcd_temporary_peer_port and etcd_temporary_client_port.';
+  const findings = [
+    ...takenPorts(site, [peer, client]).map((port) =>
+      blocker(name, `Port ${port}, for the temporary voter, is in use`, `Free it, ${other}`),
+    ),
+    ...cluster.facts.hosts
+      .filter((from) => from.reach[hostPort(peer)] === 'blocked')
+      .map((from) =>
+        blocker(
+          name,
+          `${from.name} cannot reach ${hostPort(peer)}, for the temporary voter`,
+          `Open that port, ${other}`,
+        ),
+      ),
+    ...roomForMember(cluster, site, STATE_DIR),
+  ];
+  return { host: name, peerUrl: formatUrl(peer), clientUrl: formatUrl(client), findings };
+}
+
+export function removeHalfMadeTemporaryVoter(draft: Draft): void {
+  const temporary = draft.cluster.rows.find((row) => row.verdict === 'temporary');
+  const votes = temporary?.up && !temporary.member?.learner;
+  if (draft.cluster.quorum && !votes) removeTemporaryVoter(draft, 'an earlier run left it half made');
+}
+
+export function removeTemporaryVoter(draft: Draft, reason: string): void {
+  for (const intent of intents(draft.cluster.facts, 'temporary-voter')) {
+    const row = draft.cluster.rows.find((each) => each.member?.peerUrls.includes(intent.peerUrl));
+    // Before one is started, the live guard has compared a presumed list with the real one.
+    const listed = draft.cluster.listed || draft.has(startTemporaryVoter);
+    if (!listed || (row && !removeFromCluster(draft, row, reason))) continue;
+    const known = draft.cluster.desired.hosts.some((host) => host.name === intent.host);
+    if (known && hostFacts(draft.cluster.facts, intent.host).unreachable) continue;
+    if (known) draft.add(stopTemporaryVoter, { host: intent.host }, reason);
+    clear(draft, intent, reason);
+  }
+}
+
+/** While it runs, its host holds two votes, so it goes as soon as three others are up. */
+export function dismissTemporaryVoter(draft: Draft): void {
+  const others = voters(draft.cluster).filter((row) => row.verdict !== 'temporary');
+  if (others.length >= 3 && others.every((row) => row.up)) removeTemporaryVoter(draft, 'three other voters are up');
+}
