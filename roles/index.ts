@@ -1,5 +1,6 @@
 import { clientConfig } from './client_config/index.js';
 import { command } from './command/index.js';
+import { etcdAbandon } from './etcd_abandon/index.js';
 import { etcdBackup } from './etcd_backup/index.js';
 import { etcdBootstrap } from './etcd_bootstrap/index.js';
 import { etcdCertificates } from './etcd_certificates/index.js';
@@ -26,6 +27,7 @@ import type { Role } from './role.js';
 export const ROLES: Role[] = [
   clientConfig,
   command,
+  etcdAbandon,
   etcdBackup,
   etcdBootstrap,
   etcdCertificates,

@@ -1,18 +1,6 @@
-import type { Cluster } from '../src/model/cluster/cluster.js';
-import type { Finding, Risk } from '../src/model/plan.js';
-import type { Params, StepKind } from '../src/steps/step.js';
-
-/** The plan so far. Each step that is added is simulated and checked at once. */
-export interface Draft {
-  /** The cluster as it will be after the steps so far. */
-  readonly cluster: Cluster;
-  add<P extends Params>(kind: StepKind<P>, params: P, reason: string): void;
-  /** True if any of the findings blocks the plan. */
-  report(...findings: Finding[]): boolean;
-  risk(risk: Risk, host: string | null, message: string, fix: string): void;
-  /** Whether the plan so far has a step of one of these kinds. */
-  has(...kinds: { kind: string }[]): boolean;
-}
+import type { Job } from '../src/owners/owner.js';
+import type { Draft, Scope } from '../src/procedures/draft.js';
+import type { Procedure } from '../src/procedures/procedure.js';
 
 /** A role as a playbook uses it. */
 export interface Use<Vars> {
@@ -29,6 +17,14 @@ export interface Role<Vars = object> {
   variables?: Record<string, object>;
   required?: string[];
   plan(draft: Draft, use: Use<Vars>): void;
+  /** The procedures that it begins or goes on with. What the later roles leave of them is planned after the last. */
+  procedures?: Procedure[];
+  /** Plans what else the later roles leave undone of its job, so that it is whole in a playbook of its own. */
+  finish?(draft: Draft, use: Use<Vars>): void;
+  /** Where a controller owns the members, this job is refused, as it would work behind the controller's back. */
+  job?: Job;
+  /** Where a controller owns the members, it does this work by itself, so the role plans nothing. */
+  doneByController?: boolean;
   /** It acts each time that it is asked to, so the look after an apply leaves it out. */
   once?(vars: Vars): boolean;
   /** It judges the verdicts itself. Otherwise `unlisted`, `foreign` and `unknown` stop the run before it. */
@@ -40,3 +36,16 @@ export interface Role<Vars = object> {
 }
 
 export const BOOLEAN = { type: 'boolean' };
+
+export interface ForJoins {
+  only_for_joins: boolean;
+}
+
+export const FOR_JOINS = { only_for_joins: BOOLEAN };
+
+export function scopeOf({ hosts, vars }: Use<ForJoins>): Scope {
+  return { hosts, onlyForJoins: vars.only_for_joins };
+}
+
+/** In seconds, up to a day. */
+export const TIMEOUT = { type: 'integer', minimum: 1, maximum: 86400 };

@@ -2,6 +2,7 @@ import { withinReach } from '../../src/model/checks/health.js';
 import { hostFacts } from '../../src/model/facts/facts.js';
 import { runCommand } from '../../src/steps/run-command.js';
 import type { Role } from '../role.js';
+import { TIMEOUT } from '../role.js';
 
 interface Vars {
   run: string;
@@ -20,7 +21,7 @@ export const command: Role<Vars> = {
     run: TEXT,
     unless: TEXT,
     where: { enum: ['host', 'operator'] },
-    timeout: { type: 'integer', minimum: 1, maximum: 86400 },
+    timeout: TIMEOUT,
   },
   required: ['run'],
   once: (vars) => vars.unless === undefined,
@@ -30,7 +31,7 @@ export const command: Role<Vars> = {
     for (const host of hosts) {
       const site = hostFacts(draft.cluster.facts, host);
       const { unreachable, checks } = site;
-      if (unreachable?.kind === 'maintenance' || checks[unless ?? '']) continue;
+      if (unreachable?.kind === 'maintenance' || (unless && checks[unless])) continue;
       if (unreachable && (where === 'host' || unless)) draft.report(...withinReach(site));
       else
         draft.add(

@@ -1,8 +1,9 @@
+import { alarmFindings, mayBeCorrupt } from '../../src/model/checks/alarms.js';
 import { mayAdminister } from '../../src/model/checks/health.js';
 import { managedRows } from '../../src/model/cluster/cluster.js';
 import { QuorateError } from '../../src/model/errors.js';
 import { blocker, warning } from '../../src/model/plan.js';
-import { byProgress } from '../../src/procedures/rebuild/fence.js';
+import { byProgress } from '../../src/procedures/snapshot.js';
 import { downloadSnapshot } from '../../src/steps/download-snapshot.js';
 import type { Role } from '../role.js';
 
@@ -17,15 +18,22 @@ export const etcdBackup: Role = {
     const { cluster } = draft;
     const { dest } = cluster.desired.vars;
     if (!dest) throw new QuorateError('backup needs to know where to save the snapshot', 'Pass -e dest=FILE.');
-    const rows = byProgress(
-      managedRows(cluster).filter((row) => hosts.includes(row.name) && row.verdict !== 'joining'),
-    );
+    const holders = managedRows(cluster).filter((row) => hosts.includes(row.name) && row.verdict !== 'joining');
+    const rows = byProgress(holders.filter((row) => !mayBeCorrupt(cluster, row)));
     // A follower spares the leader the load.
     const row = cluster.quorum
       ? (rows.find((each) => each.up && !each.leader) ?? rows.find((each) => each.up))
       : rows[0];
-    const none = blocker(null, 'No member with data can be reached', 'Run `quorate status` to see why.');
-    if (draft.report(...cluster.conflicts, ...mayAdminister(cluster), ...(row ? [] : [none])) || !row) return;
+    if (draft.report(...cluster.conflicts, ...mayAdminister(cluster))) return;
+    if (!row) {
+      const corrupt = holders.some((each) => mayBeCorrupt(cluster, each));
+      const message = `No member with ${corrupt ? 'sound ' : ''}data can be reached`;
+      draft.report(
+        blocker(null, message, 'Run `quorate status` to see why.'),
+        ...(corrupt ? alarmFindings(cluster) : []),
+      );
+      return;
+    }
     if (!cluster.quorum) {
       draft.report(
         warning(

@@ -1,11 +1,11 @@
 import { mayChangeMembers } from '../../src/model/checks/health.js';
-import { managedRows } from '../../src/model/cluster/cluster.js';
+import { alarmsOf, managedRows } from '../../src/model/cluster/cluster.js';
 import { dataDirOf } from '../../src/model/facts/settings.js';
 import { blocker } from '../../src/model/plan.js';
 import { size } from '../../src/model/words.js';
 import { inRestartOrder } from '../../src/procedures/restart.js';
 import { ensureSnapshot } from '../../src/procedures/snapshot.js';
-import { addTemporaryVoterIfNeeded } from '../../src/procedures/temporary-voter/index.js';
+import { addTemporaryVoterIfNeeded, temporaryVoter } from '../../src/procedures/temporary-voter/index.js';
 import { compactHistory } from '../../src/steps/compact-history.js';
 import { defragmentMember } from '../../src/steps/defragment-member.js';
 import { disarmAlarm } from '../../src/steps/disarm-alarm.js';
@@ -14,6 +14,7 @@ import type { Role } from '../role.js';
 /** Defragments the members one at a time, the leader last. Under a NOSPACE alarm it compacts first, and disarms after. */
 export const etcdDefrag: Role = {
   name: 'etcd_defrag',
+  procedures: [temporaryVoter],
   once: () => true,
 
   plan(draft, { hosts }) {
@@ -33,7 +34,7 @@ export const etcdDefrag: Role = {
         : [];
     });
     if (draft.report(...mayChangeMembers(draft.cluster), ...cramped)) return;
-    const full = rows.some((row) => row.answer?.alarms.some(({ alarm }) => alarm === 'NOSPACE'));
+    const full = alarmsOf(draft.cluster).some(({ alarm }) => alarm === 'NOSPACE');
     const reason = full ? 'the database is over its quota' : 'the playbook asks for it';
     if (full) {
       ensureSnapshot(draft, 'before old revisions are dropped');

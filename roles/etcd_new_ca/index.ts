@@ -1,13 +1,19 @@
-import { caChange } from '../../src/model/tls/trust.js';
-import { beginCaChange } from '../../src/procedures/ca-change/begin.js';
+import { caChange } from '../../src/model/tls/ca-change.js';
+import { beginCaChange, storeNewCa } from '../../src/procedures/ca-change/begin.js';
+import { caChangeProcedure } from '../../src/procedures/ca-change/index.js';
+import { temporaryVoter } from '../../src/procedures/temporary-voter/index.js';
 import type { Role } from '../role.js';
 
-/** Begins a change of CA, unless one is under way. */
+/** Replaces the CA. If a change is under way, it is that one which is finished. */
 export const etcdNewCa: Role = {
   name: 'etcd_new_ca',
+  job: 'certificates',
   once: () => true,
+  procedures: [caChangeProcedure, temporaryVoter],
 
   plan(draft) {
-    if (!caChange(draft.cluster)) beginCaChange(draft, 'the playbook asks for a new CA');
+    const change = caChange(draft.cluster);
+    if (!change) beginCaChange(draft, 'the playbook asks for a new CA', { asked: true });
+    else if (!change.incoming) storeNewCa(draft, change.intent.incoming, { asked: true });
   },
 };

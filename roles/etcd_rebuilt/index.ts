@@ -1,21 +1,9 @@
-import { rebuildOf } from '../../src/model/cluster/membership.js';
-import { clientParties } from '../../src/model/tls/parties.js';
-import { clear } from '../../src/procedures/intents.js';
-import { restartAClient } from '../../src/procedures/restart.js';
+import { closeRebuild } from '../../src/procedures/rebuild/index.js';
 import type { Role } from '../role.js';
 
-/** Ends a bootstrap, a restore or a forced cluster. */
+/** Ends a bootstrap, a restore or a recovery of quorum. */
 export const etcdRebuilt: Role = {
   name: 'etcd_rebuilt',
-
-  plan(draft) {
-    const { intent } = rebuildOf(draft.cluster.facts) ?? {};
-    if (!intent || !draft.cluster.quorum) return;
-    if (intent.job === 'restore' && !intent.bumped) {
-      for (const party of clientParties(draft.cluster).filter((each) => each.running)) {
-        restartAClient(draft, party, 'the revision has gone back, so its caches and watches are wrong');
-      }
-    }
-    clear(draft, intent, `the ${intent.job} is complete`);
-  },
+  doneByController: true,
+  plan: closeRebuild,
 };

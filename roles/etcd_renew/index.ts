@@ -1,14 +1,17 @@
 import { usesTls } from '../../src/procedures/ca-change/begin.js';
-import { equipAll } from '../../src/procedures/certificates/leaves.js';
+import { supplyAllCertificates } from '../../src/procedures/certificates/leaves.js';
+import { restartClientsWithNewCertificates } from '../../src/procedures/restart.js';
 import type { Role } from '../role.js';
 
-/** New leaves for all members and clients, due or not. */
+/** New certificates for all members and clients, due or not. */
 export const etcdRenew: Role = {
   name: 'etcd_renew',
+  job: 'certificates',
   once: () => true,
+  finish: restartClientsWithNewCertificates,
 
   plan(draft, { hosts }) {
     if (!draft.report(...usesTls(draft.cluster)))
-      equipAll(draft, hosts, () => 'the playbook asks for new certificates', true);
+      supplyAllCertificates(draft, hosts, () => 'the playbook asks for new certificates', true);
   },
 };

@@ -1,4 +1,5 @@
-import { everyVoterUp, noAlarms, quorumHeld } from '../../src/model/checks/health.js';
+import { alarmFindings } from '../../src/model/checks/alarms.js';
+import { everyVoterUp, quorumFindings } from '../../src/model/checks/health.js';
 import { knownFaults } from '../../src/model/checks/versions.js';
 import { type Cluster, type HostRow, managedRows } from '../../src/model/cluster/cluster.js';
 import { atLeast, compareVersions, minorOf } from '../../src/model/facts/version.js';
@@ -6,12 +7,15 @@ import { blocker, type Finding, warning } from '../../src/model/plan.js';
 import { usableArchive } from '../../src/procedures/archive.js';
 import { inRestartOrder, restartOne } from '../../src/procedures/restart.js';
 import { ensureSnapshot } from '../../src/procedures/snapshot.js';
+import { temporaryVoter } from '../../src/procedures/temporary-voter/index.js';
 import { installRelease } from '../../src/steps/install-release.js';
 import type { Role } from '../role.js';
 
 /** Installs the release in `-e etcd_archive=FILE` on one member at a time, the leader last. */
 export const etcdUpgrade: Role = {
   name: 'etcd_upgrade',
+  job: 'upgrade',
+  procedures: [temporaryVoter],
 
   plan(draft, { hosts }) {
     const { cluster } = draft;
@@ -20,9 +24,9 @@ export const etcdUpgrade: Role = {
     const rows = members.filter((row) => row.answer?.version !== archive?.version);
     if (!archive || rows.length === 0) return;
     const health = [
-      ...quorumHeld(cluster),
+      ...quorumFindings(cluster),
       ...everyVoterUp(cluster, 'an upgrade needs every member'),
-      ...noAlarms(cluster),
+      ...alarmFindings(cluster),
     ];
     if (draft.report(...health, ...upgradePath(cluster, rows, archive.version), ...knownFaults(archive.version)))
       return;

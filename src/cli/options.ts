@@ -1,6 +1,6 @@
 import type { Risk } from '../model/plan.js';
 
-export interface CommonOptions {
+export interface CommonFlags {
   inventory?: string[];
   extraVars?: string[];
   user?: string;
@@ -12,19 +12,19 @@ export interface CommonOptions {
   facts?: string;
 }
 
-export interface StatusOptions extends CommonOptions {
+export interface StatusFlags extends CommonFlags {
   json?: boolean;
   deep?: boolean;
 }
 
-export interface PlanOptions extends CommonOptions {
+export interface PlanFlags extends CommonFlags {
   format?: 'text' | 'json' | 'markdown';
   diff?: boolean;
   out?: string;
   detailedExitcode?: boolean;
 }
 
-export interface ApplyOptions extends CommonOptions {
+export interface ApplyFlags extends CommonFlags {
   yes?: boolean;
   allow?: Risk[];
   plan?: string;

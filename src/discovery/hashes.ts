@@ -1,6 +1,6 @@
 import { type Cluster, voters } from '../model/cluster/cluster.js';
 import { atLeast } from '../model/facts/version.js';
-import { unique } from '../model/words.js';
+import { count, unique } from '../model/words.js';
 import type { Fleet } from '../remote/fleet.js';
 import { poll } from '../remote/poll.js';
 import { readAhead } from '../remote/read-ahead.js';
@@ -43,4 +43,10 @@ export async function compareHashes(cluster: Cluster, fleet: Fleet): Promise<Con
     return undefined;
   });
   return { ...result, note };
+}
+
+export function consistencyText({ agree, revision, hashes, note }: Consistency): string {
+  if (agree === null) return `Key-value hashes were not compared: ${note}`;
+  if (agree) return `Key-value hashes agree on ${count(hashes.length, 'voter')} at revision ${revision}`;
+  return `Key-value hashes DIFFER at revision ${revision}: ${hashes.map(({ name, hash }) => `${name} ${hash}`).join(', ')}`;
 }

@@ -1,5 +1,5 @@
-import { isEtcdHost } from '../model/cluster/membership.js';
 import type { DesiredHost } from '../model/facts/desired.js';
+import { isEtcdHost } from '../model/facts/desired.js';
 import type { HostFacts, Installation } from '../model/facts/facts.js';
 import { STATE_DIR } from '../model/facts/intent.js';
 import { urlsOf } from '../model/facts/settings.js';

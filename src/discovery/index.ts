@@ -7,7 +7,7 @@ import { messageOf, QuorateError, Refusal } from '../model/errors.js';
 import type { Desired, DesiredHost } from '../model/facts/desired.js';
 import { blankHost, type Facts, type HostFacts, hostFacts, underMaintenance } from '../model/facts/facts.js';
 import { unique } from '../model/words.js';
-import { CONTROLLERS } from '../owners/index.js';
+import { OWNERS } from '../owners/index.js';
 import type { SharedLock } from '../owners/owner.js';
 import { Survey } from '../platforms/survey.js';
 import { ConnectError } from '../remote/errors.js';
@@ -86,7 +86,7 @@ export async function discover(
     );
 
   facts.now = new Date().toISOString();
-  for (const each of CONTROLLERS) facts.controller ??= await each.lookWithoutSsh?.(desired, facts, fleet, lock);
+  for (const each of OWNERS) facts.controller ??= await each.lookWithoutSsh?.(desired, facts, fleet, lock);
   if (facts.controller) return JSON.parse(JSON.stringify(facts));
   const crossChecks = new CrossChecks(fleet);
   const visits = onEach(visit);
@@ -106,7 +106,7 @@ export async function discover(
   // Likewise the X.509 library, which an apply on a cluster that is not well is likely to need.
   const issuer = lock && cluster.rows.some((row) => row.verdict !== 'healthy') ? import('../pki/issue.js') : undefined;
   await Promise.all([checked, followUps, issuer]);
-  for (const each of CONTROLLERS) facts.controller ??= await each.look(cluster, fleet);
+  for (const each of OWNERS) facts.controller ??= await each.look?.(cluster, fleet);
 
   // A member that was first asked from afar may have answered from its own host since.
   const local = facts.answers.filter((answer) => answer.host).map((answer) => answer.memberId);

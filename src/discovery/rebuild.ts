@@ -1,5 +1,5 @@
 import { type Cluster, hostRows } from '../model/cluster/cluster.js';
-import { dataOf } from '../model/cluster/membership.js';
+import { dataOf } from '../model/cluster/data.js';
 import type { DesiredHost } from '../model/facts/desired.js';
 import type { HostFacts } from '../model/facts/facts.js';
 import { BINARY_PATHS, FRESH_DATA_DIR } from '../model/facts/fresh-layout.js';

@@ -1,7 +1,9 @@
 import type { HostFacts } from '../model/facts/facts.js';
-import { INTENT_KINDS, type Intent, STATE_DIR } from '../model/facts/intent.js';
+import type { DamagedNote } from '../model/facts/intent.js';
+import { type Intent, intentPath, isIntent, STATE_DIR } from '../model/facts/intent.js';
 import { ETCD } from '../model/tls/parties.js';
 import type { Survey } from '../platforms/survey.js';
+import { readIntent } from '../procedures/read-intent.js';
 import type { CertificateReader } from './certificates.js';
 
 // What earlier runs left on a host.
@@ -11,36 +13,66 @@ export const STATE_SURVEY = `show ${STATE_DIR}/intents/*.json ${STATE_DIR}/owed/
 /** A restart that comes this soon after the note may have come before the change that it announces. */
 const MARGIN_SECONDS = 3;
 
-function notesIn(survey: Survey, folder: string): { path: string; note?: Record<string, unknown> }[] {
-  return survey
-    .allFiles()
-    .filter((file) => file.path.startsWith(`${STATE_DIR}/${folder}/`))
-    .map(({ path, text }) => {
-      try {
-        const { formatVersion, ...note } = JSON.parse(text);
-        return { path, note: formatVersion === 1 ? note : undefined };
-      } catch {
-        return { path };
-      }
-    });
+const FORMAT_VERSION = 1;
+
+/** The files in one of quorate's folders, each as `read` takes it, or else as damaged. */
+function notesIn<T>(
+  survey: Survey,
+  folder: string,
+  read: (note: Record<string, unknown>, path: string) => T | DamagedNote,
+): (T | DamagedNote)[] {
+  const files = survey.allFiles().filter((file) => file.path.startsWith(`${STATE_DIR}/${folder}/`));
+  return files.map(({ path, text }) => {
+    const damaged = (problem: string): DamagedNote => ({ kind: 'unreadable', path, problem });
+    let parsed: Record<string, unknown>;
+    try {
+      parsed = { ...JSON.parse(text) };
+    } catch {
+      return damaged(text.trim() ? 'it is not JSON' : 'it is empty');
+    }
+    const { formatVersion, ...note } = parsed;
+    if (formatVersion === FORMAT_VERSION) return read(note, path);
+    return Number(formatVersion) > FORMAT_VERSION
+      ? { ...damaged('a newer quorate wrote it'), newer: true }
+      : damaged('its field "formatVersion" is missing or wrong');
+  });
+}
+
+interface OwedNote {
+  kind: 'owed';
+  service: string;
+  bootId: unknown;
+  uptime: number;
+  loaded: [file: string, pem: string][];
+}
+
+function readOwed({ service, bootId, uptime, loaded }: Record<string, unknown>, path: string): OwedNote | DamagedNote {
+  const files = typeof loaded === 'object' && loaded !== null ? Object.entries(loaded) : undefined;
+  if (typeof service !== 'string' || typeof uptime !== 'number' || !files?.every(([, pem]) => typeof pem === 'string'))
+    return { kind: 'unreadable', path, problem: 'one of its fields is missing or wrong' };
+  return { kind: 'owed', service, bootId, uptime, loaded: files };
+}
+
+/** An intent under another name could never be cleared, as steps know its file by its content. */
+function readIntentFile(note: Record<string, unknown>, path: string): Intent | DamagedNote {
+  const intent = readIntent(note, path);
+  if (!isIntent(intent) || intentPath(intent) === path) return intent;
+  return { kind: 'unreadable', path, problem: `its content belongs in ${intentPath(intent)}` };
 }
 
 export function readState(survey: Survey, site: HostFacts, certificates: CertificateReader): void {
-  site.intents = notesIn(survey, 'intents').map(({ path, note }) =>
-    INTENT_KINDS.includes(String(note?.kind)) ? (note as Intent) : { kind: 'unreadable', path },
-  );
-  for (const { path, note } of notesIn(survey, 'owed')) {
-    if (!note) {
-      site.intents.push({ kind: 'unreadable', path });
+  site.intents = notesIn(survey, 'intents', readIntentFile);
+  for (const note of notesIn(survey, 'owed', readOwed)) {
+    if (note.kind === 'unreadable') {
+      site.intents.push(note);
       continue;
     }
-    const service = String(note.service);
+    const { service, loaded } = note;
     const process = service === ETCD ? site.etcd : site.clients.find((client) => client.name === service);
     const rebooted = note.bootId !== survey.text('boot').trim();
-    const restarted = (process?.startedAt ?? 0) > Number(note.uptime) + MARGIN_SECONDS;
+    const restarted = (process?.startedAt ?? 0) > note.uptime + MARGIN_SECONDS;
     const stopped = service === ETCD && !site.etcd?.running;
     if (!process || rebooted || restarted || stopped) continue;
-    const loaded = Object.entries(note.loaded as Record<string, string>);
     site.owed[service] = Object.fromEntries(loaded.map(([file, pem]) => [file, certificates.fingerprints(pem)]));
   }
   // A platform may know of one that outlasts a reboot, such as for a manifest that is edited but not yet in place.

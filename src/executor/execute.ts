@@ -2,14 +2,13 @@ import { type Cluster, voters } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError } from '../model/errors.js';
 import type { PlannedStep } from '../model/plan.js';
 import { count, unique } from '../model/words.js';
+import { stepKind } from '../planner/step-kinds.js';
 import type { Fleet } from '../remote/fleet.js';
-import { poll } from '../remote/poll.js';
 import { advance } from '../steps/advance.js';
-import { stepKind } from '../steps/index.js';
 import { startMember } from '../steps/start-member.js';
 import type { Live } from '../steps/step.js';
 import { Journal } from '../steps/support/journal.js';
-import { difference, LOOK_AGAIN } from '../steps/support/members.js';
+import { expectAsPlanned, LOOK_AGAIN } from '../steps/support/members.js';
 import type { Lock } from './lock.js';
 import type { RunLog } from './run-log.js';
 
@@ -26,13 +25,10 @@ export interface Run {
   log: RunLog;
   /** Shows tasks that run side by side. It waits for them all, and rejects if one did. */
   show(tasks: Task[]): Promise<void>;
-  interrupted: AbortSignal;
+  interrupted?: AbortSignal;
   /** The steps that have ended well, for the recap. */
   done: PlannedStep[];
 }
-
-/** Long enough for an election, or for a change to reach every member. */
-const GUARD_MS = 6000;
 
 /** Runs steps in order, keeping the model in step with them. Gives the cluster as it should now be. */
 export async function execute(steps: PlannedStep[], start: Cluster, run: Run): Promise<Cluster> {
@@ -46,7 +42,7 @@ export async function execute(steps: PlannedStep[], start: Cluster, run: Run): P
   let cluster = start;
   let next = 0;
   const runNext = async (): Promise<void> => {
-    if (run.interrupted.aborted && mayPause(start, cluster, steps[next])) {
+    if (run.interrupted?.aborted && mayPause(start, cluster, steps[next])) {
       const fix =
         'It is safe to leave it so. To go on, run the same command again (with a new plan, if it was a saved one).';
       throw new QuorateError(`Interrupted after ${next} of ${count(steps.length, 'step')}`, fix);
@@ -81,7 +77,7 @@ async function afterPuttingBack(error: unknown, tasks: Task[], run: Run): Promis
   const errors = [error];
   for (const each of tasks) await run.show([each]).catch((another) => errors.push(another));
   if (errors.length === 1) return error;
-  return new QuorateError(errors.map(messageOf).join('\n'), unique(errors.map(fixOf)).join(' '));
+  return new QuorateError(errors.map(messageOf).join('\n'), unique(errors.map(fixOf)).join(' '), { cause: error });
 }
 
 function fixOf(error: unknown): string {
@@ -103,7 +99,7 @@ function task(step: PlannedStep, number: number, live: Omit<Live, 'progress'>, {
     try {
       await kind.warmUp?.(step.params, live.before, live.fleet);
       // A start can only help, and most of all when another voter has just died.
-      if (kind.guarded && step.kind !== startMember.kind) await guard(live);
+      if (kind.guarded && step.kind !== startMember.kind) await expectAsPlanned(live.fleet, live.before);
       await kind.run(step.params, { ...live, progress });
       done.push(step);
       log.write('step-done', { ...about, ms: Math.round(performance.now() - began) });
@@ -112,15 +108,15 @@ function task(step: PlannedStep, number: number, live: Omit<Live, 'progress'>, {
       throw new QuorateError(
         `Step ${number} failed (${step.host ?? 'cluster'}: ${step.summary})\n${messageOf(error)}`,
         fixOf(error),
+        { cause: error },
       );
     }
   };
   return { number, step, work };
 }
 
-/** The step was checked against the model, so it is safe only while the cluster is as the model has it. */
-async function guard({ fleet, before }: Omit<Live, 'progress'>): Promise<void> {
-  const changed = await poll(GUARD_MS, () => difference(fleet, before));
-  if (changed)
-    throw new QuorateError(`Stopped before it, as the cluster is no longer as planned: ${changed}`, LOOK_AGAIN);
+/** A step is never left running behind one that has failed. */
+export async function allEnded(runs: Promise<void>[]): Promise<void> {
+  await Promise.allSettled(runs);
+  await Promise.all(runs);
 }

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { hostname, userInfo } from 'node:os';
 import { createInterface } from 'node:readline';
 import { type Cluster, tally, voters } from '../model/cluster/cluster.js';
 import { QuorateError, Refusal } from '../model/errors.js';
 import { listed } from '../model/words.js';
 import { commandFailure } from '../remote/commands.js';
+import { operator } from '../remote/operator.js';
 import { sh } from '../remote/quote.js';
 import type { Running, Shell } from '../remote/shell.js';
 
@@ -19,7 +19,7 @@ const LOST = 'this run no longer holds the lock';
 type Holding = Pick<Running, 'stdin' | 'done'>;
 
 function holder(): string {
-  return `${userInfo().username}@${hostname()} (process ${process.pid}) since ${new Date().toISOString().slice(0, 19)}Z`;
+  return `${operator()} (process ${process.pid}) since ${new Date().toISOString().slice(0, 19)}Z`;
 }
 
 /** A flock on each member host, held by a process that ends when its holder hangs up or falls silent. */
@@ -67,13 +67,13 @@ while timeout --foreground ${SILENCE_SECONDS} sh -c 'read -r beat'; do :; done`)
     return this.lost.length === 0;
   }
 
-  /** Two runs that each hold a majority must share a host. */
+  /** Two runs that each hold a majority must share a host. A bootstrap has no voters yet, and needs every host. */
   requireMajority(cluster: Cluster): void {
     const hosts = voters(cluster).filter(
       (row) => this.held.has(row.host?.name ?? '') || (row.verdict === 'temporary' && row.up),
     );
     const { needed, voters: total } = tally(cluster);
-    if (hosts.length >= needed) return;
+    if (hosts.length >= needed || total === 0) return;
     const message = `The lock needs the hosts of ${needed} of the ${total} voters, and only ${hosts.length} can be reached`;
     throw new Refusal(message, 'Restore SSH to more members. If they are lost for good: quorate apply recover-quorum');
   }

@@ -1,11 +1,10 @@
-import { consistencyLine, headline } from '../cli/render/status-text.js';
-import { compareHashes } from '../discovery/hashes.js';
+import type { Consistency } from '../discovery/hashes.js';
+import { compareHashes, consistencyText } from '../discovery/hashes.js';
 import { type Cluster, databaseBytes } from '../model/cluster/cluster.js';
 import { QuorateError } from '../model/errors.js';
 import { sameSet, size } from '../model/words.js';
 import { makePlan } from '../planner/plan.js';
 import type { Playbook } from '../planner/playbook.js';
-import { statusOf } from '../planner/status.js';
 import { poll } from '../remote/poll.js';
 import type { Session } from './session.js';
 
@@ -14,13 +13,13 @@ const SETTLE_MS = 8000;
 /** From here on, a silent wait would look like a hang. */
 const SLOW_TO_HASH = 100e6;
 
-/** Discovers the cluster anew, over new handshakes, and fails if anything is left to plan. Gives lines for the recap. */
+/** Discovers the cluster anew, over new handshakes, and fails if anything is left to plan. */
 export async function lookAgain(
   session: Session,
   playbook: Playbook,
   start: Cluster,
   expected: Cluster,
-): Promise<string[]> {
+): Promise<Cluster> {
   let cluster = start;
   // A restored cluster has another ID than the one that was pinned.
   if (expected.id !== start.id) {
@@ -45,17 +44,24 @@ export async function lookAgain(
       'Run `quorate plan` to see it, and apply that.',
     );
 
-  const lines = [headline(statusOf(cluster))];
+  return cluster;
+}
+
+/** After a change of membership, compares the voters' key-value hashes, and fails if they differ. */
+export async function compareIfChanged(
+  { fleet }: Session,
+  start: Cluster,
+  end: Cluster,
+  notice?: (text: string) => void,
+): Promise<Consistency | undefined> {
   const ids = ({ members }: Cluster): string[] => members.map(({ id, learner }) => `${id} ${learner}`);
-  if (sameSet(ids(start), ids(cluster))) return lines;
-  const bytes = databaseBytes(cluster);
-  if (bytes > SLOW_TO_HASH) process.stderr.write(`Comparing the members' key-value hashes, over ${size(bytes)}\n`);
-  const consistency = await compareHashes(cluster, session.fleet);
-  if (consistency.agree === false) {
-    throw new QuorateError(
-      consistencyLine(consistency),
-      'Rebuild the member that differs: quorate apply replace -e member=HOST',
-    );
-  }
-  return [...lines, consistencyLine(consistency)];
+  if (sameSet(ids(start), ids(end))) return undefined;
+  const bytes = databaseBytes(end);
+  if (bytes > SLOW_TO_HASH) notice?.(`Comparing the members' key-value hashes, over ${size(bytes)}`);
+  const consistency = await compareHashes(end, fleet);
+  if (consistency.agree !== false) return consistency;
+  throw new QuorateError(
+    consistencyText(consistency),
+    'Rebuild the member that differs: quorate apply replace -e member=HOST',
+  );
 }

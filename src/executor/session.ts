@@ -1,10 +1,9 @@
-import { inventoryOptions } from '../cli/inventory-options.js';
-import type { CommonOptions } from '../cli/options.js';
 import { discover } from '../discovery/index.js';
 import { type LoadedInventory, loadInventory } from '../inventory/index.js';
+import type { InventoryOptions } from '../inventory/inventory.js';
 import { type Cluster, interpret } from '../model/cluster/cluster.js';
-import { isEtcdHost } from '../model/cluster/membership.js';
 import type { Desired } from '../model/facts/desired.js';
+import { isEtcdHost } from '../model/facts/desired.js';
 import { readFacts } from '../planner/facts-file.js';
 import { checksOf } from '../planner/plan.js';
 import type { Playbook } from '../planner/playbook.js';
@@ -12,7 +11,18 @@ import { Fleet } from '../remote/fleet.js';
 import type { Lock } from './lock.js';
 import { RunLog } from './run-log.js';
 
-/** What every command that looks at hosts needs: the inventory, the connections and the log. */
+/** Where the inventory is, and how to log in. These are the command line's flags of the same names. */
+export interface Options extends Partial<InventoryOptions> {
+  /** Gets each line of the run log as it is written, with secrets removed. */
+  onLog?(line: string): void;
+}
+
+export interface LookOptions extends Options {
+  /** A file that `quorate facts` wrote. No host is contacted then. */
+  facts?: string;
+}
+
+/** What every call that looks at hosts needs: the inventory, the connections and the log. */
 export class Session {
   readonly fleet: Fleet;
   readonly log: RunLog;
@@ -24,15 +34,12 @@ export class Session {
 
   private constructor(
     { desired, connections, etcdPassword, secrets, extraVars }: LoadedInventory,
-    private readonly options: CommonOptions,
+    private readonly options: LookOptions,
   ) {
     this.desired = desired;
     this.secrets = secrets;
     this.extraVars = extraVars;
-    this.log = new RunLog(
-      secrets,
-      (options.verbose ?? 0) >= 3 ? (line) => process.stderr.write(`${line}\n`) : undefined,
-    );
+    this.log = new RunLog(secrets, options.onLog);
     const lockable = new Set(desired.hosts.filter(isEtcdHost).map((host) => host.name));
     this.fleet = new Fleet(connections, {
       auth: etcdPassword === undefined ? undefined : { user: desired.vars.etcd_user ?? 'root', password: etcdPassword },
@@ -41,8 +48,9 @@ export class Session {
     });
   }
 
-  static async with(options: CommonOptions, work: (session: Session) => Promise<number>): Promise<number> {
-    const session = new Session(await loadInventory(await inventoryOptions(options)), options);
+  static async with<T>(options: LookOptions, work: (session: Session) => Promise<T>): Promise<T> {
+    const { inventory = [], extraVars = [] } = options;
+    const session = new Session(await loadInventory({ ...options, inventory, extraVars }), options);
     try {
       return await work(session);
     } finally {

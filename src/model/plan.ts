@@ -16,6 +16,8 @@ export interface PlannedStep {
   summary: string;
   reason: string;
   sign: '+' | '-' | '~';
+  /** The risks that this step itself carries. Those of the plan are the union. */
+  risks: Risk[];
   /** At the step's worst moment. Only on steps that touch a member or the membership. */
   voters?: { up: number; needed: number };
   diffs: { path: string; patch: string }[];
@@ -40,6 +42,17 @@ export function warning(host: string | null, message: string, fix: string): Find
   return { severity: 'warning', host, message, fix };
 }
 
+/** The warning that explains a risk. Only a step can carry one. */
+export type RiskFinding = Finding & { risk: Risk };
+
+export function risk(name: Risk, host: string | null, message: string, fix: string): RiskFinding {
+  return { ...warning(host, message, fix), risk: name };
+}
+
 export function isBlocked(plan: { findings: Finding[] }): boolean {
   return plan.findings.some((finding) => finding.severity === 'blocker');
+}
+
+export function asWarning(finding: Finding): Finding {
+  return { ...finding, severity: 'warning' };
 }

@@ -1,11 +1,16 @@
-import { type Facts, present } from '../model/facts/facts.js';
+import type { Cluster } from '../model/cluster/cluster.js';
+import { present } from '../model/facts/facts.js';
+import { direct } from './direct/index.js';
 import { k0s } from './k0s/index.js';
 import { openshift } from './openshift/index.js';
-import type { Controller } from './owner.js';
+import type { Owner } from './owner.js';
 
-export const CONTROLLERS: Controller[] = [k0s, openshift];
+export const OWNERS: Owner[] = [direct, k0s, openshift];
 
-export function controllerOf({ controller }: Facts): Controller | undefined {
-  const found = CONTROLLERS.find(({ name }) => name === controller?.platform);
-  return controller && present(found, `controller ${controller.platform}`);
+export function ownerOf({ facts: { controller } }: Cluster): Owner {
+  if (!controller) return direct;
+  return present(
+    OWNERS.find(({ name }) => name === controller.platform),
+    `controller ${controller.platform}`,
+  );
 }

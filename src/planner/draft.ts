@@ -1,10 +1,12 @@
 import { createTwoFilesPatch } from 'diff';
-import type { Draft } from '../../roles/role.js';
 import { breaches } from '../model/checks/invariants.js';
 import { precautions } from '../model/checks/precautions.js';
 import { type Cluster, tally } from '../model/cluster/cluster.js';
-import { blocker, type Finding, isBlocked, type PlannedStep, type Risk, warning } from '../model/plan.js';
+import type { RiskFinding } from '../model/plan.js';
+import { blocker, type Finding, isBlocked, type PlannedStep, RISKS, type Risk, risk } from '../model/plan.js';
 import { Unrecognised } from '../platforms/platform.js';
+import type { Draft } from '../procedures/draft.js';
+import { PROCEDURES } from '../procedures/index.js';
 import { advance } from '../steps/advance.js';
 import type { Edit, Params, StepKind } from '../steps/step.js';
 
@@ -22,7 +24,6 @@ const FIXES = {
 export class PlanDraft implements Draft {
   readonly steps: PlannedStep[] = [];
   readonly findings: Finding[] = [];
-  private snapshotTaken = false;
 
   /** There is a cluster to begin with, so a step without quorum is worth showing. */
   private readonly adopted: boolean;
@@ -39,14 +40,21 @@ export class PlanDraft implements Draft {
     try {
       const summary = kind.describe(params, before);
       const diffs = (kind.edits?.(params, before) ?? []).filter((edit) => edit.before !== edit.after).map(diffOf);
+      const objections = kind.objections?.(params, before) ?? [];
+      const risks = [
+        ...(kind.risks?.(params, before) ?? []),
+        ...PROCEDURES.flatMap((procedure) => procedure.risks?.({ kind: kind.kind, params }, before) ?? []),
+      ];
       this.cluster = advance(before, kind, params);
       const pauses = kind.pauses && host !== null ? host : undefined;
       const { up, needed } = tally(this.cluster, pauses);
       const voters = kind.guarded || (up < needed && this.adopted) ? { up, needed } : undefined;
-      this.steps.push({ kind: kind.kind, host, summary, reason, sign: kind.sign, voters, diffs, params });
       // After a blocker the simulation runs on a cluster that will not be, so its breaches would only mislead.
-      if (!isBlocked(this)) this.check(kind, params, before, summary, pauses);
-      this.snapshotTaken ||= kind.snapshot === true;
+      if (!isBlocked(this) && !this.report(...objections))
+        risks.push(...this.check(kind, params, before, summary, pauses));
+      for (const finding of risks) this.explain(finding);
+      const names = RISKS.filter((name) => risks.some((finding) => finding.risk === name));
+      this.steps.push({ kind: kind.kind, host, summary, reason, sign: kind.sign, risks: names, voters, diffs, params });
     } catch (error) {
       if (!(error instanceof Unrecognised)) throw error;
       this.report(
@@ -69,23 +77,27 @@ export class PlanDraft implements Draft {
     return isBlocked({ findings });
   }
 
-  risk(risk: Risk, host: string | null, message: string, fix: string): void {
-    this.report({ ...warning(host, message, fix), risk });
+  /** The risks of the plan are those of its steps, and nothing else can add or hide one. */
+  get risks(): Risk[] {
+    return RISKS.filter((name) => this.steps.some((step) => step.risks.includes(name)));
   }
 
-  has(...kinds: { kind: string }[]): boolean {
-    return this.steps.some((step) => kinds.some(({ kind }) => kind === step.kind));
+  /** A risk is explained once, by the first step that has it. Each removal is of another member, so each is told. */
+  private explain(finding: RiskFinding): void {
+    if (finding.risk === 'remove' || !this.findings.some((each) => each.risk === finding.risk)) this.report(finding);
   }
 
+  /** Reports each invariant that the step breaks. Where the step may give one up, it gives that risk instead. */
   private check<P extends Params>(
     kind: StepKind<P>,
     params: P,
     before: Cluster,
     summary: string,
     pauses?: string,
-  ): void {
+  ): RiskFinding[] {
     const { host } = params;
-    if (kind.needsSnapshot?.(params, before) && !this.snapshotTaken) {
+    const risks: RiskFinding[] = [];
+    if (kind.needsSnapshot?.(params, before) && !before.facts.snapshotSaved) {
       this.report(
         blocker(
           host,
@@ -99,15 +111,11 @@ export class PlanDraft implements Draft {
       // Whoever gives up the data has given up the clients' connections with it.
       if (kind.quorumRisk === 'data-loss' && invariant !== 'trust') continue;
       if (kind.quorumRisk && (invariant === 'quorum' || (invariant === 'clients' && !this.cluster.quorum))) {
-        if (!this.findings.some((each) => each.risk === kind.quorumRisk))
-          this.risk(
-            kind.quorumRisk,
-            host,
-            `Quorum is lost for a moment at "${summary}": ${message}`,
-            wayRound(before, pauses),
-          );
+        const cost = `Quorum is lost for a moment at "${summary}": ${message}`;
+        risks.push(risk(kind.quorumRisk, host, cost, wayRound(before, pauses)));
       } else this.report(blocker(host, `Refusing to ${summary}: ${message}`, FIXES[invariant]));
     }
+    return risks;
   }
 }
 

@@ -1,7 +1,9 @@
 import { QuorateError } from '../model/errors.js';
 import type { Desired } from '../model/facts/desired.js';
 import { blankHost, type Facts } from '../model/facts/facts.js';
+import { intentPath, isIntent } from '../model/facts/intent.js';
 import { listed } from '../model/words.js';
+import { readIntent } from '../procedures/read-intent.js';
 import { having, listOf, mapOf, OBJECT, readStored, TEXT } from './validate.js';
 
 const STRINGS = listOf(TEXT);
@@ -84,6 +86,8 @@ export async function readFacts(path: string, desired: Desired): Promise<Facts> 
   if (missing.length > 0) throw new QuorateError(`${path} has no facts of ${listed(missing)}`, fix);
   // Fields that a later release added are absent from older files.
   const hosts = desired.hosts.map(({ name }) => ({ ...blankHost(name), ...byName.get(name) }));
+  for (const host of hosts)
+    host.intents = host.intents.map((note) => (isIntent(note) ? readIntent({ ...note }, intentPath(note)) : note));
   const answers = facts.answers.map((answer) =>
     hosts.some((host) => host.name === answer.host) ? answer : { ...answer, host: null },
   );

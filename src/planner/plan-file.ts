@@ -4,13 +4,18 @@ import { ROLES } from '../../roles/index.js';
 import type { Cluster } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError, Refusal } from '../model/errors.js';
 import type { Desired } from '../model/facts/desired.js';
+import type { PlannedStep } from '../model/plan.js';
 import { isBlocked, type Plan, RISKS } from '../model/plan.js';
 import { listed, unique } from '../model/words.js';
 import { digestOf } from '../platforms/survey.js';
-import { STEP_KINDS, stepKind } from '../steps/index.js';
+import { createCa } from '../steps/create-ca.js';
 import { PlanDraft } from './draft.js';
 import { makePlan } from './plan.js';
 import type { Playbook } from './playbook.js';
+import { roleAmong } from './playbook-schema.js';
+import type { Status } from './status.js';
+import { statusOf } from './status.js';
+import { STEP_KINDS, stepKind } from './step-kinds.js';
 import { having, listOf, OBJECT, readStored, TEXT } from './validate.js';
 
 /** A plan with what it was made from. */
@@ -22,6 +27,8 @@ export interface SavedPlan extends Plan {
   /** The variables in `desired` that came from `-e`. */
   extraVars?: string[];
   definition: Playbook;
+  /** The cluster as it was found. The plans of the first release have none. */
+  status?: Status;
   checksum: string;
 }
 
@@ -38,7 +45,7 @@ const SCHEMA = having(
     clusterId: { type: ['string', 'null'] },
     basis: { ...OBJECT, additionalProperties: TEXT },
     desired: having({ hosts: listOf(having({ name: TEXT, vars: OBJECT })), vars: OBJECT }),
-    definition: having({ roles: listOf(having({ role: { enum: ROLES.map(({ name }) => name) }, vars: OBJECT })) }),
+    definition: having({ roles: listOf(having({ role: roleAmong(ROLES.map(({ name }) => name)), vars: OBJECT })) }),
     checksum: TEXT,
   },
   { extraVars: listOf(TEXT) },
@@ -64,13 +71,13 @@ export function basisOf(cluster: Cluster, plan: Plan): Record<string, string> {
   return basis;
 }
 
-export async function savePlan(
-  path: string,
+/** A plan with all that a later apply needs to tell whether it still holds. */
+export function sealPlan(
   plan: Plan,
   cluster: Cluster,
   definition: Playbook,
   extraVars: string[] = [],
-): Promise<void> {
+): Required<SavedPlan> {
   const content = {
     ...plan,
     clusterId: cluster.id ?? null,
@@ -78,18 +85,33 @@ export async function savePlan(
     desired: cluster.desired,
     extraVars,
     definition,
+    status: statusOf(cluster),
   };
-  const text = JSON.stringify({ ...content, checksum: digestOf(JSON.stringify(content)) }, null, 2);
-  await writeFile(path, `${text}\n`).catch((error) => {
-    throw new QuorateError(`The plan cannot be saved: ${messageOf(error)}`, 'Give --out a path that can be written.');
+  return { ...content, checksum: digestOf(JSON.stringify(content)) };
+}
+
+export async function savePlan(path: string, plan: SavedPlan): Promise<void> {
+  await writeFile(path, `${JSON.stringify(plan, null, 2)}\n`).catch((cause) => {
+    const fix = 'Give --out a path that can be written.';
+    throw new QuorateError(`The plan cannot be saved: ${messageOf(cause)}`, fix, { cause });
   });
 }
 
-export async function readPlan(path: string): Promise<SavedPlan> {
-  const saved = await readStored<SavedPlan>(path, 'a saved plan', SCHEMA, AGAIN);
+/** A plan from its file, or as `plan` returned it. */
+export async function readPlan(source: string | SavedPlan): Promise<SavedPlan> {
+  const isFile = typeof source === 'string';
+  const saved = isFile ? await readStored<SavedPlan>(source, 'a saved plan', SCHEMA, AGAIN) : source;
   const { checksum, ...content } = saved;
-  if (checksum !== digestOf(JSON.stringify(content))) throw new Refusal(`${path} was edited after it was made`, AGAIN);
-  return saved;
+  if (checksum !== digestOf(JSON.stringify(content)))
+    throw new Refusal(`${isFile ? source : 'The plan'} was edited after it was made`, AGAIN);
+  return { ...saved, steps: saved.steps.map((step) => migrated(step, saved)) };
+}
+
+/** The first release kept risks on the plan alone. It left out new-ca only where the playbook asked for a CA. */
+function migrated(step: PlannedStep, { risks }: Plan): PlannedStep {
+  if (step.risks !== undefined) return step;
+  const asked = step.kind === createCa.kind && !risks.includes('new-ca');
+  return { ...step, risks: [], params: { ...step.params, ...(asked && { asked }) } };
 }
 
 /** The inventory that a saved plan is applied with. Variables that were given with -e need not be given again. */
@@ -132,11 +154,11 @@ export function revalidate(
 
   // The steps are the reviewed ones. Pre-flight and the invariants are judged anew.
   const draft = new PlanDraft(cluster);
-  if (!draft.report(...makePlan(cluster, playbook).findings)) {
+  if (!draft.report(...makePlan(cluster, playbook).findings.filter(({ risk }) => !risk))) {
     for (const { kind, params, reason } of reviewed.steps) draft.add(stepKind(kind), params, reason);
   }
-  const unseen = draft.findings.filter(({ risk }) => risk && !reviewed.risks.includes(risk));
-  if (unseen[0] && !isBlocked(draft))
-    throw new Refusal(`The plan is stale. It now has risk ${unseen[0].risk}: ${unseen[0].message}`, AGAIN);
-  return isBlocked(draft) ? { ...reviewed, findings: draft.findings, steps: [] } : reviewed;
+  if (isBlocked(draft)) return { ...reviewed, findings: draft.findings, steps: [] };
+  const unseen = draft.findings.find(({ risk }) => risk && !reviewed.risks.includes(risk));
+  if (unseen) throw new Refusal(`The plan is stale. It now has risk ${unseen.risk}: ${unseen.message}`, AGAIN);
+  return reviewed;
 }

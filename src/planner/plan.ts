@@ -1,57 +1,122 @@
 import { ROLES } from '../../roles/index.js';
 import type { Role, Use } from '../../roles/role.js';
+import { alarmFindings } from '../model/checks/alarms.js';
+import { forceFlagFindings, leftAlone, quorumFindings } from '../model/checks/health.js';
 import { verdictsThatStop } from '../model/checks/verdicts.js';
 import { type Cluster, tally } from '../model/cluster/cluster.js';
 import type { Desired } from '../model/facts/desired.js';
-import { present } from '../model/facts/facts.js';
-import { isBlocked, type Plan, RISKS, warning } from '../model/plan.js';
+import type { Intent } from '../model/facts/intent.js';
+import { sameWork } from '../model/facts/intent.js';
+import type { Finding } from '../model/plan.js';
+import { asWarning, blocker, isBlocked, type Plan, warning } from '../model/plan.js';
 import { count } from '../model/words.js';
-import { controllerOf } from '../owners/index.js';
-import { underController } from '../owners/roles.js';
+import { ownerOf } from '../owners/index.js';
+import { PROCEDURES, procedureOf } from '../procedures/index.js';
+import type { Procedure } from '../procedures/procedure.js';
+import { rebuild } from '../procedures/rebuild/index.js';
+import { rebuildInTheWay } from '../procedures/rebuild/state.js';
+import { openWork } from '../procedures/standing.js';
 import { PlanDraft, Stuck } from './draft.js';
 import type { Playbook } from './playbook.js';
+import { rolesOf } from './roles.js';
 
 export interface PlanOptions {
   /** For the look after an apply: leave out roles that act each time they are asked to. */
   again?: boolean;
 }
 
+interface Cast {
+  role: Role;
+  use: Use<object>;
+  patterns: string;
+}
+
 /** Hands the cluster from role to role. Nothing is read or changed. */
 export function makePlan(cluster: Cluster, playbook: Playbook, { again = false }: PlanOptions = {}): Plan {
   const draft = new PlanDraft(cluster);
-  const controller = controllerOf(cluster.facts);
+  const all = usesOf(playbook, cluster.desired);
+  const controlled = ownerOf(cluster).instead !== undefined;
+  const cast = all.filter(({ role }) => !(controlled && role.doneByController));
+  const playing = cast.filter(({ role, use }) => !(again && role.once?.(use.vars)));
   try {
-    for (const { role: usual, use, patterns } of usesOf(playbook, cluster.desired)) {
-      const role = controller ? underController(controller, usual, rolesOf(playbook)) : usual;
-      if (again && role.once?.(use.vars)) continue;
-      if (!role.tolerant && draft.report(...verdictsThatStop(draft.cluster))) break;
-      if (use.hosts.length === 0) {
-        draft.report(
-          warning(
-            null,
-            `No host matches "${patterns}" for role ${role.name}`,
-            'Name hosts or groups among those that quorate contacts.',
-          ),
+    if (!draft.report(...objectionsToPlaybook(cluster, playbook))) {
+      playRoles(draft, playing);
+      for (const { role, use } of playing) if (!isBlocked(draft)) role.finish?.(draft, use);
+      if (!controlled)
+        closeProcedures(
+          draft,
+          cluster,
+          cast.flatMap(({ role }) => role.procedures ?? []),
         );
-      }
-      role.plan(draft, use);
     }
   } catch (error) {
     if (!(error instanceof Stuck)) throw error;
   }
+  if (!isBlocked(draft)) draft.report(...warningsAtTheEnd(cluster, draft.cluster));
   const { voters, survives } = tally(draft.cluster);
-  if (voters % 2 === 0 && voters > 0 && voters !== tally(cluster).voters && !isBlocked(draft)) {
-    const message = `The cluster will have ${voters} voters, an even number, and survive no more failures than with ${count(voters - 1, 'voter')}`;
-    draft.report(warning(null, message, 'Add or remove one more member.'));
-  }
   return planOf(draft, playbook.source, { voters, survives });
+}
+
+function objectionsToPlaybook(cluster: Cluster, playbook: Playbook): Finding[] {
+  const roles = rolesOf(playbook);
+  const { name, instead } = ownerOf(cluster);
+  if (!instead) {
+    // A tolerant role judges unfinished work itself, and one that goes on with a rebuild is not in its way.
+    const exempt = roles.every((role) => role.tolerant) || roles.some((role) => role.procedures?.includes(rebuild));
+    return exempt ? [] : rebuildInTheWay(cluster);
+  }
+  const owns = `${name} owns these members`;
+  const refused = roles.find((role) => role.job || !ROLES.includes(role));
+  if (refused) {
+    const fix = refused.job ? instead[refused.job] : 'See docs/controllers.md for what quorate does here.';
+    return [blocker(null, `${owns}, and role ${refused.name} would work behind its back`, fix)];
+  }
+  const addsVoter = cluster.desired.vars.etcd_temporary_voter && !roles.every((role) => role.readOnly);
+  return addsVoter ? [blocker(null, `${owns}, so no temporary voter can be added`, 'Unset etcd_temporary_voter.')] : [];
+}
+
+function playRoles(draft: PlanDraft, cast: Cast[]): void {
+  for (const { role, use, patterns } of cast) {
+    if (!role.tolerant && draft.report(...verdictsThatStop(draft.cluster))) return;
+    if (use.hosts.length === 0) {
+      const fix = 'Name hosts or groups among those that quorate contacts.';
+      draft.report(warning(null, `No host matches "${patterns}" for role ${role.name}`, fix));
+    }
+    role.plan(draft, use);
+  }
+}
+
+/** Whatever the plan has opened, or its roles are there for, is finished. A plan that cannot close its own work is refused. */
+function closeProcedures(draft: PlanDraft, start: Cluster, claimed: Procedure[]): void {
+  const earlier = openWork(start);
+  const isNew = (intent: Intent): boolean => !earlier.some((each) => sameWork(each, intent));
+  for (const procedure of PROCEDURES) {
+    for (const intent of openWork(draft.cluster).filter(({ kind }) => kind === procedure.kind)) {
+      if (!isBlocked(draft) && (isNew(intent) || claimed.includes(procedure))) procedure.finish(draft, intent);
+    }
+  }
+  for (const intent of isBlocked(draft) ? [] : openWork(draft.cluster).filter(isNew)) {
+    const message = `The plan would begin ${procedureOf(intent).title(intent)}, and could not finish it`;
+    const fix = 'Mend the cluster first: quorate apply';
+    draft.report(...quorumFindings(draft.cluster), blocker(null, message, fix));
+  }
+}
+
+function warningsAtTheEnd(start: Cluster, end: Cluster): Finding[] {
+  const findings = [...alarmFindings(end), ...forceFlagFindings(end), ...leftAlone(start)].map(asWarning);
+  const { voters } = tally(end);
+  if (voters % 2 === 0 && voters > 0 && voters !== tally(start).voters) {
+    const message = `The cluster will have ${voters} voters, an even number, and survive no more failures than with ${count(voters - 1, 'voter')}`;
+    findings.push(warning(null, message, 'Add or remove one more member.'));
+  }
+  return findings;
 }
 
 function planOf(draft: PlanDraft, playbook: string, afterwards: Plan['afterwards']): Plan {
   const findings = [...draft.findings].sort(
     (a, b) => Number(b.severity === 'blocker') - Number(a.severity === 'blocker'),
   );
-  const risks = RISKS.filter((risk) => findings.some((finding) => finding.risk === risk));
+  const { risks } = draft;
   return { formatVersion: 1, playbook, risks, findings, steps: isBlocked(draft) ? [] : draft.steps, afterwards };
 }
 
@@ -60,16 +125,7 @@ export function checksOf(playbook: Playbook, desired: Desired): { host: string; 
   return usesOf(playbook, desired).flatMap(({ role, use }) => role.checks?.(use) ?? []);
 }
 
-export function rolesOf(playbook: Playbook): Role[] {
-  return playbook.roles.map(({ role }) =>
-    present(
-      ROLES.find((each) => each.name === role),
-      `role ${role}`,
-    ),
-  );
-}
-
-function usesOf(playbook: Playbook, desired: Desired): { role: Role; use: Use<object>; patterns: string }[] {
+function usesOf(playbook: Playbook, desired: Desired): Cast[] {
   return rolesOf(playbook).map((role, i) => {
     const { hosts: patterns = ['all'], vars = {} } = playbook.roles[i] ?? {};
     const picked = desired.hosts.filter((host) => {

@@ -1,6 +1,12 @@
 import { ROLES } from '../../roles/index.js';
+import { ROLE_PATH } from './own-role.js';
 
 const names = ROLES.map((role) => role.name);
+
+/** One of these names, or the path of a role of the user's own. */
+export function roleAmong(builtIn: string[]): object {
+  return { type: 'string', if: { pattern: ROLE_PATH }, else: { enum: builtIn } };
+}
 
 /** The JSON Schema of a playbook. playbooks/playbook.schema.json is this, written out for editors. */
 export const PLAYBOOK_SCHEMA = {
@@ -18,13 +24,13 @@ export const PLAYBOOK_SCHEMA = {
       items: {
         if: { type: 'string' },
         // biome-ignore lint/suspicious/noThenProperty: a keyword of JSON Schema
-        then: { enum: names.filter((_, i) => !ROLES[i]?.required) },
+        then: roleAmong(names.filter((_, i) => !ROLES[i]?.required)),
         else: {
           type: 'object',
           required: ['role'],
           additionalProperties: false,
           properties: {
-            role: { enum: names },
+            role: roleAmong(names),
             hosts: { type: ['string', 'array'], items: { type: 'string' } },
             vars: { type: 'object' },
           },

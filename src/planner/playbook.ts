@@ -1,8 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { readYaml } from '../inventory/yaml.js';
 import { QuorateError } from '../model/errors.js';
+import { isRolePath } from './own-role.js';
 import { PLAYBOOK_SCHEMA } from './playbook-schema.js';
 import { schemaProblem } from './validate.js';
 
@@ -20,6 +21,8 @@ interface Written {
 
 /** The same directory from src/ and from dist/src/. */
 export const PACKAGE_ROOT: string = dirname(dirname(dirname(fileURLToPath(import.meta.url)))).replace(/[\\/]dist$/, '');
+
+export const DEFAULT_PLAYBOOK = 'converge';
 
 export function builtInPlaybooks(): string[] {
   const files = readdirSync(join(PACKAGE_ROOT, 'playbooks'));
@@ -60,6 +63,7 @@ export function loadPlaybook(source: string): Playbook {
               .flat()
               .flatMap((each) => each.split(/[,:]/))
               .map((each) => each.trim());
+      if (isRolePath(role)) return { role: resolve(dirname(path), role), hosts: patterns, vars: { ...vars } };
       return { role, hosts: patterns, vars: { ...defaultsOf(role), ...vars } };
     }),
   };

@@ -1,13 +1,24 @@
-import { clientsWithinReach, leftUnwell, noAlarms, quorumHeld } from '../model/checks/health.js';
-import { verdictsThatStop } from '../model/checks/verdicts.js';
-import { type Cluster, hostRows, type Row, tally } from '../model/cluster/cluster.js';
-import { isPending } from '../model/cluster/membership.js';
+import { alarmFindings } from '../model/checks/alarms.js';
+import {
+  clientsWithinReach,
+  forceFlagFindings,
+  leftAlone,
+  leftUnwell,
+  quorumFindings,
+} from '../model/checks/health.js';
+import { damagedFiles, damagedNotes, verdictsThatStop } from '../model/checks/verdicts.js';
+import { alarmsOf, type Cluster, hostRows, type Row, tally } from '../model/cluster/cluster.js';
+import { isPending } from '../model/cluster/data.js';
 import type { Verdict } from '../model/cluster/verdict.js';
-import { intents } from '../model/facts/intent.js';
-import { type Finding, warning } from '../model/plan.js';
+import type { DamagedNote, Intent } from '../model/facts/intent.js';
+import { clusterNamedBy, intentPath } from '../model/facts/intent.js';
+import { asWarning, type Finding, warning } from '../model/plan.js';
+import type { Party } from '../model/tls/parties.js';
 import { leafAt, memberParty, parties, partyName } from '../model/tls/parties.js';
-import { caChange, daysLeft, issuers, keyHolders } from '../model/tls/trust.js';
+import { daysLeft, issuers, keyHolders } from '../model/tls/trust.js';
 import { listed, unique } from '../model/words.js';
+import type { Work } from '../procedures/standing.js';
+import { findingOn, workOn } from '../procedures/standing.js';
 
 export interface MemberStatus {
   host: string | null;
@@ -27,6 +38,17 @@ export interface MemberStatus {
   certificateExpiry: string | null;
 }
 
+export interface IntentStatus {
+  kind: Intent['kind'] | DamagedNote['kind'];
+  /** The hosts that hold it, at `path`. */
+  hosts: string[];
+  path: string;
+  standing: Work['standing'] | 'damaged';
+  clusterId: string | null;
+  operator: string | null;
+  time: string | null;
+}
+
 /** The JSON of `quorate status`. Fields may be added, and none removed. */
 export interface Status {
   clusterId: string | null;
@@ -37,7 +59,13 @@ export interface Status {
   survives: number;
   members: MemberStatus[];
   authorities: { commonName: string; expiry: string; keys: { host: string | null; path: string }[] }[];
+  /** The kinds of alarm that stand, even for a member that has left. */
+  alarms: string[];
+  /** Every intent on the hosts, whether or not it is acted on. */
+  intents: IntentStatus[];
   findings: Finding[];
+  /** There is no quorum, a verdict other than `healthy` or `new`, an alarm, or unfinished work. */
+  needsAttention: boolean;
 }
 
 const SOON_DAYS = 30;
@@ -52,12 +80,25 @@ export function statusOf(cluster: Cluster): Status {
   });
   const findings = [
     ...verdictsThatStop(cluster),
-    ...quorumHeld(cluster),
-    ...noAlarms(cluster),
+    ...quorumFindings(cluster),
+    ...alarmFindings(cluster),
+    ...forceFlagFindings(cluster),
     ...leftUnwell(cluster),
+    ...leftAlone(cluster),
+    ...damagedNotes(cluster),
+    ...workOn(cluster).map((work) => findingOn(cluster, work)),
     ...clientsWithinReach(cluster, () => false),
     ...advice(cluster),
   ];
+  const notes = intentsOf(cluster);
+  const unfinished =
+    notes.some(({ standing }) => standing !== 'foreign') ||
+    owedRestarts(cluster).length > 0 ||
+    facts.controller?.unfinished !== undefined;
+  // Another cluster on a host that has left is named, but is nothing to mend.
+  const unwell = cluster.rows.some(
+    ({ verdict, host }) => verdict !== 'healthy' && verdict !== 'new' && (verdict !== 'foreign' || host?.wanted),
+  );
   return {
     clusterId: cluster.id ?? null,
     quorum: cluster.quorum,
@@ -67,12 +108,34 @@ export function statusOf(cluster: Cluster): Status {
     survives: cluster.quorum ? Math.max(0, survives) : 0,
     members: cluster.rows.map((row) => memberStatus(cluster, row)),
     authorities,
-    findings: [
-      ...new Map(
-        findings.map((finding) => [`${finding.host} ${finding.message}`, { ...finding, severity: 'warning' as const }]),
-      ).values(),
-    ],
+    alarms: unique(alarmsOf(cluster).map(({ alarm }) => alarm)),
+    intents: notes,
+    findings: [...new Map(findings.map((each) => [`${each.host} ${each.message}`, asWarning(each)])).values()],
+    needsAttention: !cluster.quorum || unwell || unfinished || alarmsOf(cluster).length > 0,
   };
+}
+
+function intentsOf(cluster: Cluster): IntentStatus[] {
+  const whole = workOn(cluster).map(({ intent, holders, standing }): IntentStatus => {
+    const { kind, operator = null, time = null } = intent;
+    return {
+      kind,
+      hosts: holders,
+      path: intentPath(intent),
+      standing,
+      clusterId: clusterNamedBy(intent) ?? null,
+      operator,
+      time,
+    };
+  });
+  const damaged = damagedFiles(cluster).map(({ kind, host, path }): IntentStatus => {
+    return { kind, hosts: [host], path, standing: 'damaged', clusterId: null, operator: null, time: null };
+  });
+  return [...whole, ...damaged];
+}
+
+function owedRestarts(cluster: Cluster): Party[] {
+  return parties(cluster).filter(({ site, service }) => site.owed[service]);
 }
 
 function memberStatus(
@@ -135,13 +198,12 @@ function advice(cluster: Cluster): Finding[] {
       ),
     );
   }
-  const begun =
-    caChange(cluster) ||
-    intents(facts, 'temporary-voter').length > 0 ||
-    facts.hosts.some((site) => Object.keys(site.owed).length > 0);
+  const owed = owedRestarts(cluster).map(partyName);
   const repairable = hostRows(cluster, 'stopped', 'moved', 'wiped', 'stale', 'joining', 'retired').length > 0;
-  if (begun) findings.push(warning(null, 'An earlier run is not finished', 'Finish it: quorate apply'));
-  else if (repairable || cluster.rows.some((row) => row.verdict === 'orphaned')) {
+  if (owed.length > 0) {
+    const message = `An earlier run changed the files of ${listed(owed)}, and did not get to the restart`;
+    findings.push(warning(null, message, 'Finish it: quorate apply'));
+  } else if (repairable || cluster.rows.some((row) => row.verdict === 'orphaned')) {
     findings.push(warning(null, 'The cluster does not match the inventory', 'See what would mend it: quorate plan'));
   }
   return findings;

@@ -1,7 +1,7 @@
-import type { Draft } from '../../roles/role.js';
 import type { HostRow } from '../model/cluster/cluster.js';
 import type { ReleaseArchive } from '../model/facts/facts.js';
 import { blocker } from '../model/plan.js';
+import type { Draft } from './draft.js';
 
 const FIX = "Pass -e etcd_archive=FILE, with one of etcd's release archives, such as etcd-v3.5.21-linux-amd64.tar.gz.";
 

@@ -1,13 +1,16 @@
-import { isDeepStrictEqual } from 'node:util';
-import type { Draft } from '../../roles/role.js';
+// Writing and clearing intents.
+
+import type { HeldIntent } from '../model/cluster/intents.js';
 import type { Intent } from '../model/facts/intent.js';
+import { sameWork, withoutStamp } from '../model/facts/intent.js';
 import { clearIntent } from '../steps/clear-intent.js';
 import { writeIntent } from '../steps/write-intent.js';
+import type { Draft } from './draft.js';
 
-function holders({ cluster }: Draft, intent: Intent): string[] {
-  return cluster.facts.hosts
-    .filter((site) => site.intents.some((each) => isDeepStrictEqual(each, intent)))
-    .map((site) => site.name);
+function holdersOf({ cluster }: Draft, intent: Intent, ...standings: HeldIntent['standing'][]): string[] {
+  return cluster.held
+    .filter((held) => standings.includes(held.standing) && sameWork(held.intent, intent))
+    .map((held) => held.holder);
 }
 
 function only(hosts: string[]): string | null {
@@ -15,11 +18,14 @@ function only(hosts: string[]): string | null {
 }
 
 export function record(draft: Draft, intent: Intent, on: string[], reason: string): void {
-  const hosts = on.filter((host) => !holders(draft, intent).includes(host));
-  if (hosts.length > 0) draft.add(writeIntent, { host: only(hosts), hosts, intent }, reason);
+  const hosts = on.filter((host) => !holdersOf(draft, intent, 'current').includes(host));
+  if (hosts.length > 0) draft.add(writeIntent, { host: only(hosts), hosts, intent: withoutStamp(intent) }, reason);
 }
 
 export function clear(draft: Draft, intent: Intent, reason: string): void {
-  const hosts = holders(draft, intent);
-  if (hosts.length > 0) draft.add(clearIntent, { host: only(hosts), hosts, intent }, reason);
+  clearOn(draft, intent, holdersOf(draft, intent, 'current', 'leftover'), reason);
+}
+
+export function clearOn(draft: Draft, intent: Intent, hosts: string[], reason: string): void {
+  if (hosts.length > 0) draft.add(clearIntent, { host: only(hosts), hosts, intent: withoutStamp(intent) }, reason);
 }

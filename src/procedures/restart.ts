@@ -1,9 +1,9 @@
-import type { Draft } from '../../roles/role.js';
 import { byCost, hostRows } from '../model/cluster/cluster.js';
 import { warning } from '../model/plan.js';
 import { clientParties, ETCD, memberParties, type Party } from '../model/tls/parties.js';
 import { restartClient } from '../steps/restart-client.js';
 import { restartMember } from '../steps/restart-member.js';
+import type { Draft, Scope } from './draft.js';
 import { addTemporaryVoterIfNeeded } from './temporary-voter/index.js';
 
 export function inRestartOrder(draft: Draft, members: { name: string }[]): string[] {
@@ -59,4 +59,11 @@ export function restartOwedClients(draft: Draft, reason: string, among: (party: 
     if (party.site.owed[party.service] && files.every((path) => party.site.pki[path]))
       restartAClient(draft, party, reason);
   }
+}
+
+/** A client reads its certificate only at its start. */
+export function restartClientsWithNewCertificates(draft: Draft, { hosts }: Scope): void {
+  restartOwedClients(draft, 'its certificate has changed', ({ site, service, leaves }) =>
+    leaves.some(({ cert }) => hosts.includes(site.name) && site.owed[service]?.[cert]),
+  );
 }

@@ -1,23 +1,28 @@
-import type { Draft } from '../../roles/role.js';
+import { mayBeCorrupt } from '../model/checks/alarms.js';
 import { mayAdminister } from '../model/checks/health.js';
 import { type Cluster, databaseBytes, type HostRow, managedRows } from '../model/cluster/cluster.js';
 import { STATE_DIR } from '../model/facts/intent.js';
 import { blocker } from '../model/plan.js';
 import { size } from '../model/words.js';
 import { saveSnapshot } from '../steps/save-snapshot.js';
+import type { Draft } from './draft.js';
+
+const SNAPSHOTS_KEPT = 5;
 
 export function snapshotsToKeep({ desired }: Cluster): number {
-  return desired.vars.etcd_snapshot_keep ?? 5;
+  return desired.vars.etcd_snapshot_keep ?? SNAPSHOTS_KEPT;
 }
 
 /** One snapshot for the plan, on a member that is staying and has room. */
 export function ensureSnapshot(draft: Draft, reason: string, leaving?: string): void {
-  if (draft.has(saveSnapshot)) return;
+  if (draft.cluster.facts.snapshotSaved) return;
   const rank = (row: HostRow): number => (row.up ? 0 : 2) + (row.host.wanted && row.name !== leaving ? 0 : 1);
   const rows = managedRows(draft.cluster)
     .filter((row) => row.verdict !== 'joining')
     .sort((a, b) => rank(a) - rank(b));
-  const best = rows.filter((row) => row.up === rows[0]?.up);
+  const sound = rows.filter((row) => !mayBeCorrupt(draft.cluster, row));
+  const usable = sound.length > 0 ? sound : rows;
+  const best = usable.filter((row) => row.up === usable[0]?.up);
   const row = best.find((each) => hasRoom(draft, each)) ?? best[0];
   if (row) snapshotOn(draft, row, reason);
 }
@@ -36,4 +41,10 @@ export function snapshotOn(draft: Draft, row: HostRow, reason: string): void {
 /** With as much again to spare, as the member's own data may be on the same disk. */
 function hasRoom({ cluster }: Draft, { site }: HostRow): boolean {
   return (site.disks[STATE_DIR]?.freeBytes ?? Number.POSITIVE_INFINITY) > 2 * databaseBytes(cluster);
+}
+
+/** The most advanced first. A member that answers knows its log; of one that does not, the database tells. */
+export function byProgress<R extends HostRow>(rows: R[]): R[] {
+  const index = ({ answer, site }: HostRow): number => answer?.raftIndex ?? site.appliedIndex ?? 0;
+  return [...rows].sort((a, b) => index(b) - index(a));
 }

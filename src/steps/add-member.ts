@@ -1,5 +1,5 @@
 import { managedRows } from '../model/cluster/cluster.js';
-import { pendingId } from '../model/cluster/membership.js';
+import { pendingId } from '../model/cluster/data.js';
 import { QuorateError } from '../model/errors.js';
 import { parseUrl } from '../model/facts/urls.js';
 import { setMembers } from '../model/simulate/members.js';

@@ -1,9 +1,9 @@
 import { hostFacts } from '../model/facts/facts.js';
-import { intentName } from '../model/facts/intent.js';
+import { intentPath } from '../model/facts/intent.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
 import type { StepKind } from './step.js';
-import { describeIntent, type IntentParams, intentPath } from './write-intent.js';
+import { describeIntent, type IntentParams, withoutIntent } from './write-intent.js';
 
 export const clearIntent: StepKind<IntentParams> = {
   kind: 'clear-intent',
@@ -12,7 +12,7 @@ export const clearIntent: StepKind<IntentParams> = {
 
   simulate({ hosts, intent }, facts) {
     for (const site of hosts.map((host) => hostFacts(facts, host))) {
-      site.intents = site.intents.filter((each) => intentName(each) !== intentName(intent));
+      site.intents = withoutIntent(site, intent);
     }
   },
 

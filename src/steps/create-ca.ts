@@ -1,10 +1,15 @@
+import { daysFrom } from '../model/tls/trust.js';
 import type { StepKind } from './step.js';
 import { storeCa } from './store-ca.js';
 
-interface CreateCa {
+export interface CreateCa {
   host: string;
   commonName: string;
   days: number;
+  /** The playbook is there to make a CA, so that is no risk. */
+  asked?: boolean;
+  /** The certificates that no present CA can sign, in words. */
+  needed?: string[];
 }
 
 /** What stands for the CA's fingerprint in the plan that makes it. */
@@ -27,7 +32,7 @@ export const createCa: StepKind<CreateCa> = {
       dnsNames: [],
       ips: [],
     };
-    const dates = { notBefore: facts.now, notAfter: new Date(Date.parse(facts.now) + days * 86_400_000).toISOString() };
+    const dates = { notBefore: facts.now, notAfter: daysFrom(facts.now, days) };
     const usages = { isCa: true, serverAuth: true, clientAuth: true };
     facts.certificates[ca] = {
       ...names,

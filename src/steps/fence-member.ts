@@ -1,3 +1,5 @@
+import { managedRows } from '../model/cluster/cluster.js';
+import { isPackageDefault } from '../model/cluster/data.js';
 import { hostFacts } from '../model/facts/facts.js';
 import type { StepKind } from './step.js';
 import { stopMember } from './stop-member.js';
@@ -8,5 +10,8 @@ export const fenceMember: StepKind<{ host: string }> = {
   kind: 'fence-member',
   guarded: false,
   quorumRisk: 'data-loss',
+  needsSnapshot: ({ host }, before) =>
+    managedRows(before).some((row) => row.name === host && row.verdict !== 'joining') &&
+    !isPackageDefault(before.facts, hostFacts(before.facts, host)),
   describe: ({ host }, { facts }) => `fence: stop and disable ${hostFacts(facts, host).etcd?.service}`,
 };

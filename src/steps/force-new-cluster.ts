@@ -1,4 +1,5 @@
-import { etcdOn } from '../model/facts/facts.js';
+import { isOurEtcd, notOurs } from '../model/cluster/ownership.js';
+import { etcdOn, hostFacts } from '../model/facts/facts.js';
 import { clientUrlsOf, dataDirOf, peerUrlsOf } from '../model/facts/settings.js';
 import { must } from '../remote/commands.js';
 import { LONG_MS } from '../remote/deadline.js';
@@ -18,7 +19,12 @@ export const forceNewCluster: StepKind<{ host: string }> = {
   sign: '~',
   quorumRisk: 'data-loss',
   describe: () => 'keep a copy of its data, then force a new cluster of this one member',
-  simulate() {},
+  objections: ({ host }, before) => (isOurEtcd(before, host) ? [] : [notOurs(host, 'etcd')]),
+
+  simulate({ host }, facts) {
+    // Its database no longer lists the old members.
+    delete hostFacts(facts, host).disks[dataDirOf(etcdOn(facts, host).settings)]?.stored;
+  },
 
   async run({ host }, { before, fleet }) {
     const { settings, user, binary = BORROWED_ETCD } = etcdOn(before.facts, host);

@@ -7,11 +7,13 @@ import { seedDisk } from './install-restored-data.js';
 import { startMember } from './start-member.js';
 import type { StepKind } from './step.js';
 import { awaitMember, logOf } from './support/await-member.js';
+import { objectionsToStart } from './support/may-start.js';
 
 /** The first start of a new cluster's first member. */
 export const foundCluster: StepKind<{ host: string }> = {
   kind: 'found-cluster',
   sign: '+',
+  objections: objectionsToStart,
   describe: ({ host }, before) => `start and enable ${etcdOn(before.facts, host).service}, as a new cluster of one`,
 
   simulate({ host }, facts, before) {

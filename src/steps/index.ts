@@ -1,4 +1,3 @@
-import { CONTROLLERS } from '../owners/index.js';
 import { addMember } from './add-member.js';
 import { borrowBinary } from './borrow-binary.js';
 import { clearIntent } from './clear-intent.js';
@@ -8,6 +7,7 @@ import { copyFiles } from './copy-files.js';
 import { createCa } from './create-ca.js';
 import { defragmentMember } from './defragment-member.js';
 import { disarmAlarm } from './disarm-alarm.js';
+import { discardUnpacked } from './discard-unpacked.js';
 import { downloadSnapshot } from './download-snapshot.js';
 import { editClient } from './edit-client.js';
 import { editConfig } from './edit-config.js';
@@ -26,6 +26,7 @@ import { restartMember } from './restart-member.js';
 import { runCommand } from './run-command.js';
 import { saveSnapshot } from './save-snapshot.js';
 import { setAsideData } from './set-aside-data.js';
+import { setAsideNote } from './set-aside-note.js';
 import { startMember } from './start-member.js';
 import { startTemporaryVoter } from './start-temporary-voter.js';
 import type { Params, StepKind } from './step.js';
@@ -39,7 +40,8 @@ import { writeIntent } from './write-intent.js';
 import { writeLayout } from './write-layout.js';
 import { writeTrust } from './write-trust.js';
 
-export const STEP_KINDS: StepKind<Params>[] = [
+/** The steps that quorate runs on hosts itself. Owners add their own. */
+export const HOST_STEPS: StepKind<Params>[] = [
   addMember,
   borrowBinary,
   clearIntent,
@@ -49,6 +51,7 @@ export const STEP_KINDS: StepKind<Params>[] = [
   createCa,
   defragmentMember,
   disarmAlarm,
+  discardUnpacked,
   downloadSnapshot,
   editClient,
   editConfig,
@@ -67,6 +70,7 @@ export const STEP_KINDS: StepKind<Params>[] = [
   runCommand,
   saveSnapshot,
   setAsideData,
+  setAsideNote,
   startMember,
   startTemporaryVoter,
   stopMember,
@@ -78,11 +82,4 @@ export const STEP_KINDS: StepKind<Params>[] = [
   writeIntent,
   writeLayout,
   writeTrust,
-  ...CONTROLLERS.flatMap((controller) => controller.steps),
 ];
-
-export function stepKind(kind: string): StepKind<Params> {
-  const found = STEP_KINDS.find((each) => each.kind === kind);
-  if (!found) throw new Error(`unknown kind of step: ${kind}`);
-  return found;
-}

@@ -3,7 +3,7 @@ import { hostFacts } from '../model/facts/facts.js';
 import { clientFor } from '../model/tls/parties.js';
 import { renamed, unique } from '../model/words.js';
 import { clientOf } from './edit-client.js';
-import { type Command, execute } from './run-command.js';
+import { type Command, runAndWait } from './run-command.js';
 import type { StepKind } from './step.js';
 
 interface InstallMaster extends Command {
@@ -32,5 +32,5 @@ export const installMaster: StepKind<InstallMaster> = {
     delete site.unrecognisedClient;
   },
 
-  run: execute,
+  run: runAndWait,
 };

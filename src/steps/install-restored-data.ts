@@ -1,4 +1,4 @@
-import { pendingId } from '../model/cluster/membership.js';
+import { pendingId } from '../model/cluster/data.js';
 import { etcdOn, type Facts, hostFacts } from '../model/facts/facts.js';
 import { dataDirOf } from '../model/facts/settings.js';
 import { must } from '../remote/commands.js';

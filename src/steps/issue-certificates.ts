@@ -18,7 +18,7 @@ export interface Order extends Need {
   mirrors: string[];
 }
 
-interface IssueCertificates {
+export interface IssueCertificates {
   host: string;
   service: string;
   orders: Order[];

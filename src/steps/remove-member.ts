@@ -1,9 +1,11 @@
 import type { Cluster, Row } from '../model/cluster/cluster.js';
-import { isPending } from '../model/cluster/membership.js';
+import { isPending } from '../model/cluster/data.js';
 import { QuorateError } from '../model/errors.js';
 import { type Member, present } from '../model/facts/facts.js';
 import { parseUrl } from '../model/facts/urls.js';
 import { atLeast } from '../model/facts/version.js';
+import type { RiskFinding } from '../model/plan.js';
+import { risk } from '../model/plan.js';
 import { setMembers } from '../model/simulate/members.js';
 import { reach } from '../remote/reach.js';
 import type { Live, StepKind } from './step.js';
@@ -22,10 +24,19 @@ function rowFor({ id }: RemoveMember, before: Cluster): Row & { member: Member }
   return { ...row, member: present(row.member, `member ${id}`) };
 }
 
+export function risksOfRemoval(params: RemoveMember, before: Cluster): RiskFinding[] {
+  const { name, member, verdict } = rowFor(params, before);
+  if (verdict !== 'orphaned' && verdict !== 'unlisted') return [];
+  const message = `Member ${name} (${member.id}) is ${verdict === 'orphaned' ? 'dead' : 'alive'}, and the inventory no longer mentions it`;
+  const fix = 'If it is gone for good, list it under [retired_etcd]; if not, put it back under [etcd].';
+  return [risk('remove', null, message, fix)];
+}
+
 export const removeMember: StepKind<RemoveMember> = {
   kind: 'remove-member',
   sign: '-',
   guarded: true,
+  risks: risksOfRemoval,
 
   needsSnapshot(params, before) {
     const { member, verdict } = rowFor(params, before);

@@ -10,6 +10,7 @@ import type { StepKind } from './step.js';
 import { STOP_MS } from './stop-member.js';
 import { awaitMember, logOf } from './support/await-member.js';
 import { settleOwed } from './support/journal.js';
+import { objectionsToStart } from './support/may-start.js';
 import { handOver } from './support/members.js';
 
 /** Restarts one member. If it does not come back, the files changed under it are rolled back. */
@@ -17,6 +18,7 @@ export const restartMember: StepKind<{ host: string }> = {
   kind: 'restart-member',
   sign: '~',
   guarded: true,
+  objections: objectionsToStart,
   pauses: true,
   quorumRisk: 'downtime',
 

@@ -1,8 +1,15 @@
+import type { Cluster, Row } from '../model/cluster/cluster.js';
+import { hostRows } from '../model/cluster/cluster.js';
 import { QuorateError } from '../model/errors.js';
 import { hostFacts } from '../model/facts/facts.js';
 import { hostOf } from '../model/facts/urls.js';
 import { logTail } from '../platforms/mask.js';
+import { seconds } from '../remote/deadline.js';
+import type { Fleet } from '../remote/fleet.js';
+import { poll } from '../remote/poll.js';
 import type { Live, StepKind } from './step.js';
+import { startTimeoutMs } from './support/await-member.js';
+import { etcdOf, expectAsPlanned } from './support/members.js';
 
 export interface Command {
   host: string;
@@ -15,7 +22,10 @@ export interface Command {
 export const runCommand: StepKind<Command & { unless?: string }> = {
   kind: 'command',
   sign: '~',
-  describe: ({ run, on }) => `run${on === 'operator' ? ' on this machine' : ''}: ${run.trim()}`,
+  describe({ host, run, on }, before) {
+    const waits = servingRow(before, host) ? ', then wait until its member serves' : '';
+    return `run${on === 'operator' ? ' on this machine' : ''}${waits}: ${run.trim()}`;
+  },
 
   simulate({ host, unless }, facts) {
     const site = hostFacts(facts, host);
@@ -30,11 +40,38 @@ export const runCommand: StepKind<Command & { unless?: string }> = {
     }
   },
 
-  run: execute,
+  run: runAndWait,
 };
 
+/**
+ * A command on a member's host may stop that member. So it runs only while the others are up, and the step ends only
+ * once the member serves again: otherwise the next host's command could take a second voter away.
+ */
+export async function runAndWait(command: Command, live: Live): Promise<void> {
+  const { before, fleet } = live;
+  const row = servingRow(before, command.host);
+  if (row) await expectAsPlanned(fleet, before);
+  await runOnce(command, fleet);
+  if (!row) return;
+  const complaint = await poll(startTimeoutMs(before), async () => {
+    live.progress('waiting for its member to serve again');
+    const etcd = await etcdOf(fleet, before, row);
+    await (before.quorum && !row.member?.learner ? etcd.read() : etcd.status());
+    return undefined;
+  });
+  if (!complaint) return;
+  throw new QuorateError(
+    `${command.host}: its member does not serve ${seconds(startTimeoutMs(before))} after the command: ${complaint}`,
+    'No other host was touched since. `quorate apply` starts a stopped member. If it only needs longer, raise etcd_start_timeout.',
+  );
+}
+
+function servingRow(cluster: Cluster, host: string): Row | undefined {
+  return hostRows(cluster).find((row) => row.name === host && row.up);
+}
+
 /** On the operator's machine, the command finds the host's name in `QUORATE_HOST`. */
-export async function execute({ host, run, on, timeout }: Command, { fleet }: Live): Promise<void> {
+async function runOnce({ host, run, on, timeout }: Command, fleet: Fleet): Promise<void> {
   const timeoutMs = timeout * 1000;
   let outcome: { code: number | string; output: string };
   if (on === 'host') {

@@ -23,8 +23,9 @@ export function pruneSnapshots(keep: number): string {
 export const saveSnapshot: StepKind<SaveSnapshot> = {
   kind: 'save-snapshot',
   sign: '+',
-  snapshot: true,
-  simulate() {},
+  simulate(_, facts) {
+    facts.snapshotSaved = true;
+  },
 
   describe({ host, keep }, before) {
     const { answer, site } = rowOf(before, host);

@@ -1,4 +1,7 @@
+import { voters } from '../model/cluster/cluster.js';
+import { notOurs, ourDataDirs } from '../model/cluster/ownership.js';
 import { hostFacts } from '../model/facts/facts.js';
+import { blocker, risk } from '../model/plan.js';
 import { listed } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
@@ -26,9 +29,35 @@ export const setAsideData: StepKind<SetAsideData> = {
   sign: '-',
   describe: ({ dirs }) => `rename ${listed(dirs.map((dir) => `${dir}/member`))} aside`,
 
+  objections({ host, dirs }, before) {
+    const ours = ourDataDirs(before, host);
+    const { disks, etcd } = hostFacts(before.facts, host);
+    const others = dirs.filter((dir) => disks[dir]?.used && !ours.includes(dir));
+    const inUse = blocker(host, 'Its data cannot be set aside while etcd runs', 'Put a step that stops etcd first.');
+    return [...others.map((dir) => notOurs(host, `data in ${dir}`)), ...(etcd?.running ? [inUse] : [])];
+  },
+
+  risks({ host, dirs }, before) {
+    const { disks } = hostFacts(before.facts, host);
+    const isListed = (id: string | undefined): boolean => before.members.some((member) => member.id === id);
+    const fix = `Its data stays on ${host}, renamed. Copy from it whatever the cluster must not lose.`;
+    // A rebuild gives up the old members' data as a whole, and names that itself.
+    if (before.rebuild?.seeded === false || before.packageDefaults.includes(host)) return [];
+    if (dirs.some((dir) => disks[dir]?.stored?.removed.some(isListed)))
+      return [
+        risk('data-loss', host, 'It was forced into a cluster of its own; writes that it took there are lost', fix),
+      ];
+    const votes = voters(before).some((row) => row.name === host && row.verdict !== 'joining');
+    const holdsVote = votes && dirs.some((dir) => isListed(disks[dir]?.memberId) && disks[dir]?.content === undefined);
+    return holdsVote
+      ? [risk('data-loss', host, 'It is still a voter, and may hold writes that no other has', fix)]
+      : [];
+  },
+
   simulate({ host, dirs }, facts) {
     const { disks } = hostFacts(facts, host);
-    for (const dir of dirs) disks[dir] = { freeBytes: disks[dir]?.freeBytes ?? 0, used: false };
+    for (const dir of dirs)
+      disks[dir] = { freeBytes: disks[dir]?.freeBytes ?? 0, used: false, unpacked: disks[dir]?.unpacked };
   },
 
   async run({ host, dirs }, { before, fleet }) {

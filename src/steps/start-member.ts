@@ -12,6 +12,7 @@ import type { Live, StepKind } from './step.js';
 import { STOP_MS, stopScript } from './stop-member.js';
 import { awaitMember, logOf } from './support/await-member.js';
 import { settleOwed } from './support/journal.js';
+import { objectionsToStart } from './support/may-start.js';
 
 interface StartMember {
   host: string;
@@ -24,6 +25,7 @@ export const startMember: StepKind<StartMember> = {
   kind: 'start-member',
   sign: '+',
   guarded: true,
+  objections: objectionsToStart,
 
   describe({ host }, before) {
     const { site, member } = rowOf(before, host);

@@ -1,5 +1,5 @@
 import { type Cluster, rowOf } from '../model/cluster/cluster.js';
-import { pendingId } from '../model/cluster/membership.js';
+import { pendingId } from '../model/cluster/data.js';
 import { QuorateError } from '../model/errors.js';
 import { etcdOn, type Installation, type Member, present, type Settings } from '../model/facts/facts.js';
 import { MAKE_STATE_DIR } from '../model/facts/intent.js';
@@ -34,8 +34,14 @@ const SHARED =
 export const TEMPORARY_UNIT = `/etc/systemd/system/${TEMPORARY_NAME}.service`;
 
 export const TEMPORARY_ETCD: Installation = {
-  ...{ platform: 'systemd', service: `${TEMPORARY_NAME}.service`, enabled: false, running: false, user: 'root' },
-  ...{ needs: [], files: [], settings: { 'data-dir': TEMPORARY_DIR } },
+  platform: 'systemd',
+  service: `${TEMPORARY_NAME}.service`,
+  enabled: false,
+  running: false,
+  user: 'root',
+  needs: [],
+  files: [],
+  settings: { 'data-dir': TEMPORARY_DIR },
 };
 
 function memberOf({ peerUrl, clientUrl }: StartTemporaryVoter): Member {
@@ -51,7 +57,9 @@ export const startTemporaryVoter: StepKind<StartTemporaryVoter> = {
 
   simulate(params, facts, before) {
     const members = [...before.members, memberOf(params)];
-    answerAs(facts, { ...before, members }, null, memberOf(params));
+    // The live guard has compared the list with the real one before this step, so it is no longer only presumed.
+    for (const answer of facts.answers) delete answer.presumed;
+    answerAs(facts, { ...before, members, listed: true }, null, memberOf(params));
   },
 
   async run(params, live) {
@@ -108,40 +116,37 @@ async function stage(
         .filter((name) => name.endsWith('ca-file'))
         .map((name) => [name, bundle]),
     ),
-    ...{
-      name: TEMPORARY_NAME,
-      'data-dir': TEMPORARY_DIR,
-      'initial-cluster': initialCluster,
-      'initial-cluster-state': 'existing',
-    },
-    ...{ 'listen-peer-urls': listenOn(peerUrl), 'initial-advertise-peer-urls': peerUrl },
-    ...{ 'listen-client-urls': listenOn(clientUrl), 'advertise-client-urls': clientUrl },
+    name: TEMPORARY_NAME,
+    'data-dir': TEMPORARY_DIR,
+    'initial-cluster': initialCluster,
+    'initial-cluster-state': 'existing',
+    'listen-peer-urls': listenOn(peerUrl),
+    'initial-advertise-peer-urls': peerUrl,
+    'listen-client-urls': listenOn(clientUrl),
+    'advertise-client-urls': clientUrl,
   };
   const program = binary ?? `${TEMPORARY_DIR}.bin/etcd`;
   const prepare = `set -e; ${MAKE_STATE_DIR}; ${sh`mkdir -p -m 700 ${TEMPORARY_DIR}; chown ${user}: ${TEMPORARY_DIR}`}; ${binary ? '' : copyProgram(settings, program)}`;
   await must(await live.fleet.shell(host), 'prepare the temporary voter', prepare);
-  const unit = [
-    ...[
-      '[Unit]',
-      "Description=quorate's temporary etcd voter",
-      'After=network-online.target',
-      'Wants=network-online.target',
-    ],
-    ...[
-      '[Service]',
-      `User=${user}`,
-      `EnvironmentFile=${TEMPORARY_DIR}.env`,
-      `ExecStart=${program}`,
-      'Restart=on-failure',
-      'RestartSec=1',
-    ],
-    ...['LimitNOFILE=65536', '[Install]', 'WantedBy=multi-user.target', ''],
-  ];
+  const unit = `[Unit]
+Description=quorate's temporary etcd voter
+After=network-online.target
+Wants=network-online.target
+[Service]
+User=${user}
+EnvironmentFile=${TEMPORARY_DIR}.env
+ExecStart=${program}
+Restart=on-failure
+RestartSec=1
+LimitNOFILE=65536
+[Install]
+WantedBy=multi-user.target
+`;
   const env = Object.entries(own).map(([name, value]) => `${envName(name)}=${JSON.stringify(value)}\n`);
   await live.journal.write(host, '', [
     { path: bundle, data: cas.map((ca) => caPem(live, ca)).join('') },
     { path: `${TEMPORARY_DIR}.env`, data: env.join('') },
-    { path: TEMPORARY_UNIT, data: unit.join('\n') },
+    { path: TEMPORARY_UNIT, data: unit },
   ]);
 }
 

@@ -1,6 +1,6 @@
 import type { Cluster } from '../model/cluster/cluster.js';
 import type { Facts } from '../model/facts/facts.js';
-import type { Risk } from '../model/plan.js';
+import type { Finding, Risk, RiskFinding } from '../model/plan.js';
 import type { Authority } from '../pki/issue.js';
 import type { Fleet } from '../remote/fleet.js';
 import type { Journal } from './support/journal.js';
@@ -20,16 +20,18 @@ export interface StepKind<P extends Params> {
   warmUp?(params: P, before: Cluster, fleet: Fleet): Promise<void>;
   run(params: P, live: Live): Promise<void>;
   edits?(params: P, before: Cluster): Edit[];
+  /** What the step may cost, whoever has planned it. Procedures add the risks of their own steps to these. */
+  risks?(params: P, before: Cluster): RiskFinding[];
+  /** Why it may not run on this cluster at all. */
+  objections?(params: P, before: Cluster): Finding[];
   /** It touches a member or the membership, so the live cluster is checked against the model first. */
   guarded?: boolean;
   /** The host's member is down during the step. */
   pauses?: boolean;
-  /** What giving up quorum is called. Without it, that is refused. */
+  /** The risk under which it may give up quorum. Without one, that is refused. */
   quorumRisk?: Risk;
   /** A snapshot must come earlier in the plan. */
   needsSnapshot?(params: P, before: Cluster): boolean;
-  /** It is such a snapshot. */
-  snapshot?: boolean;
   /** It puts a setting back, so it runs even if an earlier step fails or the run is interrupted. */
   always?: boolean;
   /** It prepares a host that runs nothing yet, so it may run beside other such steps. */

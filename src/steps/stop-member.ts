@@ -1,3 +1,4 @@
+import { isOurEtcd, notOurs } from '../model/cluster/ownership.js';
 import { etcdOn, hostFacts, type Installation } from '../model/facts/facts.js';
 import { takeDown } from '../model/simulate/members.js';
 import { ETCD } from '../model/tls/parties.js';
@@ -13,10 +14,13 @@ export function stopScript(etcd: Installation): string {
 
 export const STOP_MS = 90_000;
 
+/** Stops and disables a host's etcd. */
 export const stopMember: StepKind<{ host: string }> = {
   kind: 'stop-member',
   sign: '-',
   describe: ({ host }, { facts }) => `stop and disable ${hostFacts(facts, host).etcd?.service}`,
+
+  objections: ({ host }, before) => (isOurEtcd(before, host) ? [] : [notOurs(host, 'etcd')]),
 
   simulate({ host }, facts, before) {
     etcdOn(facts, host).enabled = false;

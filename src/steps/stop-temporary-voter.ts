@@ -11,7 +11,12 @@ export const stopTemporaryVoter: StepKind<{ host: string }> = {
   kind: 'stop-temporary-voter',
   sign: '-',
   describe: () => 'stop the temporary voter, remove its unit and rename its data aside',
-  simulate() {},
+
+  simulate(_, facts, before) {
+    // Outside a rebuild it has been removed by now, and no longer answers.
+    const ids = before.rows.flatMap((row) => (row.verdict === 'temporary' ? [row.member?.id] : []));
+    facts.answers = facts.answers.filter((answer) => !ids.includes(answer.memberId));
+  },
 
   async run({ host }, { fleet }) {
     const platform = memberPlatform(TEMPORARY_ETCD);

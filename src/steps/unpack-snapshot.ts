@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs';
-import { etcdOn, type Installation, type SnapshotFile } from '../model/facts/facts.js';
+import type { Facts } from '../model/facts/facts.js';
+import { etcdOn, hostFacts, type Installation, type SnapshotFile } from '../model/facts/facts.js';
 import { dataDirOf, peerUrlsOf } from '../model/facts/settings.js';
 import { must } from '../remote/commands.js';
 import { LONG_MS } from '../remote/deadline.js';
@@ -24,13 +25,19 @@ export function unpackedDir(etcd: Installation): string {
   return `${dataDirOf(etcd.settings)}/quorate-restore`;
 }
 
+export function simulateUnpacked(facts: Facts, host: string, unpacked: boolean): void {
+  const { disks } = hostFacts(facts, host);
+  const dir = dataDirOf(etcdOn(facts, host).settings);
+  disks[dir] = { freeBytes: 0, used: false, ...disks[dir], unpacked };
+}
+
 /** Makes the data of a one-member cluster beside the present data, which it leaves alone. */
 export const unpackSnapshot: StepKind<UnpackSnapshot> = {
   kind: 'unpack-snapshot',
   sign: '+',
   describe: ({ snapshot, bump }) =>
     `upload ${snapshot.path} and unpack it${bump ? ', with the revision bumped and marked compacted' : ''}`,
-  simulate() {},
+  simulate: ({ host }, facts) => simulateUnpacked(facts, host, true),
 
   async run({ host, snapshot, bump }, live) {
     const etcd = etcdOn(live.before.facts, host);

@@ -1,9 +1,14 @@
+import { isPending } from '../model/cluster/data.js';
+import type { HostFacts } from '../model/facts/facts.js';
 import { hostFacts } from '../model/facts/facts.js';
-import { type Intent, intentName, MAKE_STATE_DIR, STATE_DIR } from '../model/facts/intent.js';
+import type { Intent, Stamp } from '../model/facts/intent.js';
+import { intentName, intentPath, isIntent, MAKE_STATE_DIR, STATE_DIR } from '../model/facts/intent.js';
 import { listed } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { writeFiles } from '../remote/files.js';
-import type { StepKind } from './step.js';
+import { operator } from '../remote/operator.js';
+import type { Live, StepKind } from './step.js';
+import { askVoters } from './support/members.js';
 
 export interface IntentParams {
   host: string | null;
@@ -11,30 +16,31 @@ export interface IntentParams {
   intent: Intent;
 }
 
-export function intentPath(intent: Intent): string {
-  return `${STATE_DIR}/intents/${intentName(intent)}.json`;
-}
-
 export function describeIntent({ host, hosts, intent }: IntentParams): string {
   const of = 'host' in intent && intent.host !== host ? ` of ${intent.host}` : '';
   return `the intent "${intent.kind}"${of}${host ? '' : ` on ${listed(hosts)}`}`;
 }
 
+/** Writes an intent, stamped with its cluster, its operator and the time. */
 export const writeIntent: StepKind<IntentParams> = {
   kind: 'write-intent',
   sign: '+',
   needsSnapshot: ({ intent }) => intent.kind === 'ca-change',
   describe: (params) => `record ${describeIntent(params)}`,
 
-  simulate({ hosts, intent }, facts) {
+  simulate({ hosts, intent }, facts, before) {
     for (const site of hosts.map((host) => hostFacts(facts, host))) {
-      site.intents = [...site.intents.filter((each) => intentName(each) !== intentName(intent)), intent];
+      const stamp: Stamp = { clusterId: before.id ?? null, service: site.etcd?.service, time: facts.now };
+      site.intents = [...withoutIntent(site, intent), { ...intent, ...stamp }];
     }
   },
 
-  async run({ hosts, intent }, { fleet }) {
-    const data = `${JSON.stringify({ formatVersion: 1, ...intent })}\n`;
+  async run({ hosts, intent }, live) {
+    const { before, fleet } = live;
+    const common: Stamp = { clusterId: await clusterIdOf(live), operator: operator(), time: new Date().toISOString() };
     const write = async (host: string): Promise<void> => {
+      const service = hostFacts(before.facts, host).etcd?.service;
+      const data = `${JSON.stringify({ formatVersion: 1, ...intent, ...common, service })}\n`;
       const shell = await fleet.shell(host);
       await must(shell, `make ${STATE_DIR}`, MAKE_STATE_DIR);
       await writeFiles(shell, [{ path: intentPath(intent), data }], { backup: false });
@@ -42,3 +48,15 @@ export const writeIntent: StepKind<IntentParams> = {
     await Promise.all(hosts.map(write));
   },
 };
+
+/** A host's notes, less the one in this intent's file. */
+export function withoutIntent(site: HostFacts, intent: Intent): HostFacts['intents'] {
+  return site.intents.filter((each) => !isIntent(each) || intentName(each) !== intentName(intent));
+}
+
+/** A cluster that this run has made has no ID in the plan, so its members are asked. */
+async function clusterIdOf({ before, fleet }: Live): Promise<string | null> {
+  if (before.id === undefined || !isPending(before.id)) return before.id ?? null;
+  const [voter] = await askVoters(fleet, before);
+  return voter ? (await voter.etcd.status()).clusterId : null;
+}

@@ -9,7 +9,7 @@ import type { StepKind } from './step.js';
 import { caPem } from './support/authority.js';
 import { refuseLinksToShared } from './support/links.js';
 
-interface WriteTrust {
+export interface WriteTrust {
   host: string;
   /** Every service on the host that reads one of the files. */
   services: string[];

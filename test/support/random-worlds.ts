@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import type { Cluster } from '../../src/model/cluster/cluster.js';
 import type { Plan, PlannedStep } from '../../src/model/plan.js';
 import { loadPlaybook } from '../../src/planner/playbook.js';
+import { stepKind } from '../../src/planner/step-kinds.js';
 import { advance } from '../../src/steps/advance.js';
-import { stepKind } from '../../src/steps/index.js';
 import { AGES, AILMENTS, CLUSTER_ID, type Fault, LISTINGS, type Spec, world } from './world.js';
 
 const NAMES = ['converge', 'scaleup', 'scaledown', 'replace', 'redeploy-ca', 'redeploy-certificates', 'restart'];

@@ -11,7 +11,7 @@ import { interpret } from '../../src/model/cluster/cluster.js';
 import { QuorateError, Refusal } from '../../src/model/errors.js';
 import { hostFacts } from '../../src/model/facts/facts.js';
 import { readFacts } from '../../src/planner/facts-file.js';
-import { desiredFor, readPlan, revalidate, savePlan } from '../../src/planner/plan-file.js';
+import { desiredFor, readPlan, revalidate, savePlan, sealPlan } from '../../src/planner/plan-file.js';
 import { loadPlaybook } from '../../src/planner/playbook.js';
 import { statusOf } from '../../src/planner/status.js';
 import type { Survey } from '../../src/platforms/survey.js';
@@ -126,7 +126,7 @@ describe('stored files', () => {
     const applyTo = async (now: Spec, change: (changed: ReturnType<typeof world>) => void = () => {}) => {
       const { cluster } = world(made);
       const path = join(dir, 'plan.json');
-      await savePlan(path, planFor(cluster), cluster, loadPlaybook('converge'));
+      await savePlan(path, sealPlan(planFor(cluster), cluster, loadPlaybook('converge')));
       const saved = await readPlan(path);
       const later = world(now);
       change(later);
@@ -153,7 +153,7 @@ describe('stored files', () => {
       const then = await load('etcd_cert_days=30 etcd_client_port=4001');
       const cluster = interpret(then.desired, await readFacts(fixture('facts.json'), then.desired));
       const path = join(dir, 'plan.json');
-      await savePlan(path, planFor(cluster), cluster, loadPlaybook('converge'), then.extraVars);
+      await savePlan(path, sealPlan(planFor(cluster), cluster, loadPlaybook('converge'), then.extraVars));
       const saved = await readPlan(path);
       const applied = async (...args) => {
         const now = await load(...args);

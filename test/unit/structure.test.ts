@@ -12,33 +12,57 @@ const filesIn = (dir, ending) =>
     .filter((name) => name.endsWith(ending))
     .map((name) => join(dir, name));
 
-/** From the top. A directory may import its own layer and those below. */
+/** From the top. Each may import only itself and the lines below it, and not its neighbours on its own line. */
 const LAYERS = [
   ['cli'],
-  ['executor', 'planner', 'discovery'],
-  ['roles', 'steps', 'platforms'],
+  ['index'],
+  ['executor'],
+  ['planner'],
+  ['roles'],
+  ['discovery'],
+  ['owners'],
+  ['procedures'],
+  ['steps'],
+  ['platforms'],
   ['inventory', 'remote', 'pki'],
   ['model'],
 ];
-const partOf = (path) => (path.startsWith('src/') ? path.split('/')[1] : path.split('/')[0]);
+const partOf = (path) => (path.startsWith('src/') ? path.split(/[/.]/)[1] : path.split('/')[0]);
 const layerOf = (path) => LAYERS.findIndex((layer) => layer.includes(partOf(path)));
 
 describe('the source tree', () => {
   const imports = [...filesIn('src', '.ts'), ...filesIn('roles', '.ts')].flatMap((file) =>
-    [...readFileSync(file, 'utf8').matchAll(/^import (type )?[^;]*?from '([^']+)';/gms)].map(([, type, to]) => ({
-      file,
-      type: Boolean(type),
-      to: to.startsWith('.') ? relative('.', join(dirname(file), to)) : to,
-    })),
+    [...readFileSync(file, 'utf8').matchAll(/(?:^(?:im|ex)port (type )?[^;]*?from |\bimport\()'([^']+)'/gms)].map(
+      ([, type, to]) => ({
+        file,
+        type: Boolean(type),
+        to: to.startsWith('.') ? relative('.', join(dirname(file), to)) : to,
+      }),
+    ),
   );
 
   it('imports in one direction', () => {
     expect(imports.length).to.be.above(500);
-    expect(imports.filter(({ file, to }) => layerOf(to) >= 0 && layerOf(to) < layerOf(file))).to.deep.equal([]);
+    expect(imports.filter(({ file }) => layerOf(file) < 0)).to.deep.equal([]);
+    const across = imports.filter(({ file, to }) => layerOf(to) >= 0 && partOf(to) !== partOf(file));
+    expect(across.filter(({ file, to }) => layerOf(to) <= layerOf(file))).to.deep.equal([]);
   });
 
-  it('keeps I/O out of the model and the roles', () => {
-    const pure = imports.filter(({ file, type }) => !type && ['model', 'roles'].includes(partOf(file)));
+  it('keeps each role, and each owner, apart from the others', () => {
+    const folderOf = (path) => /^(roles|src\/owners)\/[^/]+\//.exec(path)?.[0];
+    const sideways = imports.filter(({ file, to }) => folderOf(file) && folderOf(to) && partOf(file) === partOf(to));
+    expect(sideways.filter(({ file, to }) => folderOf(file) !== folderOf(to))).to.deep.equal([]);
+  });
+
+  it('gives the command line no way to the hosts but the library', () => {
+    const fromCli = imports.filter(({ file, type }) => partOf(file) === 'cli' && !type).map(({ to }) => to);
+    expect(
+      fromCli.filter((to) => /^src\/(steps|procedures|owners|remote\/fleet|executor\/(session|lock|gates))/.test(to)),
+    ).to.deep.equal([]);
+  });
+
+  it('keeps I/O out of the model, the roles and the procedures', () => {
+    const pure = imports.filter(({ file, type }) => !type && ['model', 'roles', 'procedures'].includes(partOf(file)));
     expect(pure.filter(({ to }) => /^(src\/remote|node:(fs|child_process|http|dns)|execa)/.test(to))).to.deep.equal([]);
   });
 });

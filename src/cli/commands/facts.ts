@@ -1,11 +1,10 @@
-import { Session } from '../../executor/session.js';
+import { look } from '../../index.js';
 import { EXIT } from '../exit.js';
-import type { CommonOptions } from '../options.js';
+import { libraryOptions } from '../library-options.js';
+import type { CommonFlags } from '../options.js';
 import { json } from '../render/plain.js';
 
-export function facts(options: CommonOptions): Promise<number> {
-  return Session.with(options, async (session) => {
-    process.stdout.write(json((await session.look()).facts));
-    return EXIT.done;
-  });
+export async function facts(flags: CommonFlags): Promise<number> {
+  process.stdout.write(json((await look(await libraryOptions(flags))).facts));
+  return EXIT.done;
 }

@@ -1,9 +1,9 @@
 import { listInventory } from '../../inventory/index.js';
 import { EXIT } from '../exit.js';
-import { inventoryOptions } from '../inventory-options.js';
-import type { CommonOptions } from '../options.js';
+import { libraryOptions } from '../library-options.js';
+import type { CommonFlags } from '../options.js';
 
-export async function inventory(options: CommonOptions): Promise<number> {
-  process.stdout.write(`${await listInventory(await inventoryOptions(options))}\n`);
+export async function inventory(options: CommonFlags): Promise<number> {
+  process.stdout.write(`${await listInventory(await libraryOptions(options))}\n`);
   return EXIT.done;
 }

@@ -1,18 +1,12 @@
-import { compareHashes } from '../../discovery/hashes.js';
-import { Session } from '../../executor/session.js';
-import { statusOf } from '../../planner/status.js';
+import { look } from '../../index.js';
 import { EXIT } from '../exit.js';
-import type { StatusOptions } from '../options.js';
+import { libraryOptions } from '../library-options.js';
+import type { StatusFlags } from '../options.js';
 import { json } from '../render/plain.js';
 import { statusText } from '../render/status-text.js';
 
-export function status(options: StatusOptions): Promise<number> {
-  return Session.with(options, async (session) => {
-    const cluster = await session.look();
-    const report = statusOf(cluster);
-    const consistency = options.deep ? await compareHashes(cluster, session.fleet) : undefined;
-    process.stdout.write(options.json ? json({ ...report, consistency }) : statusText(report, consistency));
-    const well = report.quorum && report.members.every(({ verdict }) => verdict === 'healthy' || verdict === 'new');
-    return well && consistency?.agree !== false ? EXIT.done : EXIT.attention;
-  });
+export async function status(flags: StatusFlags): Promise<number> {
+  const { status: report, consistency } = await look({ ...(await libraryOptions(flags)), deep: flags.deep });
+  process.stdout.write(flags.json ? json({ ...report, consistency }) : statusText(report, consistency));
+  return report.needsAttention || consistency?.agree === false ? EXIT.attention : EXIT.done;
 }

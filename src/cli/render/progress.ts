@@ -1,4 +1,5 @@
 import type { Task } from '../../executor/execute.js';
+import { allEnded } from '../../executor/execute.js';
 import { plain } from './plain.js';
 
 const NOTE_MS = 2000;
@@ -53,10 +54,4 @@ async function asLines(task: Task, title: string, total: number): Promise<void> 
     say(text);
   });
   say(`done in ${((performance.now() - began) / 1000).toFixed(1)} s`);
-}
-
-/** A step is never left running behind one that has failed. */
-async function allEnded(runs: Promise<void>[]): Promise<void> {
-  await Promise.allSettled(runs);
-  await Promise.all(runs);
 }

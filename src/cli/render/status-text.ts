@@ -1,4 +1,5 @@
 import type { Consistency } from '../../discovery/hashes.js';
+import { consistencyText } from '../../discovery/hashes.js';
 import type { Finding } from '../../model/plan.js';
 import { count, listed, size } from '../../model/words.js';
 import type { MemberStatus, Status } from '../../planner/status.js';
@@ -52,14 +53,6 @@ export function findingLines(findings: Finding[]): string[] {
   });
 }
 
-export function consistencyLine({ agree, revision, hashes, note }: Consistency): string {
-  if (agree === null) return plain(`Key-value hashes were not compared: ${note}`);
-  if (agree) return `Key-value hashes agree on ${count(hashes.length, 'voter')} at revision ${revision}`;
-  return plain(
-    `Key-value hashes DIFFER at revision ${revision}: ${hashes.map(({ name, hash }) => `${name} ${hash}`).join(', ')}`,
-  );
-}
-
 export function paragraphs(...blocks: string[][]): string {
   return `${blocks
     .filter((lines) => lines.length > 0)
@@ -91,6 +84,6 @@ export function statusText(raw: Status, consistency?: Consistency): string {
     return `CA ${commonName} · expires ${expiry.slice(0, 10)} · key ${places.length > 0 ? `at ${listed(places)}` : 'not found'}`;
   });
   const header = ['HOST', 'VERDICT', 'ROLE', 'ID', 'PEER URL', 'VERSION', 'DB', 'LAG', 'CERT EXPIRES', ''];
-  const notes = [...authorities.map(hanging), ...(consistency ? [consistencyLine(consistency)] : [])];
+  const notes = [...authorities.map(hanging), ...(consistency ? [plain(consistencyText(consistency))] : [])];
   return paragraphs([colours.bold(headline(status))], table(header, rows), notes, findingLines(status.findings));
 }

@@ -1,10 +1,13 @@
 import { type Cluster, hostRows, type Row, tally, voters } from '../cluster/cluster.js';
+import { dataOf } from '../cluster/data.js';
 import type { DesiredHost } from '../facts/desired.js';
 import { type HostFacts, hostFacts } from '../facts/facts.js';
+import { forcesNewCluster } from '../facts/settings.js';
 import { blocker, type Finding, warning } from '../plan.js';
-import { count, listed, unique } from '../words.js';
+import { count, listed } from '../words.js';
 
-export function quorumHeld(cluster: Cluster): Finding[] {
+/** A blocker, if the cluster has no quorum. */
+export function quorumFindings(cluster: Cluster): Finding[] {
   if (cluster.quorum || cluster.members.length === 0) return [];
   const { up, voters: total, needed } = tally(cluster);
   const down = voters(cluster)
@@ -35,17 +38,6 @@ export function everyVoterUp(cluster: Cluster, why: string): Finding[] {
     });
 }
 
-export function noAlarms(cluster: Cluster): Finding[] {
-  const alarms = unique(cluster.rows.flatMap((row) => row.answer?.alarms.map(({ alarm }) => alarm) ?? []));
-  return alarms.map((alarm) => {
-    const fix =
-      alarm === 'NOSPACE'
-        ? 'Free space in the database and clear the alarm: quorate apply defrag'
-        : 'Find the member that differs with `quorate status --deep`, replace it, and run `etcdctl alarm disarm`.';
-    return blocker(null, `The cluster has a ${alarm} alarm`, fix);
-  });
-}
-
 export function mayAdminister(cluster: Cluster): Finding[] {
   if (!cluster.rows.some((row) => row.answer?.denied)) return [];
   const fix =
@@ -55,7 +47,7 @@ export function mayAdminister(cluster: Cluster): Finding[] {
 
 /** What changing the member list takes. */
 export function mayChangeMembers(cluster: Cluster): Finding[] {
-  return [...quorumHeld(cluster), ...mayAdminister(cluster)];
+  return [...quorumFindings(cluster), ...mayAdminister(cluster)];
 }
 
 export function withinReach({ name, unreachable }: HostFacts, report = blocker): Finding[] {
@@ -92,4 +84,29 @@ export function leftUnwell(cluster: Cluster): Finding[] {
           `Mend what its log shows, or rebuild the member: quorate apply replace -e member=${row.name}`,
         ),
   );
+}
+
+/** Members whose next start would evict all the others. */
+export function forceFlagFindings(cluster: Cluster, host?: string): Finding[] {
+  return hostRows(cluster).flatMap(({ name, site: { etcd }, foreign }) => {
+    if (!etcd || foreign || name !== (host ?? name) || !forcesNewCluster(etcd.settings)) return [];
+    const file = etcd.files.findLast(({ text }) => /force[-_]new[-_]cluster/i.test(text))?.path ?? etcd.service;
+    const message = 'Its config sets force-new-cluster, so its next start would evict every other member';
+    return [blocker(name, message, `Take force-new-cluster out of ${file} on ${name}, and run again.`)];
+  });
+}
+
+/** Hosts that are to leave or have left, and now run some other etcd. */
+export function leftAlone(cluster: Cluster): Finding[] {
+  return hostRows(cluster)
+    .filter(({ host, verdict, foreign }) => !host.wanted && (foreign || verdict === 'foreign'))
+    .map(({ name, site, member }) => {
+      const other = dataOf(cluster.facts, site)?.clusterId;
+      const message = `Its etcd ${other ? `holds cluster ${other}` : "is not shown to be this cluster's"}, so quorate leaves it alone`;
+      return warning(
+        name,
+        message,
+        `${member ? 'Once its member is removed, take' : 'Take'} ${name} out of the inventory.`,
+      );
+    });
 }

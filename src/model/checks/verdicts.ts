@@ -1,11 +1,12 @@
 import { type Cluster, hostRows, type Row } from '../cluster/cluster.js';
 import { recordText } from '../cluster/controlled.js';
-import { dataOf } from '../cluster/membership.js';
-import { intents } from '../facts/intent.js';
+import { dataOf, holdsOtherCluster } from '../cluster/data.js';
+import type { DamagedNote } from '../facts/intent.js';
+import { isIntent } from '../facts/intent.js';
 import { dataDirOf, peerUrlsOf } from '../facts/settings.js';
 import { blocker, type Finding } from '../plan.js';
+import { listed } from '../words.js';
 import { withinReach } from './health.js';
-import { unrelatedCluster } from './unrelated.js';
 
 /** What each source says of a row, for the operator to judge where quorate will not. */
 export function sources(cluster: Cluster, { host, site, member, answer, record }: Row): string {
@@ -29,17 +30,27 @@ export function sources(cluster: Cluster, { host, site, member, answer, record }
   return lines.map(([source, says]) => `\n    ${`${source}: `.padEnd(13)}${says}`).join('');
 }
 
-const FIXES: Partial<Record<Row['verdict'], (row: Row) => string>> = {
-  unlisted: () => 'Add its host to [etcd] to keep it, or to [retired_etcd] to remove it.',
-  foreign: ({ name }) =>
-    `Check the address of ${name}. If that data is not needed, stop etcd there and move its data directory away.`,
-  unknown: fixUnknown,
-};
+/** What to do about a verdict that stops the run. Nothing, if it does not. */
+function fixFor(cluster: Cluster, row: Row): string | undefined {
+  if (row.fix) return row.fix;
+  if (row.verdict === 'unknown') return fixUnknown(cluster, row);
+  // On a list from the disks, members are only started, which an unlisted one does not make unsafe.
+  if (row.verdict === 'unlisted' && cluster.listed)
+    return 'Add its host to [etcd] to keep it, or to [retired_etcd] to remove it.';
+  if (row.verdict === 'foreign' && row.host?.wanted)
+    return `Check the address of ${row.name}. If that data is not needed, stop etcd there and move its data directory away.`;
+  return undefined;
+}
 
 /** A rebuild is offered only where it would not throw away data that is in use, or merely out of sight. */
-function fixUnknown({ name, host, site, answer }: Row): string {
+function fixUnknown(cluster: Cluster, { name, host, site, member, answer }: Row): string {
   const unmounted = Object.values(site?.disks ?? {}).find((disk) => disk.missingMount)?.missingMount;
   if (unmounted) return `Mount ${unmounted} on ${name}, or take it out of /etc/fstab if that disk is gone for good.`;
+  // Clusters that a package began all have the same IDs, and each may have keys of its own.
+  const serving = cluster.answers.flatMap((each) => (each.memberId === member?.id && each.host ? [each.host] : []));
+  if (serving.length > 1) {
+    return `${listed(serving)} each run a cluster under these IDs, and quorate cannot tell whose keys you need. Look at them with etcdctl, then stop etcd on the one to give up and move its data away, or take that host out of the inventory.`;
+  }
   if (answer?.host && !site?.unrecognised) {
     return `${answer.host} serves as this member. Stop etcd on any host with a copy of its data, and move that copy away; or correct the inventory.`;
   }
@@ -52,22 +63,36 @@ export function verdictsThatStop(cluster: Cluster, except?: string): Finding[] {
   const { hostless, silence } = cluster.facts.controller ?? {};
   if (hostless && silence) return [blocker(null, silence.message, silence.fix)];
   // Until it is clear which cluster is meant, a verdict's advice could be about the wrong one.
-  const doubts = [...cluster.conflicts, ...unrelatedCluster(cluster)];
-  if (doubts.length > 0) return doubts;
+  if (cluster.conflicts.length > 0) return cluster.conflicts;
   const stops = cluster.rows.flatMap((row) => {
-    const fix = row.name === except ? undefined : (row.fix ?? FIXES[row.verdict]?.(row));
+    const fix = row.name === except ? undefined : fixFor(cluster, row);
     return fix
       ? [blocker(row.host?.name ?? null, `${row.name} is ${row.verdict}: ${row.detail}${sources(cluster, row)}`, fix)]
       : [];
   });
-  const unreadable = intents(cluster.facts, 'unreadable').map(({ path }) =>
-    blocker(
-      null,
-      `${path} on a host is damaged, or was written by a newer quorate`,
-      'Finish that work with the release that began it.',
+  return [...damagedNotes(cluster), ...noCluster(cluster), ...stops];
+}
+
+/** The files that quorate has left on this cluster's hosts, and cannot read. */
+export function damagedFiles({ facts, id }: Cluster): (DamagedNote & { host: string })[] {
+  return facts.hosts.flatMap((site) =>
+    site.intents.flatMap((note) =>
+      isIntent(note) || holdsOtherCluster(facts, site, id) ? [] : [{ ...note, host: site.name }],
     ),
   );
-  return [...unreadable, ...noCluster(cluster), ...stops];
+}
+
+/** What such a file was about cannot be known, so no plan can allow for it. */
+export function damagedNotes(cluster: Cluster): Finding[] {
+  return damagedFiles(cluster).map(({ host, path, problem = 'it is damaged', newer }) =>
+    blocker(
+      host,
+      `${path}, a note of unfinished work, cannot be read: ${problem}`,
+      newer
+        ? 'Finish that work with the release of quorate that began it, or a later one.'
+        : 'Set the file aside with `quorate apply abandon`. Then `quorate plan` shows what the cluster still needs.',
+    ),
+  );
 }
 
 function noCluster(cluster: Cluster): Finding[] {

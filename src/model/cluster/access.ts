@@ -74,7 +74,7 @@ function leavesOn(site: HostFacts): Leaf[] {
 }
 
 export function accessTo(cluster: Cluster, row: Row): Access | undefined {
-  if (row.site?.etcd && row.verdict !== 'wiped') return localAccess(cluster.facts, row.site);
+  if (row.site?.etcd && row.verdict !== 'wiped' && !row.foreign) return localAccess(cluster.facts, row.site);
   const via = managedRows(cluster).find((each) => each.up);
   const url = row.member?.clientUrls.find((each) => isSpecific(hostOf(each)));
   return via && url ? accessThrough(cluster.facts, via.site, url) : undefined;

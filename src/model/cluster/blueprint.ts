@@ -15,8 +15,8 @@ import { leafAt, spareLeaves } from '../tls/parties.js';
 import { issuers } from '../tls/trust.js';
 import { renamed, renamedFile, unique } from '../words.js';
 import { addressNear, freshAddress, hasAddress, peerAddressOf } from './address.js';
+import { aliasesOf, shortName } from './aliases.js';
 import { type Cluster, type HostRow, hostRows, managedRows } from './cluster.js';
-import { aliasesOf, shortName } from './match.js';
 import { memberName, usableName } from './member-name.js';
 
 /** A joiner as it will be: a member's layout and tuning, with only the identity changed. */

@@ -1,4 +1,6 @@
 import type { Desired, DesiredHost } from '../facts/desired.js';
+import { isEtcdHost } from '../facts/desired.js';
+import type { Alarm } from '../facts/facts.js';
 import {
   type Answer,
   type Facts,
@@ -8,12 +10,13 @@ import {
   type MemberRecord,
   present,
 } from '../facts/facts.js';
-import { intents } from '../facts/intent.js';
 import { compareVersions } from '../facts/version.js';
 import { type Relocation, relocation } from './address.js';
 import { withRecords } from './controlled.js';
+import { holdsOtherCluster } from './data.js';
+import { intents } from './intents.js';
 import { matchMembers } from './match.js';
-import { findMembership, isEtcdHost, type Membership } from './membership.js';
+import { findMembership, type Membership } from './membership.js';
 import { isDead, judgeHost, type Verdict } from './verdict.js';
 
 /** An inventory host, a member, or both. */
@@ -30,6 +33,8 @@ export interface Row {
   detail: string;
   /** What to do about the verdict, where the usual advice would be wrong. */
   fix?: string;
+  /** Its host holds the data of another cluster, so nothing there is quorate's to touch. */
+  foreign?: boolean;
   /** Counts towards quorum, if it votes. */
   up: boolean;
   dead: boolean;
@@ -51,14 +56,13 @@ export interface Cluster extends Membership {
 
 export function interpret(desired: Desired, facts: Facts): Cluster {
   const membership = findMembership(desired, facts);
-  const { id, members } = membership;
-  const answers = facts.answers.filter((answer) => answer.clusterId === id);
+  const { members, answers } = membership;
   const quorum = answers.some((answer) => answer.readable);
   const leaderId = answers.find((answer) => answer.readable)?.leaderId;
   const state = (member?: Member, resting = false): Pick<Row, 'member' | 'answer' | 'up' | 'dead' | 'leader'> => {
     const answer = answers.find((each) => each.memberId === member?.id);
     const up = !resting && answer !== undefined && (answer.readable || !quorum || member?.learner === true);
-    const dead = member !== undefined && membership.listed && isDead(facts, id, member);
+    const dead = member !== undefined && membership.listed && isDead(facts, answers, member);
     return { member, answer, up, dead, leader: member !== undefined && member.id === leaderId };
   };
 
@@ -71,15 +75,16 @@ export function interpret(desired: Desired, facts: Facts): Cluster {
     const own = state(matched[0], host.vars.etcd_maintenance);
     const others = members.filter((member) => member !== own.member);
     const ambiguous = matched.length > 1 || claimed.filter((member) => member === own.member).length > 1;
-    const move = own.member && site.etcd ? relocation(host, site, own.member, others) : undefined;
-    const evidence = { facts, clusterId: id, members, quorum, host, site, ambiguous, relocation: move, ...own };
-    const [verdict, detail = ''] = judgeHost(evidence) ?? [];
-    return verdict ? [{ name: host.name, host, site, relocation: move, verdict, detail, ...own }] : [];
+    const foreign = holdsOtherCluster(facts, site, membership.id);
+    const move = own.member && site.etcd && !foreign ? relocation(host, site, own.member, others) : undefined;
+    const evidence = { facts, membership, quorum, host, site, ambiguous, foreign, relocation: move, ...own };
+    const [verdict, detail = '', fix] = judgeHost(evidence) ?? [];
+    return verdict ? [{ name: host.name, host, site, relocation: move, verdict, detail, fix, foreign, ...own }] : [];
   });
   for (const member of members.filter((each) => !rows.some((row) => row.member === each))) {
     const own = state(member);
     const row = { name: member.name || member.id, ...own };
-    const temporary = intents(facts, 'temporary-voter').find((intent) => member.peerUrls.includes(intent.peerUrl));
+    const temporary = intents(membership, 'temporary-voter').find((intent) => member.peerUrls.includes(intent.peerUrl));
     if (temporary) rows.push({ ...row, verdict: 'temporary', detail: `a temporary voter on ${temporary.host}` });
     else if (claimed.includes(member)) rows.push({ ...row, verdict: 'unknown', detail: 'shares a host with a member' });
     else if (own.dead) rows.push({ ...row, verdict: 'orphaned', detail: 'dead, and not in the inventory' });
@@ -111,9 +116,10 @@ export function memberOn(cluster: Cluster, host: string): Member {
 
 /** Members on whose hosts quorate can work. */
 export function managedRows(cluster: Cluster): (HostRow & MemberRow)[] {
-  const without = ['wiped', 'foreign', 'unknown'];
+  const without = ['wiped', 'unknown'];
   return hostRows(cluster).filter(
-    (row): row is HostRow & MemberRow => !!row.member && !!row.site.etcd && !without.includes(row.verdict),
+    (row): row is HostRow & MemberRow =>
+      !!row.member && !!row.site.etcd && !row.foreign && !without.includes(row.verdict),
   );
 }
 
@@ -132,7 +138,7 @@ export interface Tally {
 /** The quorum sum, as it would be with `without` down. */
 export function tally(cluster: Cluster, without?: string): Tally {
   const total = cluster.members.filter((member) => !member.learner).length;
-  const answering = voters(cluster).filter((row) => row.up && row.host?.name !== (without ?? ''));
+  const answering = voters(cluster).filter((row) => row.up && (without === undefined || row.host?.name !== without));
   const up = new Set(answering.map((row) => row.member.id)).size;
   const needed = Math.floor(total / 2) + 1;
   return { voters: total, up, needed, survives: up - needed };
@@ -149,4 +155,10 @@ export function byCost(cluster: Cluster): (a: string, b: string) => number {
     return Number(up) + Number(leader);
   };
   return (a, b) => cost(a) - cost(b);
+}
+
+/** The alarms that stand, each once. Only a cluster with quorum tells them. */
+export function alarmsOf(cluster: Cluster): Alarm[] {
+  const all = cluster.answers.flatMap((answer) => answer.alarms);
+  return [...new Map(all.map((each) => [`${each.memberId} ${each.alarm}`, each])).values()];
 }

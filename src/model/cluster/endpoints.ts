@@ -1,16 +1,16 @@
 import { isIP } from 'node:net';
 import type { Client, HostFacts } from '../facts/facts.js';
-import { intents } from '../facts/intent.js';
 import { clientUrlsOf, urlsOf } from '../facts/settings.js';
 import { formatUrl, hostOf, isLoopback, isSpecific, parseUrl } from '../facts/urls.js';
 import { clientParties, leafAt, partyName } from '../tls/parties.js';
 import { covers } from '../tls/trust.js';
 import { unique } from '../words.js';
+import { aliasesOf, shortName } from './aliases.js';
 import { type Cluster, type HostRow, hostRows, type Row } from './cluster.js';
-import { aliasesOf, shortName } from './match.js';
+import { intents } from './intents.js';
 
 function advertised(row: Row): string[] {
-  const settings = row.site?.etcd && row.verdict !== 'stale' ? row.site.etcd.settings : undefined;
+  const settings = row.site?.etcd && row.verdict !== 'stale' && !row.foreign ? row.site.etcd.settings : undefined;
   return settings?.['advertise-client-urls'] ? clientUrlsOf(settings) : (row.member?.clientUrls ?? []);
 }
 
@@ -18,13 +18,13 @@ function advertised(row: Row): string[] {
 function target(cluster: Cluster, from: HostFacts, endpoint: string): { row: Row; current: boolean } | undefined {
   const { host, port } = parseUrl(endpoint);
   const addresses = isIP(host) ? [host] : (from.resolves[host] ?? []);
-  const rows = cluster.rows.filter((row) => row.verdict !== 'temporary');
+  const rows = cluster.rows.filter((row) => row.verdict !== 'temporary' && (row.member || row.verdict !== 'foreign'));
   const known = (row: Row): string[] => [
     ...(row.host && row.site ? aliasesOf(row.host, row.site) : []),
     ...advertised(row).map(hostOf).filter(isSpecific),
   ];
   const former = (row: Row): string[] => {
-    const moves = intents(cluster.facts, 'move').filter((move) => move.host === row.name);
+    const moves = intents(cluster, 'move').filter((move) => move.host === row.name);
     return [row.member, ...moves].flatMap((each) => (each ? [...each.peerUrls, ...each.clientUrls] : [])).map(hostOf);
   };
   const among = (names: (row: Row) => string[]): Row | undefined =>

@@ -1,5 +1,5 @@
+import { shortName } from './aliases.js';
 import type { Cluster, HostRow } from './cluster.js';
-import { shortName } from './match.js';
 
 /** Names from hosts and from etcd go into config files, so only plain ones are taken. */
 export function usableName(name: string | undefined): string | undefined {

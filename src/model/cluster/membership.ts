@@ -1,139 +1,124 @@
-import type { Desired, DesiredHost } from '../facts/desired.js';
-import { type Disk, type Facts, type HostFacts, hostFacts, type Member } from '../facts/facts.js';
-import { type IntentOf, intents } from '../facts/intent.js';
-import { clientUrlsOf, dataDirOf, peerUrlsOf } from '../facts/settings.js';
-import { formatUrl, hostOf, isLoopback } from '../facts/urls.js';
-import { blocker, type Finding } from '../plan.js';
-import { listed, unique } from '../words.js';
+import type { Desired } from '../facts/desired.js';
+import { isEtcdHost } from '../facts/desired.js';
+import type { Answer, Facts, Installation, Member } from '../facts/facts.js';
+import { hostFacts } from '../facts/facts.js';
+import { clientUrlsOf, PEER_PORT, peerUrlsOf } from '../facts/settings.js';
+import { formatUrl, sameUrls } from '../facts/urls.js';
+import type { Finding } from '../plan.js';
+import { blocker } from '../plan.js';
+import { unique } from '../words.js';
+import { dataOf, isArmed, pendingId } from './data.js';
+import type { Identity } from './identity.js';
+import { identify } from './identity.js';
+import type { Intents } from './intents.js';
+import { bindIntents, intents } from './intents.js';
 
-export interface Membership {
-  id?: string;
+export interface Membership extends Identity, Intents {
+  /** Of this cluster's members alone. */
+  answers: Answer[];
   members: Member[];
-  /** False if no member gave its list, and this one is pieced together from the disks. */
+  /** False if no member gave its list, and this one is from the disks. It is then enough only to bring back quorum. */
   listed: boolean;
-  conflicts: Finding[];
-}
-
-/** Stands in for an ID that is not known yet. */
-export function pendingId(host: string): string {
-  return `?${host}`;
-}
-
-export function isPending(id: string): boolean {
-  return id.startsWith('?');
-}
-
-export function isEtcdHost(host: DesiredHost): boolean {
-  return host.wanted || host.retired || host.broken;
-}
-
-/** Whose data a host holds, by the running process or else the head of the WAL. */
-export function dataOf(facts: Facts, host: HostFacts): (Disk & { memberId: string; clusterId: string }) | undefined {
-  const own = host.etcd && host.disks[dataDirOf(host.etcd.settings)];
-  const answer = facts.answers.find((each) => each.host === host.name);
-  if (answer) {
-    const empty = answer.revision <= 1 && answer.members?.length === 1;
-    const { memberId, clusterId } = answer;
-    return { freeBytes: 0, ...own, used: true, memberId, clusterId, content: empty ? 'empty' : undefined };
-  }
-  const disk = [own, ...Object.values(host.disks)].find((each) => each?.memberId && each.content !== 'blank');
-  return disk?.memberId && disk.clusterId ? { ...disk, memberId: disk.memberId, clusterId: disk.clusterId } : undefined;
-}
-
-/** Installing Debian's package starts a one-member cluster on localhost. */
-export function isPackageDefault(facts: Facts, host: HostFacts): boolean {
-  const local = peerUrlsOf(host.etcd?.settings ?? {}).every((url) => isLoopback(hostOf(url)));
-  return local && dataOf(facts, host)?.content === 'empty';
-}
-
-/** The rebuild that is under way, and whether its seed holds the new cluster yet. */
-export function rebuildOf(facts: Facts): { intent: IntentOf<'rebuild'>; clusterId?: string } | undefined {
-  const [intent] = intents(facts, 'rebuild');
-  const seed = facts.hosts.find((host) => host.name === intent?.host);
-  if (!intent || !seed) return undefined;
-  const held = dataOf(facts, seed)?.clusterId;
-  const seeded = intent.job === 'recover-quorum' ? intent.forced : intent.job === 'bootstrap' || held !== intent.was;
-  return { intent, clusterId: seeded ? held : undefined };
+  /** Not even a database gave the list, so it is a guess from the configs and the inventory. */
+  guessed: boolean;
 }
 
 export function findMembership(desired: Desired, facts: Facts): Membership {
-  const { id, conflicts } = chooseCluster(desired, facts);
-  const answers = facts.answers.filter((answer) => answer.clusterId === id && answer.members);
-  // A member that is cut off keeps an old list, so those that have quorum decide.
-  const current = answers.some((answer) => answer.readable) ? answers.filter((answer) => answer.readable) : answers;
-  const views = current.map((answer) => ({
+  const identity = identify(desired, facts);
+  const { id, packageDefaults } = identity;
+  const bound = bindIntents(desired, facts, id);
+  const disks = desired.hosts.filter(isEtcdHost).flatMap(({ name }) => {
+    const site = hostFacts(facts, name);
+    const data = dataOf(facts, site);
+    return data && data.clusterId === id && !packageDefaults.includes(name) ? [{ site, data }] : [];
+  });
+  // A member that was removed while it was away does not know it, and would give its old list.
+  const removed = disks.flatMap(({ data }) => data.stored?.removed ?? []);
+  const answers = facts.answers.filter(
+    (answer) => answer.clusterId === id && !packageDefaults.some((host) => host === answer.host),
+  );
+  const known = { ...identity, ...bound, answers, guessed: false };
+
+  // A member that is cut off keeps an old list too, so those that have quorum decide.
+  const listing = answers.filter((answer) => answer.members);
+  const readable = listing.filter((answer) => answer.readable);
+  const current = readable.length > 0 ? readable : listing.filter((answer) => !removed.includes(answer.memberId));
+  const [first] = current;
+  if (first?.members) {
+    const conflicts = [...identity.conflicts, ...disagreements(current)];
+    return { ...known, conflicts, members: first.members, listed: !first.presumed };
+  }
+
+  const guess = (): Member[] => guessMembers(desired, facts, known);
+  const seed = bound.rebuild?.seeded ? disks.find(({ site }) => site.name === bound.rebuild?.intent.host) : undefined;
+  // A seed is alone until its first start, whatever its database has kept from the old cluster.
+  if (seed && !isArmed(seed.site) && disks.length === 1 && intents(bound, 'voter-join').length === 0)
+    return { ...known, members: guess(), listed: true };
+
+  const [furthest] = disks
+    .filter(({ data }) => data.stored?.members.length && !removed.includes(data.memberId))
+    .sort((a, b) => (b.site.appliedIndex ?? 0) - (a.site.appliedIndex ?? 0));
+  const stored = furthest?.data.stored?.members;
+  if (!stored) return { ...known, members: guess(), listed: false, guessed: true };
+  const onDisk = disks.map(({ data }) => data.memberId);
+  const members = withoutPredecessors(stored, onDisk).map((member) => {
+    // Some releases of 3.5 store a member as it was added, with no name and whatever URLs it had then.
+    const site = disks.find(({ data }) => data.memberId === member.id)?.site;
+    if (site?.etcd) return { ...member, ...asConfigured(site.name, site.etcd, known) };
+    const unstarted =
+      member.learner || intents(bound, 'voter-join').some((join) => sameUrls(join.peerUrls, member.peerUrls));
+    return member.name || unstarted ? member : { ...member, name: member.id };
+  });
+  return { ...known, members, listed: false };
+}
+
+function disagreements(answers: Answer[]): Finding[] {
+  const views = answers.map((answer) => ({
     who: answer.host ?? answer.memberId,
     ids: (answer.members ?? []).map((member) => member.id).sort(),
   }));
-  if (unique(views.map((view) => view.ids.join())).length > 1) {
-    const said = views.map((view) => `${view.who} lists ${view.ids.join(', ')}`).join('; ');
-    const fix =
-      'If a change was just made, run again. Otherwise the cluster has split: stop etcd on the side to give up.';
-    conflicts.push(blocker(null, `The member lists disagree: ${said}`, fix));
-  }
-  const [{ members, presumed } = { members: undefined, presumed: false }] = current;
-  if (members) return { id, conflicts, members, listed: !presumed };
-  const pieced = presumedMembers(desired, facts, id);
-  // A seed is known to be alone.
-  return { id, conflicts, members: pieced, listed: pieced.length === 1 && rebuildOf(facts)?.clusterId !== undefined };
+  if (unique(views.map((view) => view.ids.join())).length < 2) return [];
+  const said = views.map((view) => `${view.who} lists ${view.ids.join(', ')}`).join('; ');
+  const fix =
+    'If a change was just made, run again. Otherwise the cluster has split: stop etcd on the side to give up.';
+  return [blocker(null, `The member lists disagree: ${said}`, fix)];
 }
 
-function chooseCluster(desired: Desired, facts: Facts): { id?: string; conflicts: Finding[] } {
-  const holders = (among: (host: DesiredHost) => boolean, defaults: boolean): [string, string[]][] => {
-    const byCluster = new Map<string, string[]>();
-    for (const { name } of desired.hosts.filter(among)) {
-      const host = hostFacts(facts, name);
-      const id = dataOf(facts, host)?.clusterId;
-      if (id && defaults === isPackageDefault(facts, host)) byCluster.set(id, [...(byCluster.get(id) ?? []), name]);
-    }
-    return [...byCluster].sort((a, b) => b[1].length - a[1].length);
-  };
-  const established = (host: DesiredHost): boolean => host.established;
-  const tiers = [holders(established, false), holders(isEtcdHost, false)];
-  // Packages' defaults all share one ID, so one is the cluster only if [etcd] has no other host.
-  const defaults = desired.hosts.filter(established).length === 1 ? holders(established, true) : [];
-  const leaving = holders((host) => host.retired || host.broken, false);
-  // While a host in [etcd] cannot be seen, what a host in [new_etcd] holds may be any cluster.
-  const blind = desired.hosts.some((host) => host.established && hostFacts(facts, host.name).unreachable);
-  const found = [tiers[0], leaving, defaults, blind ? [] : tiers[1]].find((tier) => tier?.length) ?? [];
-  const held = found.map(([id, hosts]) => `${id} on ${listed(hosts)}`).join('; ');
-  // A restored cluster has an ID of its own, whatever was pinned before.
-  const planned = found.find(([id]) => isPending(id))?.[0];
-  const pinned = rebuildOf(facts)?.clusterId ?? planned ?? desired.vars.etcd_cluster_id;
-  if (pinned) {
-    const absent = found.length > 0 && ![...found, ...(tiers[1] ?? [])].some(([id]) => id === pinned);
-    const fix = 'Check that this is the right inventory, then correct etcd_cluster_id.';
-    return {
-      id: pinned,
-      conflicts: absent ? [blocker(null, `No host holds cluster ${pinned}; found ${held}`, fix)] : [],
-    };
-  }
-  const fix = 'Set etcd_cluster_id to the one that is meant, and take the hosts of the other out of the inventory.';
-  const conflicts = found.length > 1 ? [blocker(null, `The hosts hold more than one cluster: ${held}`, fix)] : [];
-  return { id: found[0]?.[0], conflicts };
-}
-
-/** Enough to plan a way back to quorum. The live guard compares it with the real list before any change to that. */
-function presumedMembers(desired: Desired, facts: Facts, clusterId: string | undefined): Member[] {
-  if (!clusterId) return [];
-  const rebuild = rebuildOf(facts);
-  return desired.hosts.filter(isEtcdHost).flatMap((wanted): Member[] => {
-    const host = hostFacts(facts, wanted.name);
-    const data = dataOf(facts, host);
-    const settings = host.etcd?.settings ?? {};
-    const unknown = { id: pendingId(host.name), name: '', clientUrls: [], learner: false };
-    if (data?.clusterId === clusterId && host.etcd) {
-      if (wanted.retired && !host.etcd.enabled && !host.etcd.running) return [];
-      const move = intents(facts, 'move').find((intent) => intent.host === host.name);
-      const forced =
-        rebuild?.intent.job === 'recover-quorum' && rebuild.intent.host === host.name ? rebuild.intent : undefined;
-      const urls = { peerUrls: (forced ?? move)?.peerUrls ?? peerUrlsOf(settings), clientUrls: clientUrlsOf(settings) };
-      return [{ id: data.memberId, name: settings.name ?? 'default', learner: false, ...urls }];
-    }
-    const join = intents(facts, 'voter-join').find((intent) => intent.host === host.name);
-    if (join) return [{ ...unknown, peerUrls: join.peerUrls }];
-    if (!host.unreachable || !wanted.established || rebuild?.clusterId) return [];
-    const url = formatUrl({ scheme: 'https', host: wanted.vars.etcd_ip ?? host.knownAs[0] ?? host.name, port: 2380 });
-    return [{ ...unknown, name: host.name, peerUrls: [url] }];
+/** Before 3.5, a restored database keeps the old cluster's members beside the new. etcd never lists a peer URL twice. */
+function withoutPredecessors(stored: Member[], onDisk: string[]): Member[] {
+  return stored.filter((member) => {
+    const alike = stored.filter((other) => sameUrls(other.peerUrls, member.peerUrls));
+    return member === (alike.find(({ id }) => onDisk.includes(id)) ?? alike[0]);
   });
+}
+
+/** Every host that holds the cluster's data, or may: a voter that cannot be ruled out is counted. */
+function guessMembers(desired: Desired, facts: Facts, known: Identity & Intents): Member[] {
+  const { id, rebuild, packageDefaults } = known;
+  if (!id) return [];
+  return desired.hosts.filter(isEtcdHost).flatMap((host): Member[] => {
+    const site = hostFacts(facts, host.name);
+    const data = dataOf(facts, site);
+    if (data?.clusterId === id && site.etcd && !packageDefaults.includes(host.name)) {
+      if (host.retired && !isArmed(site)) return [];
+      return [{ id: data.memberId, learner: false, ...asConfigured(host.name, site.etcd, known) }];
+    }
+    const unknown = { id: pendingId(host.name), name: '', clientUrls: [], learner: false };
+    const join = intents(known, 'voter-join').find((intent) => intent.host === host.name);
+    if (join) return [{ ...unknown, peerUrls: join.peerUrls }];
+    if (!site.unreachable || !(host.established || host.broken) || rebuild?.seeded) return [];
+    const address = host.vars.etcd_ip ?? site.knownAs[0] ?? host.name;
+    return [
+      { ...unknown, name: host.name, peerUrls: [formatUrl({ scheme: 'https', host: address, port: PEER_PORT })] },
+    ];
+  });
+}
+
+/** A member's name and URLs by its own config. An intent has the peer URLs from before a run changed that. */
+function asConfigured(host: string, { settings }: Installation, known: Intents): Omit<Member, 'id' | 'learner'> {
+  const moved = intents(known, 'move').find((intent) => intent.host === host);
+  const seed = known.rebuild?.intent.host === host ? known.rebuild.intent : undefined;
+  const noted = seed?.job === 'recover-quorum' ? seed : moved;
+  const peerUrls = noted?.peerUrls ?? peerUrlsOf(settings);
+  return { name: settings.name ?? 'default', peerUrls, clientUrls: clientUrlsOf(settings) };
 }

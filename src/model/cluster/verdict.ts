@@ -1,8 +1,10 @@
 import type { DesiredHost } from '../facts/desired.js';
-import type { Answer, Facts, HostFacts, Member } from '../facts/facts.js';
-import { hostOf, hostPort, parseUrl, sameUrls } from '../facts/urls.js';
+import type { Answer, Disk, Facts, HostFacts, Member } from '../facts/facts.js';
+import { initialMembers } from '../facts/settings.js';
+import { hostOf, hostPort, isSpecific, parseUrl, sameUrls } from '../facts/urls.js';
 import { hasAddress, type Relocation } from './address.js';
-import { dataOf, isPackageDefault } from './membership.js';
+import { dataOf, isArmed } from './data.js';
+import type { Membership } from './membership.js';
 
 export type Verdict =
   | 'temporary'
@@ -21,12 +23,11 @@ export type Verdict =
   | 'healthy'
   | 'unknown';
 
-export type Judgement = [verdict: Verdict, detail: string];
+export type Judgement = [verdict: Verdict, detail: string, fix?: string];
 
 export interface Evidence {
   facts: Facts;
-  clusterId?: string;
-  members: Member[];
+  membership: Membership;
   quorum: boolean;
   host: DesiredHost;
   site: HostFacts;
@@ -34,12 +35,12 @@ export interface Evidence {
   answer?: Answer;
   dead: boolean;
   ambiguous: boolean;
+  foreign: boolean;
   relocation?: Relocation;
 }
 
 /** Nothing answers under the member's ID, and its peer port fails from every live member. */
-export function isDead(facts: Facts, clusterId: string | undefined, member: Member): boolean {
-  const answers = facts.answers.filter((answer) => answer.clusterId === clusterId);
+export function isDead(facts: Facts, answers: Answer[], member: Member): boolean {
   if (answers.some((answer) => answer.memberId === member.id)) return false;
   const witnesses = facts.hosts.filter((host) => answers.some((answer) => answer.host === host.name));
   const ports = member.peerUrls.map((url) => hostPort(parseUrl(url)));
@@ -49,44 +50,69 @@ export function isDead(facts: Facts, clusterId: string | undefined, member: Memb
 
 /** The verdict on an inventory host, in the order of the table in docs/safety.md. None if it has left for good. */
 export function judgeHost(evidence: Evidence): Judgement | undefined {
-  const { facts, host, site, member, dead } = evidence;
+  const { facts, membership, host, site, member, dead, foreign } = evidence;
   const data = dataOf(facts, site);
-  const foreign = data !== undefined && data.clusterId !== evidence.clusterId && !isPackageDefault(facts, site);
+  const packageDefault = membership.packageDefaults.includes(host.name);
+
   if (evidence.ambiguous) return ['unknown', 'hosts and members do not match one to one'];
   if (member && host.retired) return ['retired', dead ? 'in retired_etcd, and dead' : 'in retired_etcd'];
   if (member && host.broken && dead) return ['retired', 'in broken_etcd, and dead'];
-  if (!member && !host.wanted) {
-    const armed = !foreign && (site.etcd?.enabled || site.etcd?.running);
-    return armed ? ['retired', 'no longer a member, but its etcd is still enabled'] : undefined;
-  }
-  if (!host.wanted) {
-    return evidence.answer
-      ? ['healthy', 'in broken_etcd, but it answers']
-      : ['unknown', 'in broken_etcd, but not dead'];
-  }
+  if (!host.wanted) return judgeUnwanted(evidence);
   if (site.unreachable) return ['unreachable', site.unreachable.message];
-  if (foreign) return ['foreign', `holds data of cluster ${data.clusterId}`];
+  if (foreign) return ['foreign', `holds data of cluster ${data?.clusterId}`];
   if (site.unrecognised) return ['unknown', site.unrecognised];
   const unmounted = Object.values(site.disks).find((disk) => disk.missingMount)?.missingMount;
   if (unmounted && !data) return ['unknown', `${unmounted} is in /etc/fstab but is not mounted`];
+
   if (!member) {
     if (!data) return ['new', ''];
-    if (data.clusterId !== evidence.clusterId) return ['stale', "holds a package's empty one-member cluster"];
-    const otherMember = evidence.members.some((other) => other.id === data.memberId);
-    return otherMember
+    if (packageDefault) return ['stale', "holds a package's empty one-member cluster"];
+    return membership.members.some((other) => other.id === data.memberId)
       ? ['unknown', `holds a copy of member ${data.memberId}`]
       : ['stale', `holds data of removed member ${data.memberId}`];
   }
-  const its = data?.clusterId === evidence.clusterId && data?.memberId === member.id;
-  const none = !data || (!its && isPackageDefault(facts, site));
-  if (!its && !none) return ['unknown', `listed as member ${member.id}, but holds data of ${data?.memberId}`];
+  const noData = !data || packageDefault;
+  if (!noData && data.memberId !== member.id)
+    return ['unknown', `listed as member ${member.id}, but holds data of ${data.memberId}`];
   if (member.learner || member.name === '') return ['joining', member.name ? 'a learner' : 'added, but never started'];
-  if (none) {
-    return dead
+  if (noData) {
+    // With no member to give its list, none can witness a death either. Nothing is removed on such a list.
+    return dead || !membership.listed
       ? ['wiped', 'listed as a member, but its data is gone']
       : ['unknown', 'has no data, but its member is not shown to be dead'];
   }
+  if (wouldServeAlone(data, member, membership.members)) {
+    const fix = `To keep the cluster of the others: stop etcd on ${host.name}, move its data away, and run quorate apply.`;
+    return ['unknown', 'its data lists no other voter, so it would start as a second cluster', fix];
+  }
   return judgeVoter(evidence, member);
+}
+
+function judgeUnwanted({ facts, membership, site, member, answer, foreign }: Evidence): Judgement | undefined {
+  if (member) {
+    if (answer) return ['healthy', 'in broken_etcd, but it answers'];
+    return membership.listed ? ['unknown', 'in broken_etcd, but not dead'] : ['retired', 'in broken_etcd'];
+  }
+  if (foreign) return ['foreign', `holds data of cluster ${dataOf(facts, site)?.clusterId}, and is left alone`];
+  if (!isArmed(site)) return undefined;
+  return dataOf(facts, site) || isSetUpFor(site, membership.members)
+    ? ['retired', 'no longer a member, but its etcd is still enabled']
+    : ['foreign', "has an etcd that is not shown to be this cluster's, and is left alone"];
+}
+
+/** For an etcd with no data to tell by: whether its config names one of these members. */
+export function isSetUpFor({ etcd }: HostFacts, members: Member[]): boolean {
+  const urls = initialMembers(etcd?.settings ?? {}).filter(({ url }) => isSpecific(hostOf(url)));
+  return urls.some(({ url }) => members.some((member) => member.peerUrls.some((each) => sameUrls([each], [url]))));
+}
+
+/** A disk that was forced into a new cluster, or rolled back to the cluster's first day, needs nobody else's vote. */
+function wouldServeAlone({ stored }: Disk, member: Member, members: Member[]): boolean {
+  const otherVoters = (list: Member[]): Member[] => list.filter(({ id, learner }) => id !== member.id && !learner);
+  if (!stored?.members.length || otherVoters(stored.members).length > 0) return false;
+  // A promotion of its one learner may have been in its log, and not yet in its database, when it stopped.
+  const others = otherVoters(members);
+  return others.length > 1 || others.some(({ id }) => !stored.members.some((each) => each.id === id));
 }
 
 function judgeVoter({ facts, site, answer, relocation, quorum }: Evidence, member: Member): Judgement {

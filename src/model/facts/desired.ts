@@ -84,3 +84,7 @@ export interface ClusterVars {
   snapshot?: string;
   etcd_archive?: string;
 }
+
+export function isEtcdHost(host: DesiredHost): boolean {
+  return host.wanted || host.retired || host.broken;
+}

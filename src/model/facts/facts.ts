@@ -1,5 +1,5 @@
 import type { CertInfo } from './certificate.js';
-import type { Intent } from './intent.js';
+import type { DamagedNote, Intent } from './intent.js';
 
 /** All that is known of the hosts and of etcd: plain JSON, with no secrets. Steps are simulated on a copy. */
 export interface Facts {
@@ -13,6 +13,8 @@ export interface Facts {
   /** Files on the operator's machine that `-e` names. */
   operator?: { snapshot?: SnapshotFile; archive?: ReleaseArchive };
   controller?: ControllerFacts;
+  /** Only in a simulation: a snapshot of the data as it is now has been saved. */
+  snapshotSaved?: boolean;
 }
 
 /** What the controller that owns the members says of them. */
@@ -23,14 +25,20 @@ export interface ControllerFacts {
   records: MemberRecord[];
   /** What to do about a member whose record is missing or wrong. */
   mend: string;
-  /** Why the records could not be read. */
-  silence?: { message: string; fix: string };
+  /** Why the records could not be read. `mayEnd` is set in a simulation, once a stopped controller has been started. */
+  silence?: Advice & { mayEnd?: boolean };
   /** What an earlier run has left in the controller's objects. */
-  unfinished?: { message: string; fix: string };
+  unfinished?: Advice;
   /** The hosts were not contacted: all that is known of them came through the controller. */
   hostless?: boolean;
   /** Whatever else its own role needs. */
   details?: object;
+}
+
+/** What is the matter, and what to do about it. */
+export interface Advice {
+  message: string;
+  fix: string;
 }
 
 export interface MemberRecord {
@@ -86,7 +94,7 @@ export interface HostFacts {
   unrecognisedClient?: string;
   /** By service: a restart is owed, and the process still holds these certificates for these files. */
   owed: Record<string, Record<string, string[]>>;
-  intents: Intent[];
+  intents: (Intent | DamagedNote)[];
   /** What a TCP connection from this host to `address:port` met. */
   reach: Record<string, Reach>;
   resolves: Record<string, string[]>;
@@ -158,7 +166,7 @@ export interface Disk {
   content?: 'blank' | 'empty';
   /** The member list in its database. It is read only where the member does not give its list itself. */
   stored?: StoredMembers;
-  /** Whether a restore has left an unpacked snapshot here. Unset in facts that release 0.1.0 gathered. */
+  /** Whether a restore has left an unpacked snapshot here. Facts that an older release gathered do not say. */
   unpacked?: boolean;
 }
 
@@ -215,9 +223,9 @@ export interface Client {
   /** Its files themselves show that a restart is owed, as an edited manifest that is yet to be put in place does. */
   restartOwed?: boolean;
   /** What the operator must do by hand when its endpoints change. */
-  caveat?: { message: string; fix: string };
+  caveat?: Advice;
   /** What the operator should do before a member that serves it goes away, however briefly. */
-  precaution?: { message: string; fix: string };
+  precaution?: Advice;
   /** What its platform needs to restart and check it. */
   handle: Record<string, string>;
 }
@@ -252,7 +260,13 @@ export interface Answer {
   presumed?: boolean;
   /** A learner gives no list. */
   members?: Member[];
-  alarms: { memberId: string; alarm: string }[];
+  alarms: Alarm[];
+}
+
+export interface Alarm {
+  memberId: string;
+  /** `NOSPACE` or `CORRUPT`. */
+  alarm: string;
 }
 
 export function blankHost(name: string): HostFacts {

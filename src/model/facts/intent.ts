@@ -1,38 +1,58 @@
-import type { Facts } from './facts.js';
+import { isDeepStrictEqual } from 'node:util';
 
 /** quorate's own directory on a host. */
 export const STATE_DIR = '/var/lib/quorate';
 /** Others may pass through, as a temporary voter's user must. */
 export const MAKE_STATE_DIR = `mkdir -p -m 711 ${STATE_DIR}`;
 
-/** Work in progress whose middle cannot be told from the cluster alone. It is stored on hosts as JSON. */
-export type Intent =
-  /** `incoming` is the new CA's common name, as the intent is written before the CA exists. */
-  | { kind: 'ca-change'; incoming: string; outgoing: string[] }
-  | { kind: 'move'; host: string; peerUrls: string[]; clientUrls: string[] }
-  | { kind: 'voter-join'; host: string; peerUrls: string[] }
-  | { kind: 'temporary-voter'; host: string; peerUrl: string }
-  | { kind: 'master-install'; host: string }
-  /** A cluster is being grown from one member, the seed, which alone holds this intent. */
-  | ({ kind: 'rebuild'; host: string } & Rebuild)
-  /** A file that this release cannot read. */
-  | { kind: 'unreadable'; path: string };
+/**
+ * A note that quorate leaves on hosts before work of several steps, and removes after it. It lets a later run see
+ * that the work was begun, where the cluster alone would not show that. A disk can be old or reused, so an intent is
+ * acted on only where the members bear it out.
+ */
+export type Intent = Stamp &
+  (
+    | { kind: 'ca-change'; incoming: string; outgoing: string[] }
+    | { kind: 'move'; host: string; peerUrls: string[]; clientUrls: string[] }
+    | { kind: 'voter-join'; host: string; peerUrls: string[] }
+    | { kind: 'temporary-voter'; host: string; peerUrl: string }
+    | { kind: 'master-install'; host: string }
+    | ({ kind: 'rebuild' } & Rebuild)
+  );
 
-export type Rebuild =
+/** Added as an intent is written. The intents of the first release have none of it. */
+export interface Stamp {
+  /** Null if there was no cluster yet. */
+  clusterId?: string | null;
+  /** The unit or manifest of the etcd on the host that holds the intent, as a host may run more than one. */
+  service?: string;
+  operator?: string;
+  time?: string;
+}
+
+/** A cluster is being made anew from one member, the seed. Only the seed's host holds this intent. */
+export type Rebuild = {
+  host: string;
+  /** The wanted hosts of the inventory that it was begun with. */
+  hosts?: string[];
+  /** The voters of the old cluster, by host, if its member list was known for certain. */
+  voters?: string[];
+} & (
   | { job: 'bootstrap' }
-  /** `was` is the cluster that the seed held before. */
-  | { job: 'restore'; was: string | null; snapshot: string; bumped: boolean }
+  /** `was` is the cluster that the seed held before, `snapshot` a SHA-256, and `file` the snapshot's path. */
+  | { job: 'restore'; was: string | null; snapshot: string; bumped: boolean; file?: string }
   /** A forced cluster keeps its IDs, so only `forced` tells that it is done. */
-  | { job: 'recover-quorum'; forced: boolean; peerUrls: string[] };
+  | { job: 'recover-quorum'; forced: boolean; peerUrls: string[] }
+);
 
-export const INTENT_KINDS: string[] = [
-  'ca-change',
-  'move',
-  'voter-join',
-  'temporary-voter',
-  'rebuild',
-  'master-install',
-];
+/** An intent, or a note of an owed restart, that this release cannot read. */
+export interface DamagedNote {
+  kind: 'unreadable';
+  path: string;
+  problem?: string;
+  /** It is whole as far as can be told, but of a later format. */
+  newer?: boolean;
+}
 
 export type IntentOf<K extends Intent['kind']> = Extract<Intent, { kind: K }>;
 
@@ -40,8 +60,25 @@ export function intentName(intent: Intent): string {
   return 'host' in intent ? `${intent.kind}-${encodeURIComponent(intent.host)}` : intent.kind;
 }
 
-/** The intents of one kind on any host, each once. */
-export function intents<K extends Intent['kind']>(facts: Facts, kind: K): IntentOf<K>[] {
-  const found = facts.hosts.flatMap((host) => host.intents).filter((intent) => intent.kind === kind);
-  return [...new Map(found.map((intent) => [JSON.stringify(intent), intent as IntentOf<K>])).values()];
+export function intentPath(intent: Intent): string {
+  return `${STATE_DIR}/intents/${intentName(intent)}.json`;
+}
+
+export function isIntent(note: Intent | DamagedNote): note is Intent {
+  return note.kind !== 'unreadable';
+}
+
+export function withoutStamp<I extends Intent>(intent: I): I {
+  const { clusterId, service, operator, time, ...work } = intent;
+  return work as I;
+}
+
+/** Whether two intents are about the same work, whoever wrote them and whenever. */
+export function sameWork(a: Intent, b: Intent): boolean {
+  return a.kind === b.kind && isDeepStrictEqual(withoutStamp(a), withoutStamp(b));
+}
+
+/** The cluster that an intent was written for, if it says. */
+export function clusterNamedBy(intent: Intent): string | undefined {
+  return intent.clusterId ?? (intent.kind === 'rebuild' && intent.job === 'restore' ? intent.was : null) ?? undefined;
 }

@@ -1,6 +1,9 @@
 import type { Settings } from './facts.js';
 import { parseUrl, type Url } from './urls.js';
 
+export const CLIENT_PORT = 2379;
+export const PEER_PORT = 2380;
+
 const DEFAULT_URLS = {
   'listen-peer-urls': 'http://localhost:2380',
   'initial-advertise-peer-urls': 'http://localhost:2380',
@@ -79,4 +82,23 @@ export function leavesOf(settings: Settings): Leaf[] {
 export function trustFilesOf(settings: Settings): string[] {
   const files = [trustFileOf(settings, 'client'), trustFileOf(settings, 'peer')];
   return [...new Set(files)].filter((file) => file !== undefined);
+}
+
+/** The entries of `initial-cluster`. A member with several peer URLs has one for each. */
+export function initialMembers(settings: Settings): { name: string; url: string }[] {
+  const entries = settings['initial-cluster']?.matchAll(/([^,=\s]+)\s*=\s*([^,\s]+)/g) ?? [];
+  return [...entries].map(([, name = '', url = '']) => ({ name, url }));
+}
+
+/** Whether the next start would make this member the only one. These are the spellings of true that etcd takes. */
+export function forcesNewCluster(settings: Settings): boolean {
+  return /^(1|t|true|yes|on)$/i.test(settings['force-new-cluster'] ?? 'false');
+}
+
+const DEFAULT_QUOTA_BYTES = 2 * 1024 ** 3;
+
+/** The size of database at which the member raises NOSPACE. A negative setting turns the quota off. */
+export function quotaOf(settings: Settings): number {
+  const quota = Number(settings['quota-backend-bytes']) || DEFAULT_QUOTA_BYTES;
+  return quota < 0 ? Number.POSITIVE_INFINITY : quota;
 }

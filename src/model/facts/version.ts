@@ -20,3 +20,8 @@ export function minorOf(version: string): string {
 export function hasLearners(version: string | undefined): boolean {
   return atLeast(version, '3.4');
 }
+
+/** Whether this release's tools can restore a snapshot with its revision bumped. */
+export function bumpsRevision(version: string): boolean {
+  return atLeast(version, minorOf(version) === '3.4' ? '3.4.27' : '3.5.10');
+}

@@ -1,15 +1,18 @@
 import { type Cluster, interpret, managedRows, tally } from '../cluster/cluster.js';
-import { dataOf } from '../cluster/membership.js';
+import { dataOf, isPackageDefault } from '../cluster/data.js';
+import type { ControllerFacts, HostFacts } from '../facts/facts.js';
 import { type Answer, etcdOn, type Facts, hostFacts, type Member, present } from '../facts/facts.js';
 import { clientUrlsOf, dataDirOf, listenersOf, peerUrlsOf, trustFileOf } from '../facts/settings.js';
 import { hostPort, parseUrl } from '../facts/urls.js';
 import { ETCD, leafAt, loaded, memberParty } from '../tls/parties.js';
-import { accepts, inDate } from '../tls/trust.js';
+import { accepts, daysFrom, inDate } from '../tls/trust.js';
 
 // What etcd does in answer to a step. Each function changes `facts`, a copy; `before` is the cluster as it was.
 
+const CONTROLLER_CERT_DAYS = 365;
+
 export function setMembers(facts: Facts, before: Cluster, members: Member[]): void {
-  const ours = (answer: Answer): boolean => answer.clusterId === before.id;
+  const ours = (answer: Answer): boolean => isOf(before, answer);
   facts.answers = facts.answers.filter((answer) => !ours(answer) || members.some(({ id }) => id === answer.memberId));
   for (const answer of facts.answers.filter(ours)) answer.members = members;
   settle(facts, before);
@@ -35,6 +38,7 @@ export function bringUp(facts: Facts, before: Cluster, host: string, member: Mem
     clusterId: before.id,
   };
   etcd.running = true;
+  if (facts.controller) startUnderController(facts, facts.controller, site);
   for (const port of peerUrlsOf(etcd.settings).map(parseUrl).map(hostPort)) {
     for (const other of facts.hosts) if (other.reach[port] === 'refused') other.reach[port] = 'open';
   }
@@ -72,7 +76,7 @@ export function answerAs(facts: Facts, before: Cluster, host: string | null, mem
     before.rows.find((row) => row.member?.id === member.id && row.answer) ?? before.rows.find((row) => row.answer);
   const site = host === null ? undefined : hostFacts(facts, host);
   const zero = { raftTerm: 0, raftIndex: 0, revision: 2, dbBytes: 0, dbBytesInUse: 0, alarms: [] };
-  facts.answers = facts.answers.filter((answer) => answer.memberId !== member.id || answer.clusterId !== before.id);
+  facts.answers = facts.answers.filter((answer) => answer.memberId !== member.id || !isOf(before, answer));
   facts.answers.push({
     ...(like?.answer ?? zero),
     host,
@@ -82,7 +86,7 @@ export function answerAs(facts: Facts, before: Cluster, host: string | null, mem
     readable: before.quorum,
     presumed: !before.listed || undefined,
   });
-  // A witness that comes back meets what the others met.
+  // It was down when the ports were probed. Without these results, no member could count as dead any more.
   if (site) for (const other of facts.hosts) site.reach = { ...other.reach, ...site.reach };
   changeMember(facts, before, member.id, member);
 }
@@ -93,10 +97,29 @@ export function takeDown(facts: Facts, before: Cluster, host: string): void {
   site.listening = site.listening.filter(({ port }) => !ports.includes(port));
   if (site.etcd) Object.assign(site.etcd, { running: false, silence: undefined });
   delete site.owed[ETCD];
+  // Only the running process showed that its database is empty.
+  const disk = site.etcd && site.disks[dataDirOf(site.etcd.settings)];
+  if (disk && isPackageDefault(facts, site)) disk.content = 'empty';
   facts.answers = facts.answers.filter((answer) => answer.host !== host);
   const urls = before.rows.find((row) => row.host?.name === host)?.member?.peerUrls ?? [];
   for (const other of facts.hosts) for (const url of urls) other.reach[hostPort(parseUrl(url))] = 'refused';
   settle(facts, before);
+}
+
+function isOf({ id, packageDefaults }: Cluster, answer: Answer): boolean {
+  return answer.clusterId === id && !packageDefaults.some((host) => host === answer.host);
+}
+
+/** A controller issues new certificates as it starts, and its API may come back with it. */
+function startUnderController(facts: Facts, controller: ControllerFacts, site: HostFacts): void {
+  if (controller.silence) controller.silence.mayEnd = true;
+  for (const { cert } of memberParty(site).leaves) {
+    const [old, file] = [leafAt(facts, site, cert), site.pki[cert]];
+    if (!old || !file) continue;
+    const fingerprint = `renewed:${site.name}:${cert}`;
+    facts.certificates[fingerprint] = { ...old, fingerprint, notAfter: daysFrom(facts.now, CONTROLLER_CERT_DAYS) };
+    file.certs = [fingerprint];
+  }
 }
 
 function ownCertificatesWork(facts: Facts, host: string): boolean {
@@ -112,7 +135,7 @@ function ownCertificatesWork(facts: Facts, host: string): boolean {
 /** Quorum comes and goes with the majority. A cluster that has a majority and no quorum is not mended by a step. */
 function settle(facts: Facts, before: Cluster): void {
   const after = interpret(before.desired, facts);
-  const ours = facts.answers.filter((answer) => answer.clusterId === after.id);
+  const ours = after.answers;
   const majority = tally(after).survives >= 0;
   const gained = majority && (before.quorum ? !after.quorum : tally(before).survives < 0);
   const voting = after.rows.filter((row) => row.up && row.member && !row.member.learner);

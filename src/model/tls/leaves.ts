@@ -5,8 +5,9 @@ import type { Certificate, HostFacts } from '../facts/facts.js';
 import { clientUrlsOf, type Leaf } from '../facts/settings.js';
 import { canonicalHost, hostOf, isWildcard } from '../facts/urls.js';
 import { listed, renamed, unique } from '../words.js';
+import { caChange } from './ca-change.js';
 import { clientParties, leafAt, type Party } from './parties.js';
-import { accepts, caChange, covers, daysLeft, signerFor, trustedFor } from './trust.js';
+import { accepts, covers, daysLeft, signerFor, trustedFor } from './trust.js';
 
 /** A certificate that a host must have. Where one file serves several uses, it is one need. */
 export interface Need {

@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
+import { aliasesOf } from '../cluster/aliases.js';
 import { type Cluster, hostRows, managedRows } from '../cluster/cluster.js';
-import { aliasesOf } from '../cluster/match.js';
+import { intents } from '../cluster/intents.js';
 import { type Certificate, type Client, type Facts, type HostFacts, hostFacts } from '../facts/facts.js';
-import { intents } from '../facts/intent.js';
 import { type Leaf, leavesOf, trustFilesOf } from '../facts/settings.js';
 import { hostOf, isLoopback } from '../facts/urls.js';
 import { renamedFile, unique } from '../words.js';
@@ -51,8 +51,8 @@ export function clientParties(cluster: Cluster): Party[] {
   const members = memberParties(cluster);
   const cas = members.flatMap((member) => member.trustFiles.flatMap((file) => certsIn(member.site, file)));
   const names = [
-    ...hostRows(cluster).flatMap((row) => aliasesOf(row.host, row.site)),
-    ...[...cluster.members, ...intents(cluster.facts, 'move')].flatMap((each) => each.clientUrls.map(hostOf)),
+    ...hostRows(cluster).flatMap((row) => (row.foreign && !row.member ? [] : aliasesOf(row.host, row.site))),
+    ...[...cluster.members, ...intents(cluster, 'move')].flatMap((each) => each.clientUrls.map(hostOf)),
   ];
   return cluster.desired.hosts.flatMap(({ name, newMaster }) => {
     const site = hostFacts(cluster.facts, name);
@@ -68,7 +68,7 @@ export function clientParties(cluster: Cluster): Party[] {
 
 /** A master that shows what the installer leaves. */
 export function modelMaster(cluster: Cluster): Party | undefined {
-  const halfInstalled = intents(cluster.facts, 'master-install').map((intent) => intent.host);
+  const halfInstalled = intents(cluster, 'master-install').map((intent) => intent.host);
   const masters = cluster.desired.hosts.filter((host) => host.master && !halfInstalled.includes(host.name));
   return clientParties(cluster).find(({ site }) => masters.some((host) => host.name === site.name));
 }
@@ -92,6 +92,10 @@ export function sharedFiles(site: HostFacts): string[] {
 
 export function parties(cluster: Cluster): Party[] {
   return [...memberParties(cluster), ...clientParties(cluster)];
+}
+
+export function isSameParty(a: Party, b: Party): boolean {
+  return a.site.name === b.site.name && a.service === b.service;
 }
 
 export function partyName(party: Party): string {

@@ -1,15 +1,19 @@
 import { isIP } from 'node:net';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Certificate, Facts } from '../facts/facts.js';
-import { type IntentOf, intents } from '../facts/intent.js';
 import { type Leaf, trustFileOf } from '../facts/settings.js';
 import { unique } from '../words.js';
+import { caChange, membersInStep } from './ca-change.js';
 import { certsIn, clientParties, leafAt, loaded, memberParties, type Party, parties, partyName } from './parties.js';
 
 const DAY = 86_400_000;
 
 export function daysLeft(facts: Facts, certificate: Certificate): number {
   return (Date.parse(certificate.notAfter) - Date.parse(facts.now)) / DAY;
+}
+
+export function daysFrom(time: string, days: number): string {
+  return new Date(Date.parse(time) + days * DAY).toISOString();
 }
 
 export function inDate(facts: Facts, certificate: Certificate | undefined): certificate is Certificate {
@@ -57,7 +61,7 @@ export function distrust(cluster: Cluster): string[] {
 
 /** The CAs that vouch for the members' own certificates, of one use or of any. */
 export function issuers(cluster: Cluster, use?: Leaf['use']): string[] {
-  const leaves = memberParties(cluster).flatMap(({ site, leaves }) =>
+  const leaves = membersInStep(cluster).flatMap(({ site, leaves }) =>
     leaves.filter((leaf) => !use || leaf.use === use).map((leaf) => leafAt(cluster.facts, site, leaf.cert)),
   );
   return unique(leaves.flatMap((leaf) => leaf?.signedBy ?? []));
@@ -65,7 +69,7 @@ export function issuers(cluster: Cluster, use?: Leaf['use']): string[] {
 
 /** The CAs that most members have on file for certificates of this use. */
 export function trustedFor(cluster: Cluster, use: Leaf['use']): string[] {
-  const members = memberParties(cluster).filter((party) => trustFile(party, use));
+  const members = membersInStep(cluster).filter((party) => trustFile(party, use));
   if (members.length === 0) return issuers(cluster, use === 'peer' ? 'peer' : 'server');
   const lists = members.map((party) => certsIn(party.site, trustFile(party, use)));
   const common = unique(lists.flat()).filter(
@@ -74,29 +78,6 @@ export function trustedFor(cluster: Cluster, use: Leaf['use']): string[] {
   // A server's certificate is judged by clients, whose CA need not be the one that members ask of them.
   const ofServers = use === 'server' ? issuers(cluster, use) : [];
   return ofServers.some((ca) => common.includes(ca)) ? common : unique([...common, ...ofServers]);
-}
-
-export interface CaChange {
-  intent: IntentOf<'ca-change'>;
-  /** The new CA's fingerprint, once it exists. */
-  incoming?: string;
-}
-
-export function caChange(cluster: Cluster): CaChange | undefined {
-  const { facts } = cluster;
-  const onFile = memberParties(cluster).flatMap((party) =>
-    party.trustFiles.flatMap((file) => certsIn(party.site, file)),
-  );
-  const changes = intents(facts, 'ca-change').map((intent) => ({
-    intent,
-    incoming: Object.values(facts.certificates).find((each) => each.isCa && each.commonName === intent.incoming)
-      ?.fingerprint,
-  }));
-  // A host that was away may bring back the intent of a change that later ones have overtaken.
-  const current = changes.filter(({ incoming, intent }) =>
-    [incoming, ...intent.outgoing].some((ca) => ca && onFile.includes(ca)),
-  );
-  return current.sort((a, b) => (a.intent.incoming < b.intent.incoming ? 1 : -1))[0];
 }
 
 /** How a plan calls a CA. The new one's own name is long, and stands in the step that makes it. */

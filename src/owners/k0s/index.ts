@@ -1,13 +1,13 @@
 import { messageOf, QuorateError } from '../../model/errors.js';
 import { K0S, UNIT } from '../../platforms/members/k0s.js';
-import type { Controller } from '../owner.js';
-import { join } from './join.js';
+import type { Owner } from '../owner.js';
+import { joinControllers } from './join.js';
 import { awaitController, installController } from './join-steps.js';
 import { askToLeave, deleteLeftover } from './leave-steps.js';
-import { finish, leaveIfDead, repair, replace, retire } from './members.js';
+import { finish, leaveIfDead, repair, replace, retireControllers } from './members.js';
 import { k0sRows, onAController, readObjects, recordOf } from './objects.js';
 
-export const k0s: Controller = {
+export const k0s: Owner = {
   name: K0S,
 
   async look(cluster, fleet) {
@@ -26,14 +26,14 @@ export const k0s: Controller = {
     }
   },
 
-  roles: {
-    etcd_repair: repair,
-    etcd_remove_dead: leaveIfDead,
-    etcd_replace: replace,
-    etcd_join: join,
-    etcd_retire: retire,
-    etcd_finish: finish,
-  },
+  repair,
+  join: joinControllers,
+  removeDead: leaveIfDead,
+  replace,
+  retire: retireControllers,
+  finish,
+  // k0s keeps no state of quorate's: a join or a leave that it has been asked for is its own from then on.
+  abandon() {},
 
   instead: {
     certificates: `k0s issues new leaves each time ${UNIT} starts, and converge restarts it where they are due. For a new CA, see k0s's manual.`,

@@ -1,13 +1,15 @@
-import { rowOf } from '../../model/cluster/cluster.js';
-import { pendingId } from '../../model/cluster/membership.js';
+import { rowOf, tally } from '../../model/cluster/cluster.js';
+import { pendingId } from '../../model/cluster/data.js';
 import { QuorateError } from '../../model/errors.js';
 import { hostFacts, present } from '../../model/facts/facts.js';
 import { hostOf } from '../../model/facts/urls.js';
+import { compareVersions } from '../../model/facts/version.js';
+import { risk } from '../../model/plan.js';
 import { answerAs, changeMember, setMembers } from '../../model/simulate/members.js';
 import { ON_LOOPBACK, UNIT } from '../../platforms/members/k0s.js';
 import { unitLog } from '../../platforms/units.js';
 import { GiveUp } from '../../remote/poll.js';
-import { type Command, execute } from '../../steps/run-command.js';
+import { type Command, runAndWait } from '../../steps/run-command.js';
 import type { StepKind } from '../../steps/step.js';
 import { logOf, startTimeoutMs } from '../../steps/support/await-member.js';
 import { etcdOf } from '../../steps/support/members.js';
@@ -23,11 +25,25 @@ interface InstallController extends Command {
   peerUrl: string;
 }
 
+/** Earlier releases add a voter straight away. */
+function addsLearners(version = '0.0.0'): boolean {
+  return compareVersions(version, version.startsWith('1.35.') ? '1.35.5' : '1.36.1') >= 0;
+}
+
 export const installController: StepKind<InstallController> = {
   kind: 'k0s-install',
   sign: '+',
   guarded: true,
   describe: ({ run, on }) => `install the controller${on === 'operator' ? ', from this machine' : ''}: ${run.trim()}`,
+
+  risks({ host }, before) {
+    const { version } = (before.facts.controller?.details ?? {}) as { version?: string };
+    if (tally(before).voters > 1 || addsLearners(version)) return [];
+    const message = `k0s ${version} adds it as a voter, so writes wait until it has started`;
+    return [
+      risk('downtime', host, message, 'From 1.35.5 and 1.36.1 on, k0s adds a learner. Upgrading first avoids that.'),
+    ];
+  },
 
   simulate({ host, like, peerUrl }, facts, before) {
     const [site, model] = [hostFacts(facts, host), hostFacts(facts, like)];
@@ -45,7 +61,7 @@ export const installController: StepKind<InstallController> = {
     answerAs(facts, { ...before, members }, host, member);
   },
 
-  run: execute,
+  run: runAndWait,
 };
 
 /** k0s adds, promotes and records a member by itself. This only sees that it has. */

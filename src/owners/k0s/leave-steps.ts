@@ -1,7 +1,7 @@
 import { QuorateError } from '../../model/errors.js';
 import { present } from '../../model/facts/facts.js';
 import { GiveUp } from '../../remote/poll.js';
-import { removeMember } from '../../steps/remove-member.js';
+import { removeMember, risksOfRemoval } from '../../steps/remove-member.js';
 import type { StepKind } from '../../steps/step.js';
 import { handOver, LOOK_AGAIN, leaderOf } from '../../steps/support/members.js';
 import { waitForController } from '../wait.js';
@@ -21,6 +21,7 @@ export const askToLeave: StepKind<AskToLeave> = {
   sign: '-',
   guarded: true,
   needsSnapshot: () => true,
+  risks: risksOfRemoval,
   describe: ({ id, object }) => `set spec.leave on EtcdMember ${object}, wait until k0s has removed member ${id}`,
 
   simulate(params, facts, before) {

@@ -1,23 +1,18 @@
-import type { Draft, Role } from '../../../roles/role.js';
-import { leftUnwell, mayChangeMembers, quorumHeld, withinReach } from '../../model/checks/health.js';
+import { leftUnwell, mayChangeMembers, quorumFindings, withinReach } from '../../model/checks/health.js';
 import { verdictsThatStop } from '../../model/checks/verdicts.js';
 import { hasAddress } from '../../model/cluster/address.js';
+import { aliasesOf, shortName } from '../../model/cluster/aliases.js';
 import { type Cluster, type HostRow, hostRows, type Row, rowOf } from '../../model/cluster/cluster.js';
 import { hasVoted } from '../../model/cluster/controlled.js';
-import { aliasesOf, shortName } from '../../model/cluster/match.js';
 import { blocker, warning } from '../../model/plan.js';
 import { leafAt, memberParty } from '../../model/tls/parties.js';
 import { daysLeft } from '../../model/tls/trust.js';
 import { renewDays } from '../../procedures/certificates/issue.js';
-import { type ForJoins, outOfScope } from '../../procedures/join/scope.js';
-import {
-  clearHost,
-  type RemoveDeadVars,
-  removeDead,
-  retiredInOrder,
-  rowToReplace,
-  stopIfArmed,
-} from '../../procedures/remove/remove.js';
+import type { Draft, Scope } from '../../procedures/draft.js';
+import { outOfScope } from '../../procedures/join/scope.js';
+import { clearHost, stopIfArmed } from '../../procedures/remove/clear-host.js';
+import { removeDead, retiredInOrder } from '../../procedures/remove/remove.js';
+import { rowToReplace } from '../../procedures/remove/replace.js';
 import { inRestartOrder } from '../../procedures/restart.js';
 import { ensureSnapshot } from '../../procedures/snapshot.js';
 import { restartMember } from '../../steps/restart-member.js';
@@ -25,13 +20,11 @@ import { startMember } from '../../steps/start-member.js';
 import { awaitController } from './join-steps.js';
 import { askToLeave, deleteLeftover } from './leave-steps.js';
 
-type Plan<Vars = object> = Role<Vars>['plan'];
-
 /** Whether members may change. Starting the stopped controllers may be what brings the API back, so that goes ahead. */
 export function mayAsk(draft: Draft): boolean {
   const { silence } = draft.cluster.facts.controller ?? {};
   if (draft.report(...mayChangeMembers(draft.cluster))) return false;
-  if (silence) draft.report((draft.has(startMember) ? warning : blocker)(null, silence.message, silence.fix));
+  if (silence) draft.report((silence.mayEnd ? warning : blocker)(null, silence.message, silence.fix));
   return !silence;
 }
 
@@ -59,16 +52,18 @@ function restart(draft: Draft, host: string, reason: string): void {
   if (lacksStatus(rowOf(draft.cluster, host))) draft.add(awaitController, { host }, reason);
 }
 
-export const repair: Plan<ForJoins> = (draft, { vars, hosts }) => {
-  if (outOfScope(draft.cluster, vars)) return;
-  const rows = (): HostRow[] => hostRows(draft.cluster).filter((row) => hosts.includes(row.name) && !hasMoved(row));
+export function repair(draft: Draft, scope: Scope): void {
+  if (outOfScope(draft.cluster, scope)) return;
+  const rows = (): HostRow[] =>
+    hostRows(draft.cluster).filter((row) => scope.hosts.includes(row.name) && !hasMoved(row));
   for (const row of rows().filter(({ verdict }) => verdict === 'stopped')) {
     draft.add(startMember, { host: row.name }, row.detail);
     if (lacksStatus(row)) draft.add(awaitController, { host: row.name }, row.detail);
   }
-  const owing = rows().filter((row) => whyRestart(draft.cluster, row) && !draft.has({ kind: restartMember.kind }));
-  for (const host of inRestartOrder(draft, owing))
-    restart(draft, host, whyRestart(draft.cluster, rowOf(draft.cluster, host)) ?? '');
+  for (const host of inRestartOrder(draft, rows())) {
+    const reason = whyRestart(draft.cluster, rowOf(draft.cluster, host));
+    if (reason) restart(draft, host, reason);
+  }
 
   const { cluster } = draft;
   // A controller that runs, or that may not be looked at, may be about to fill its object in.
@@ -79,7 +74,7 @@ export const repair: Plan<ForJoins> = (draft, { vars, hosts }) => {
     if (record.id || alive.includes(record.name) || cluster.rows.some((row) => row.record === record)) continue;
     draft.add(deleteLeftover, { host: null, object: record.name }, 'no controller and no member goes by that name');
   }
-};
+}
 
 /** False if it is refused. */
 function leave(draft: Draft, row: Row, reason: string): boolean {
@@ -105,25 +100,26 @@ function retireOne(draft: Draft, name: string): void {
   if (row.site.unreachable) draft.report(warning(name, 'It cannot be reached, so k0s is not stopped there', fix));
 }
 
-export const leaveIfDead: Plan<RemoveDeadVars> = (draft, use) =>
-  removeDead(draft, use, { remove: leave, retire: retireOne });
+export function leaveIfDead(draft: Draft, scope: Scope, rejoining: boolean): void {
+  removeDead(draft, scope, rejoining, { remove: leave, retire: retireOne });
+}
 
-export const retire: Plan = (draft, { hosts }) => {
+export function retireControllers(draft: Draft, { hosts }: Scope): void {
   for (const name of retiredInOrder(draft, hosts)) retireOne(draft, name);
-};
+}
 
 /** Unlike elsewhere, it does not lift the verdict `unknown`. */
-export const replace: Plan = (draft) => {
+export function replace(draft: Draft): void {
   const row = rowToReplace(draft.cluster);
   if (draft.report(...verdictsThatStop(draft.cluster), ...withinReach(row.site)) || row.verdict === 'joining') return;
   const reason = 'the playbook asks to replace it';
   if (leave(draft, row, reason)) clearHost(draft, row.name, reason);
-};
+}
 
-export const finish: Plan = (draft) => {
+export function finish(draft: Draft): void {
   const { cluster } = draft;
   const { silence } = cluster.facts.controller ?? {};
-  draft.report(...quorumHeld(cluster), ...leftUnwell(cluster));
+  draft.report(...quorumFindings(cluster), ...leftUnwell(cluster));
   if (silence) draft.report(warning(null, silence.message, silence.fix));
   for (const row of hostRows(cluster).filter(({ host }) => host.wanted)) {
     const { name, record } = row;
@@ -133,4 +129,4 @@ export const finish: Plan = (draft) => {
     else if (record?.leaving)
       draft.report(warning(name, 'Its EtcdMember has spec.leave, so k0s will remove it', `Finish that: ${again}`));
   }
-};
+}

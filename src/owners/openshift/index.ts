@@ -1,11 +1,11 @@
 import { QuorateError, Refusal } from '../../model/errors.js';
 import { hostFacts, underMaintenance } from '../../model/facts/facts.js';
 import { OPENSHIFT, OPERATOR_OWNED } from '../../platforms/members/openshift-node.js';
-import type { Controller } from '../owner.js';
+import type { Owner } from '../owner.js';
 import { takeLease } from './lease.js';
 import { lookThroughOc } from './look.js';
 import { addUnlessAdded, awaitVoter, snapshotInPod } from './member-steps.js';
-import { BY_MACHINES, finish, moveMembers, refuseRemovals, replace } from './members.js';
+import { BY_MACHINES, finish, moveMembers, putOverrideBack, refuseRemovals, replace } from './members.js';
 import { Oc } from './oc.js';
 import { INTENT, OVERRIDE, restoreOverride, setOverride } from './override.js';
 import { approveCsr, renewSecrets } from './secrets.js';
@@ -17,7 +17,7 @@ const UNFINISHED = {
   fix: `Finish it: quorate apply. The earlier value is in the annotation ${INTENT} of etcd/cluster.`,
 };
 
-export const openshift: Controller = {
+export const openshift: Owner = {
   name: OPENSHIFT,
 
   async lookWithoutSsh(desired, facts, fleet, lock) {
@@ -46,14 +46,14 @@ export const openshift: Controller = {
     return node && { ...KNOWN, silence: { message: `${node.name}: ${OPERATOR_OWNED}`, fix } };
   },
 
-  roles: {
-    etcd_repair() {},
-    etcd_remove_dead: refuseRemovals,
-    etcd_replace: replace,
-    etcd_join: moveMembers,
-    etcd_retire: refuseRemovals,
-    etcd_finish: finish,
-  },
+  // The operator restarts its members by itself.
+  repair() {},
+  join: moveMembers,
+  removeDead: refuseRemovals,
+  replace,
+  retire: refuseRemovals,
+  finish,
+  abandon: putOverrideBack,
 
   instead: {
     certificates:

@@ -26,9 +26,10 @@ export function urlAt(address: string, port: 2379 | 2380): string {
 export const snapshotInPod: StepKind<OnNode & { keep: number }> = {
   kind: 'openshift-save-snapshot',
   sign: '+',
-  snapshot: true,
   describe: ({ keep }) => `save a verified snapshot in ${SNAPSHOT_DIR}, keeping the last ${keep}`,
-  simulate() {},
+  simulate(_, facts) {
+    facts.snapshotSaved = true;
+  },
 
   async run({ node, address, keep }, { before }) {
     const name = `${stamp(new Date())}.db`;

@@ -1,8 +1,9 @@
-import type { Draft, Role } from '../../../roles/role.js';
-import { mayChangeMembers, noAlarms, quorumHeld } from '../../model/checks/health.js';
-import { type HostRow, hostRows, rowOf, tally } from '../../model/cluster/cluster.js';
+import { alarmFindings } from '../../model/checks/alarms.js';
+import { mayChangeMembers, quorumFindings } from '../../model/checks/health.js';
+import { type HostRow, hostRows, rowOf } from '../../model/cluster/cluster.js';
 import { present } from '../../model/facts/facts.js';
 import { blocker, warning } from '../../model/plan.js';
+import type { Draft, Scope } from '../../procedures/draft.js';
 import { snapshotsToKeep } from '../../procedures/snapshot.js';
 import { removeMember } from '../../steps/remove-member.js';
 import { addUnlessAdded, awaitVoter, snapshotInPod, urlAt } from './member-steps.js';
@@ -18,7 +19,7 @@ function onNode({ name, record }: HostRow): OnNode {
 }
 
 /** Moves each member whose node has a new address. Each stage can be told from the cluster, so it also resumes one. */
-export const moveMembers: Role['plan'] = (draft, { hosts }) => {
+export function moveMembers(draft: Draft, { hosts }: Scope): void {
   const { pods, intent } = detailsOf(draft.cluster.facts);
   const rows = ['joining', 'new', 'moved'].flatMap((verdict) =>
     hostRows(draft.cluster).filter((row) => row.verdict === verdict && hosts.includes(row.name)),
@@ -27,25 +28,20 @@ export const moveMembers: Role['plan'] = (draft, { hosts }) => {
   for (const { name } of rows.filter((row) => !due.includes(row)))
     draft.report(warning(name, 'Its node has no etcd pod, so it is left to the operator', BY_MACHINES));
   if (due.length === 0 || intent === 'unreadable') return;
-  if (draft.report(...mayChangeMembers(draft.cluster), ...noAlarms(draft.cluster))) return;
+  if (draft.report(...mayChangeMembers(draft.cluster), ...alarmFindings(draft.cluster))) return;
 
   const message = 'This uses an unsupported override, and Red Hat expects a support case for it';
   draft.report(warning(null, message, 'Open one before you apply, and attach this plan.'));
   for (const row of due.filter(({ verdict }) => verdict === 'moved')) removeOld(draft, row);
-  const { survives, up } = tally(draft.cluster);
-  if (survives < 1) {
-    const cost = `While the override is set, the operator may restart one of the ${up} voters that are up, and the API is then away`;
-    draft.risk('downtime', null, cost, 'The procedure needs the override, so apply when a short pause is acceptable.');
-  }
   draft.add(setOverride, { host: null }, 'the operator rolls out nothing while a member is missing');
   for (const row of due) rejoin(draft, row);
   draft.add(restoreOverride, { host: null }, 'it turns the quorum guard off');
-};
+}
 
 function removeOld(draft: Draft, { name, member, detail }: HostRow): void {
   const holder = hostRows(draft.cluster, 'healthy').find((row) => row.record);
   const keep = snapshotsToKeep(draft.cluster);
-  if (holder && !draft.has(snapshotInPod))
+  if (holder && !draft.cluster.facts.snapshotSaved)
     draft.add(snapshotInPod, { ...onNode(holder), keep }, 'before a member is removed');
   draft.add(removeMember, { host: name, id: present(member, `member of ${name}`).id }, detail);
 }
@@ -67,22 +63,22 @@ function rejoin(draft: Draft, row: HostRow): void {
 }
 
 /** Removing a member for good goes with deleting its Machine, which is the operator's work. */
-export const refuseRemovals: Role['plan'] = (draft) => {
+export function refuseRemovals(draft: Draft): void {
   for (const { name, host, member, verdict } of draft.cluster.rows) {
     if (!member || (verdict !== 'retired' && verdict !== 'orphaned')) continue;
     const message = `${name} is ${verdict}, but on OpenShift 4 quorate removes only a member that has moved`;
     draft.report(blocker(host?.name ?? null, message, `${BY_MACHINES} If it is to stay, list it under [etcd].`));
   }
-};
+}
 
-export const replace: Role['plan'] = (draft) => {
+export function replace(draft: Draft): void {
   const { member } = draft.cluster.desired.vars;
   if (hostRows(draft.cluster, 'moved', 'new', 'joining').some(({ name }) => name === member)) return;
   const message = `On OpenShift 4, replace takes only a member whose node has changed address (-e member=HOST)`;
   draft.report(blocker(null, message, BY_MACHINES));
-};
+}
 
-export const finish: Role['plan'] = (draft) => {
+export function putOverrideBack(draft: Draft): void {
   const { intent } = detailsOf(draft.cluster.facts);
   if (intent === 'unreadable') {
     const message = `The annotation ${INTENT} of etcd/cluster is damaged, or was written by a newer quorate`;
@@ -94,9 +90,13 @@ export const finish: Role['plan'] = (draft) => {
       ),
     );
   } else if (intent) draft.add(restoreOverride, { host: null }, 'an earlier run has left it set');
-  draft.report(...quorumHeld(draft.cluster));
+}
+
+export function finish(draft: Draft): void {
+  putOverrideBack(draft);
+  draft.report(...quorumFindings(draft.cluster));
   for (const { name, detail, record } of hostRows(draft.cluster, 'unresponsive')) {
     const fix = `See its log: oc logs -n ${NAMESPACE} -c etcd etcd-${record?.name}`;
     draft.report(warning(name, `Its member does not serve: ${detail}`, fix));
   }
-};
+}

@@ -1,6 +1,7 @@
-import { voters } from '../../model/cluster/cluster.js';
+import { tally, voters } from '../../model/cluster/cluster.js';
 import { QuorateError } from '../../model/errors.js';
 import { type Facts, present } from '../../model/facts/facts.js';
+import { risk } from '../../model/plan.js';
 import { poll } from '../../remote/poll.js';
 import type { StepKind } from '../../steps/step.js';
 import { etcdOf } from '../../steps/support/members.js';
@@ -81,6 +82,14 @@ export const setOverride: StepKind<{ host: null }> = {
   kind: 'openshift-set-override',
   sign: '~',
   describe: () => `record the value of ${OVERRIDE}, and set it`,
+
+  risks(_, before) {
+    const { survives, up } = tally(before);
+    const cost = `While the override is set, the operator may restart one of the ${up} voters that are up, and the API is then away`;
+    const fix = 'The procedure needs the override, so apply when a short pause is acceptable.';
+    return survives < 1 ? [risk('downtime', null, cost, fix)] : [];
+  },
+
   simulate: (_, facts) => changeDetails(facts, { intent: { formatVersion: 1, kind: 'override' } }),
 
   async run(_, { before, fleet }) {

@@ -1,18 +1,25 @@
-import type { Draft } from '../../../roles/role.js';
 import { clientsWithinReach } from '../../model/checks/health.js';
+import { blueprintFor } from '../../model/cluster/blueprint.js';
 import { type Cluster, hostRows, managedRows } from '../../model/cluster/cluster.js';
-import { aliasesOf } from '../../model/cluster/match.js';
-import { isEtcdHost } from '../../model/cluster/membership.js';
-import type { DesiredHost } from '../../model/facts/desired.js';
-import { type HostFacts, hostFacts } from '../../model/facts/facts.js';
-import { hostOf } from '../../model/facts/urls.js';
+import { present } from '../../model/facts/facts.js';
 import { blocker, type Finding } from '../../model/plan.js';
-import { leafAt, memberParties, parties } from '../../model/tls/parties.js';
-import { issuers } from '../../model/tls/trust.js';
+import { caChange } from '../../model/tls/ca-change.js';
+import type { Need } from '../../model/tls/leaves.js';
+import { describeNeed, leafFault, leafProblem, needsOf } from '../../model/tls/leaves.js';
+import { clientParties, expectedMasters, leafAt, memberParties, parties } from '../../model/tls/parties.js';
+import { caName, inDate, issuers } from '../../model/tls/trust.js';
 import { listed, unique } from '../../model/words.js';
-import { newCaName } from '../certificates/issue.js';
+import type { CreateCa } from '../../steps/create-ca.js';
+import { createCa } from '../../steps/create-ca.js';
+import { storeCa } from '../../steps/store-ca.js';
+import { caDays, canSign, newCaName, renewDays } from '../certificates/issue.js';
+import type { Draft, Scope } from '../draft.js';
 import { record } from '../intents.js';
+import { joiners, outOfScope } from '../join/scope.js';
 import { ensureSnapshot } from '../snapshot.js';
+
+/** Why a CA is made, from which its risk follows. */
+type Grounds = Pick<CreateCa, 'asked' | 'needed'>;
 
 export function usesTls(cluster: Cluster): Finding[] {
   if (memberParties(cluster).some((party) => party.leaves.length > 0)) return [];
@@ -35,22 +42,12 @@ export function everyoneWithinReach(cluster: Cluster): Finding[] {
   return [...members, ...clientsWithinReach(cluster, () => true)];
 }
 
-/** Marks the CAs in use as outgoing. `etcd_trust`, `etcd_certificates` and `etcd_untrust` then carry the change out. */
-export function beginCaChange(draft: Draft, reason: string): void {
+/** Marks the CAs in use as outgoing, and makes the new one. */
+export function beginCaChange(draft: Draft, reason: string, grounds: Grounds): void {
   const { cluster } = draft;
   if (draft.report(...usesTls(cluster), ...everyoneWithinReach(cluster))) return;
-  const strangers = unmanagedClients(cluster);
-  if (strangers.length > 0) {
-    const message = `Clients at ${listed(strangers)} are connected to etcd but are not in the inventory; the new CA will lock them out`;
-    draft.risk(
-      'unmanaged-clients',
-      null,
-      message,
-      'List their hosts under [etcd_clients], or give them the new CA and certificates yourself.',
-    );
-  }
   ensureSnapshot(draft, 'before the CA is changed');
-  const ofClients = parties(cluster).flatMap(({ site, leaves }) =>
+  const ofClients = clientParties(cluster).flatMap(({ site, leaves }) =>
     leaves.flatMap((leaf) => leafAt(cluster.facts, site, leaf.cert)?.signedBy ?? []),
   );
   const outgoing = unique([...issuers(cluster), ...ofClients]).sort();
@@ -61,23 +58,7 @@ export function beginCaChange(draft: Draft, reason: string): void {
     managedRows(cluster).map((row) => row.name),
     reason,
   );
-}
-
-function unmanagedClients({ desired, facts, members }: Cluster): string[] {
-  const namesOf = (among: (host: DesiredHost, site: HostFacts) => unknown): string[] =>
-    desired.hosts.flatMap((host) => {
-      const site = hostFacts(facts, host.name);
-      return among(host, site) ? aliasesOf(host, site) : [];
-    });
-  // A member dials itself, and a host that was lost leaves its connections half open for minutes.
-  const known = [
-    ...namesOf((host, site) => isEtcdHost(host) || host.newMaster || site.clients.length > 0),
-    ...members.flatMap((member) => member.peerUrls.map(hostOf)),
-  ];
-  const unrecognised = namesOf((_, site) => site.unrecognisedClient);
-  return unique(facts.hosts.flatMap((site) => site.connected))
-    .filter((ip) => !known.includes(ip) || unrecognised.includes(ip))
-    .sort();
+  storeNewCa(draft, incoming, grounds);
 }
 
 /** The members that are to hold the key of a CA that quorate makes. */
@@ -91,4 +72,73 @@ export function caHosts(cluster: Cluster): string[] {
     cluster.desired.vars.etcd_ca_hosts?.filter(reachable) ??
     (members.length > 0 ? members : managedRows(cluster).map((row) => row.name))
   );
+}
+
+/** With `forRenewal`, every certificate is about to be renewed, due or not. */
+export function beginIfNoCaCanSign(draft: Draft, scope: Scope, forRenewal: boolean): void {
+  const { cluster } = draft;
+  if (caChange(cluster) || outOfScope(cluster, scope)) return;
+  const days = scope.onlyForJoins ? 0 : renewDays(cluster);
+  const needed: { host: string; need: Need }[] = [
+    ...[...parties(cluster), ...expectedMasters(cluster)].flatMap((party) =>
+      needsOf(cluster, party)
+        .filter((need) => forRenewal || leafProblem(cluster, party.site, need, days))
+        .map((need) => ({ host: party.site.name, need })),
+    ),
+    ...(forRenewal ? [] : joiners(cluster)).flatMap((row) =>
+      (blueprintFor(cluster, row)?.needs ?? [])
+        .filter((need) => !need.uses.includes('spare') && leafFault(cluster, row.site, need))
+        .map((need) => ({ host: row.name, need })),
+    ),
+  ].filter(({ need }) => !canSign(cluster, need));
+  if (needed.length === 0) return;
+
+  const expired = caHasExpired(cluster);
+  const keyFile = cluster.desired.vars.etcd_ca_key_file;
+  if (keyFile && !expired) {
+    const cas = listed(issuers(cluster).map((ca) => caName(cluster, ca)));
+    const fix = 'A CA of the same name may have another key. Name the right file, or unset it to plan a new CA.';
+    draft.report(blocker(null, `etcd_ca_key_file ${keyFile} is not the key of ${cas}, which the members use`, fix));
+    return;
+  }
+  const reason = expired ? 'the CA has expired' : 'certificates are needed, and the CA key is lost';
+  beginCaChange(draft, reason, { needed: unique(needed.map(({ host, need }) => `${host}: ${describeNeed(need)}`)) });
+}
+
+export function caHasExpired(cluster: Cluster): boolean {
+  return !issuers(cluster).some((ca) => inDate(cluster.facts, cluster.facts.certificates[ca]));
+}
+
+/** The key is safe on each of its hosts before anything trusts it. */
+export function storeNewCa(draft: Draft, commonName: string, grounds: Grounds = {}): string | undefined {
+  const hosts = caHosts(draft.cluster);
+  const [first] = hosts;
+  const reason = 'so that the loss of one host does not lose the key';
+  if (!first) {
+    draft.report(
+      blocker(null, 'No host that etcd_ca_hosts names is in the inventory and reachable', 'Correct etcd_ca_hosts.'),
+    );
+    return undefined;
+  }
+  if (!caChange(draft.cluster)?.incoming) {
+    draft.add(
+      createCa,
+      { host: first, commonName, days: caDays(draft.cluster), ...grounds },
+      'the CA is being replaced',
+    );
+  }
+  const ca = present(caChange(draft.cluster)?.incoming, 'new CA');
+  const holders = draft.cluster.facts.caKeys.filter((key) => key.ca === ca).map((key) => key.host);
+  if (holders.length === 0) {
+    draft.report(
+      blocker(
+        null,
+        `The key of the new CA ${commonName} is on no host in the inventory`,
+        'Bring back a host that has it, or set etcd_ca_key_file. Or call the change off: quorate apply abandon',
+      ),
+    );
+    return undefined;
+  }
+  for (const host of hosts.filter((each) => !holders.includes(each))) draft.add(storeCa, { host, ca }, reason);
+  return ca;
 }

@@ -1,16 +1,17 @@
 import { posix } from 'node:path';
-import type { Draft } from '../../../roles/role.js';
 import { type Cluster, managedRows } from '../../model/cluster/cluster.js';
 import { hostFacts, present } from '../../model/facts/facts.js';
 import { blocker } from '../../model/plan.js';
+import { CA_NAME_PREFIX } from '../../model/tls/ca-change.js';
 import { describeNeed, type Need, needsOf } from '../../model/tls/leaves.js';
 import { clientParty, memberParty, namesHost, type Party, sharedFiles } from '../../model/tls/parties.js';
 import { signerFor } from '../../model/tls/trust.js';
-import { renamedFile, unique } from '../../model/words.js';
+import { renamedFile, stamp, unique } from '../../model/words.js';
 import { copyFiles } from '../../steps/copy-files.js';
 import { editClient } from '../../steps/edit-client.js';
 import { editConfig } from '../../steps/edit-config.js';
 import { issueCertificates } from '../../steps/issue-certificates.js';
+import type { Draft } from '../draft.js';
 
 const CERT_DAYS = 1825;
 const CA_DAYS = 3650;
@@ -28,7 +29,7 @@ export function caDays(cluster: Cluster): number {
 
 /** A subject of its own, or a member that has missed a change of CA would log a baffling signature error. */
 export function newCaName(cluster: Cluster): string {
-  return `quorate-etcd-ca@${cluster.facts.now.replace(/[-:]/g, '')}`;
+  return CA_NAME_PREFIX + stamp(new Date(cluster.facts.now));
 }
 
 /** Never so many that a new certificate would be due at once. */

@@ -1,9 +1,10 @@
-import type { Draft } from '../../../roles/role.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
+import { caChange } from '../../model/tls/ca-change.js';
 import { certsIn, clientParty, ETCD, memberParty, type Party } from '../../model/tls/parties.js';
-import { caChange, issuers, trustedFor } from '../../model/tls/trust.js';
+import { issuers, trustedFor } from '../../model/tls/trust.js';
 import { unique } from '../../model/words.js';
 import { writeTrust } from '../../steps/write-trust.js';
+import type { Draft } from '../draft.js';
 import { current, unshare } from './issue.js';
 
 /** Changes the CAs in a party's trusted CA files, where they are not as asked. */

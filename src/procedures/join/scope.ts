@@ -1,12 +1,5 @@
-import { BOOLEAN } from '../../../roles/role.js';
 import { type Cluster, type HostRow, hostRows } from '../../model/cluster/cluster.js';
-
-/** Lets `scaleup` use a repairing role only for the sake of a join. */
-export interface ForJoins {
-  only_for_joins: boolean;
-}
-
-export const FOR_JOINS = { only_for_joins: BOOLEAN };
+import type { Scope } from '../draft.js';
 
 /** Wanted hosts that have yet to become voters. */
 export function joiners(cluster: Cluster): HostRow[] {
@@ -15,6 +8,6 @@ export function joiners(cluster: Cluster): HostRow[] {
   );
 }
 
-export function outOfScope(cluster: Cluster, vars: ForJoins): boolean {
-  return vars.only_for_joins && joiners(cluster).length === 0;
+export function outOfScope(cluster: Cluster, scope: Scope): boolean {
+  return scope.onlyForJoins === true && joiners(cluster).length === 0;
 }

@@ -1,15 +1,15 @@
 import { posix } from 'node:path';
-import type { Draft } from '../../../roles/role.js';
 import { binarySource } from '../../model/checks/joiner.js';
 import type { Blueprint } from '../../model/cluster/blueprint.js';
 import { type Cluster, type HostRow, managedRows } from '../../model/cluster/cluster.js';
 import type { PkiFile } from '../../model/facts/facts.js';
 import { STATE_DIR } from '../../model/facts/intent.js';
-import { dataDirOf, peerUrlsOf, trustFilesOf } from '../../model/facts/settings.js';
+import { dataDirOf, forcesNewCluster, peerUrlsOf, trustFilesOf } from '../../model/facts/settings.js';
 import { warning } from '../../model/plan.js';
+import { caChange } from '../../model/tls/ca-change.js';
 import { leafProblem } from '../../model/tls/leaves.js';
 import { certsIn, ETCD, keyBeside, memberParty, sharedFiles } from '../../model/tls/parties.js';
-import { caChange, issuers } from '../../model/tls/trust.js';
+import { issuers } from '../../model/tls/trust.js';
 import { unique } from '../../model/words.js';
 import { copyBinaries } from '../../steps/copy-binaries.js';
 import { copyFiles } from '../../steps/copy-files.js';
@@ -17,7 +17,9 @@ import { prepareHost } from '../../steps/prepare-host.js';
 import { storeCa } from '../../steps/store-ca.js';
 import { writeConfig } from '../../steps/write-config.js';
 import { canSign, issue, renewDays } from '../certificates/issue.js';
-import { clearHost } from '../remove/remove.js';
+import type { Draft } from '../draft.js';
+import { clearOn } from '../intents.js';
+import { clearHost } from '../remove/clear-host.js';
 import { initialCluster } from './initial-cluster.js';
 
 /** Everything that a joiner needs before it is added, so that nothing can fail in between but its start. */
@@ -28,6 +30,11 @@ export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean
   const from = template.name;
   const reason = row.verdict === 'new' ? 'it is wanted, and not a member' : row.detail;
   clearHost(draft, host, reason);
+  // With this cluster's data on the host, the intent of a rebuild there would read as one that has got that far.
+  for (const { holder, intent, standing } of draft.cluster.held) {
+    if (holder === host && intent.kind === 'rebuild' && standing === 'leftover')
+      clearOn(draft, intent, [host], 'it is a leftover, and the host is to join this cluster');
+  }
 
   const files = [
     ...layout.files.map((file) => file.path),
@@ -71,7 +78,7 @@ export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean
     ...blueprint.changes,
     'initial-cluster': initialCluster(cluster.members, blueprint.name, peerUrlsOf(settings)),
     'initial-cluster-state': 'existing',
-    ...(settings['force-new-cluster'] === 'true' && { 'force-new-cluster': 'false' }),
+    ...(forcesNewCluster(settings) && { 'force-new-cluster': 'false' }),
   };
   draft.add(writeConfig, { host, from, renames: blueprint.renames, changes }, reason);
   if (!row.host.vars.etcd_member_name && ![host, site.hostname].some((name) => name?.startsWith(blueprint.name))) {

@@ -1,58 +1,44 @@
-import type { Draft } from '../../../roles/role.js';
-import { type Cluster, type HostRow, hostRows, tally, voters } from '../../model/cluster/cluster.js';
-import { isEtcdHost } from '../../model/cluster/membership.js';
+import { damagedNotes } from '../../model/checks/verdicts.js';
+import type { Cluster } from '../../model/cluster/cluster.js';
+import { hostRows } from '../../model/cluster/cluster.js';
+import { isArmed } from '../../model/cluster/data.js';
+import { intents } from '../../model/cluster/intents.js';
+import { isOurEtcd } from '../../model/cluster/ownership.js';
+import { isEtcdHost } from '../../model/facts/desired.js';
 import { hostFacts } from '../../model/facts/facts.js';
-import { sameUrls } from '../../model/facts/urls.js';
-import { blocker, type Finding } from '../../model/plan.js';
-import { count, listed } from '../../model/words.js';
+import type { Finding } from '../../model/plan.js';
+import { blocker } from '../../model/plan.js';
 import { fenceMember } from '../../steps/fence-member.js';
-import { clearHost } from '../remove/remove.js';
+import type { Draft } from '../draft.js';
+import { clearHost } from '../remove/clear-host.js';
+import { stopAndClear } from '../temporary-voter/index.js';
 
-/** The most advanced first. A member that answers knows its log; of one that does not, the database tells. */
-export function byProgress<R extends HostRow>(rows: R[]): R[] {
-  const index = ({ answer, site }: HostRow): number => answer?.raftIndex ?? site.appliedIndex ?? 0;
-  return [...rows].sort((a, b) => index(b) - index(a));
-}
-
-/** Hosts whose etcd is not ours to stop, or cannot be stopped. */
+/** Wanted hosts whose etcd is not ours to stop, or cannot be stopped. */
 export function notOursToFence(cluster: Cluster): Finding[] {
-  const strangers = hostRows(cluster).filter(({ verdict, site }) => verdict === 'foreign' || site.unrecognised);
+  if (cluster.conflicts.length > 0) return cluster.conflicts;
+  const strangers = hostRows(cluster).filter(
+    ({ host, foreign, site }) => (foreign && host.wanted) || (site.unrecognised && !foreign),
+  );
   const fix = (host: string): string =>
     `Stop etcd on ${host} and move its data away, or take the host out of the inventory.`;
-  return [...cluster.conflicts, ...strangers.map(({ name, detail }) => blocker(name, `It ${detail}`, fix(name)))];
-}
-
-/** Old voters that stay as they are can come back, and with a majority they take writes. */
-export function riskUnfenced(draft: Draft): void {
-  const { cluster } = draft;
-  const beyond = voters(cluster)
-    .filter(({ site, verdict }) => verdict !== 'temporary' && (!site || site.unreachable))
-    .map((row) => row.name);
-  // With no list to be had, the configs may still name members that the inventory does not.
-  const configured = cluster.listed
-    ? []
-    : hostRows(cluster).flatMap(({ site }) => site.etcd?.settings['initial-cluster']?.split(',') ?? []);
-  const unknown = [...new Set(configured)]
-    .map((entry) => entry.split('='))
-    .filter(
-      ([name, url = '']) => !cluster.members.some((member) => member.name === name || sameUrls(member.peerUrls, [url])),
-    )
-    .filter(([name]) => !hostRows(cluster).some((row) => row.name === name || row.site.etcd?.settings.name === name))
-    .map(([name = '']) => name);
-  const old = [...beyond, ...unknown];
-  const total = tally(cluster).voters + unknown.length;
-  if (old.length * 2 <= total) return;
-  const message = `${listed(old)} cannot be fenced. As ${old.length} of ${count(total, 'voter')} they would form a second cluster, and take writes, if they came back`;
-  draft.risk('unfenced', null, message, 'Make sure that they stay off, or that etcd cannot start on them.');
+  return [
+    ...damagedNotes(cluster),
+    ...strangers.map(({ name, detail, site }) => blocker(name, `It ${site.unrecognised ?? detail}`, fix(name))),
+  ];
 }
 
 /** Stops every old member that can be reached, and then sets its data aside, except that of `keep`. */
 export function fenceAll(draft: Draft, reason: string, keep?: string): void {
-  const hosts = draft.cluster.desired.hosts.filter(isEtcdHost).map((host) => host.name);
+  const ours = hostRows(draft.cluster).filter(({ name }) => isOurEtcd(draft.cluster, name));
+  // A host that has left the cluster has no row, but may still hold its data.
+  const departed = draft.cluster.desired.hosts.filter(
+    (host) => isEtcdHost(host) && !hostRows(draft.cluster).some((row) => row.host === host),
+  );
+  const hosts = [...ours, ...departed].map(({ name }) => name).sort();
   // The seed goes last, so that it misses no write that the others could still commit.
   for (const host of [...hosts].sort((a, b) => Number(a === keep) - Number(b === keep))) {
-    const { etcd } = hostFacts(draft.cluster.facts, host);
-    if (etcd?.running || etcd?.enabled) draft.add(fenceMember, { host }, reason);
+    if (isArmed(hostFacts(draft.cluster.facts, host))) draft.add(fenceMember, { host }, reason);
   }
+  for (const intent of intents(draft.cluster, 'temporary-voter')) stopAndClear(draft, intent, reason);
   for (const host of hosts) if (host !== keep) clearHost(draft, host, reason);
 }

@@ -1,11 +1,19 @@
-import type { Draft } from '../../../roles/role.js';
 import { roomForMember, takenPorts } from '../../model/checks/joiner.js';
 import { freshAddress, hasAddress } from '../../model/cluster/address.js';
 import { type Cluster, type HostRow, hostRows } from '../../model/cluster/cluster.js';
 import { usableName } from '../../model/cluster/member-name.js';
 import type { Settings } from '../../model/facts/facts.js';
 import { BINARY_PATHS, FRESH_DATA_DIR, FRESH_PKI, FRESH_TLS } from '../../model/facts/fresh-layout.js';
-import { clientUrlsOf, dataDirOf, type Leaf, leavesOf, listenersOf, trustFilesOf } from '../../model/facts/settings.js';
+import {
+  CLIENT_PORT,
+  clientUrlsOf,
+  dataDirOf,
+  type Leaf,
+  leavesOf,
+  listenersOf,
+  PEER_PORT,
+  trustFilesOf,
+} from '../../model/facts/settings.js';
 import { canonicalHost, formatUrl, hostOf } from '../../model/facts/urls.js';
 import { blocker } from '../../model/plan.js';
 import { altNames, needsFrom } from '../../model/tls/leaves.js';
@@ -19,19 +27,26 @@ import { writeLayout } from '../../steps/write-layout.js';
 import { writeTrust } from '../../steps/write-trust.js';
 import { usableArchive } from '../archive.js';
 import { caDays, certDays, newCaName } from '../certificates/issue.js';
-import { clearHost } from '../remove/remove.js';
+import type { Draft } from '../draft.js';
+import { clearHost } from '../remove/clear-host.js';
 
 /** For etcdctl. It is also what etcd would take for root, if authentication is turned on. */
 const ADMIN: Leaf = { use: 'spare', cert: `${FRESH_PKI}/root.crt`, key: `${FRESH_PKI}/root.key` };
+
+/** The hosts in [etcd] say which cluster is meant, so a seed among them leaves a later run in no doubt. */
+export function establishedFirst<R extends HostRow>(rows: R[]): R[] {
+  return [...rows].sort((a, b) => Number(b.host.established) - Number(a.host.established));
+}
 
 function binaryOn({ site }: HostRow): string | undefined {
   return BINARY_PATHS.find((path) => site.programs[path]);
 }
 
 /** Prepares the first member of a cluster that has no installer's layout to follow, with a new CA. Gives its host. */
-export function stageFreshMember(draft: Draft, rows: HostRow[]): string | undefined {
+export function stageFreshMember(draft: Draft, rows: HostRow[], asksForCa: boolean): string | undefined {
   const { cluster } = draft;
-  const row = rows.find(binaryOn) ?? rows[0];
+  const candidates = establishedFirst(rows);
+  const row = candidates.find(binaryOn) ?? candidates[0];
   if (!row) return undefined;
   const host = row.name;
   const reason = 'it is to be the first member';
@@ -63,7 +78,7 @@ export function stageFreshMember(draft: Draft, rows: HostRow[]): string | undefi
     .map((each) => each.name)
     .filter((name) => cluster.desired.vars.etcd_ca_hosts?.includes(name) ?? true);
   const [first = host, ...others] = holders;
-  draft.add(createCa, { host: first, commonName, days: caDays(cluster) }, 'a new cluster needs a CA');
+  draft.add(createCa, { host: first, commonName, days: caDays(cluster), asked: asksForCa }, 'a new cluster needs a CA');
   for (const holder of others)
     draft.add(storeCa, { host: holder, ca }, 'so that the loss of one host does not lose the key');
   const stale = trustFilesOf(settings).flatMap((path) => site.pki[path]?.certs ?? []);
@@ -97,8 +112,9 @@ function settingsFor(cluster: Cluster, { name, host, site }: HostRow): Settings 
   );
   const address = freshAddress(host, site, neighbours) ?? name;
   const forClients = canonicalHost(vars.etcd_client_ip ?? address);
-  const peer = (at: string): string => formatUrl({ scheme: 'https', host: at, port: vars.etcd_peer_port ?? 2380 });
-  const client = (at: string): string => formatUrl({ scheme: 'https', host: at, port: vars.etcd_client_port ?? 2379 });
+  const peer = (at: string): string => formatUrl({ scheme: 'https', host: at, port: vars.etcd_peer_port ?? PEER_PORT });
+  const client = (at: string): string =>
+    formatUrl({ scheme: 'https', host: at, port: vars.etcd_client_port ?? CLIENT_PORT });
   const member = vars.etcd_member_name ?? name;
   return {
     name: member,

@@ -1,26 +1,14 @@
-import type { Draft, Use } from '../../../roles/role.js';
 import { mayChangeMembers } from '../../model/checks/health.js';
-import {
-  byCost,
-  type Cluster,
-  type HostRow,
-  hostRows,
-  managedRows,
-  type Row,
-  rowOf,
-  voters,
-} from '../../model/cluster/cluster.js';
-import { QuorateError } from '../../model/errors.js';
-import { hostFacts } from '../../model/facts/facts.js';
+import { byCost, type Cluster, hostRows, managedRows, type Row, rowOf, voters } from '../../model/cluster/cluster.js';
 import { blocker, type Finding, warning } from '../../model/plan.js';
 import { issuers } from '../../model/tls/trust.js';
 import { count, listed } from '../../model/words.js';
 import { removeMember } from '../../steps/remove-member.js';
-import { setAsideData } from '../../steps/set-aside-data.js';
-import { stopMember } from '../../steps/stop-member.js';
 import { storeCa } from '../../steps/store-ca.js';
-import { type ForJoins, outOfScope } from '../join/scope.js';
+import type { Draft, Scope } from '../draft.js';
+import { outOfScope } from '../join/scope.js';
 import { ensureSnapshot } from '../snapshot.js';
+import { stopIfArmed } from './clear-host.js';
 
 /** Takes a member out of the list, after a snapshot. False if that is refused. */
 export function removeFromCluster(draft: Draft, row: Row, reason: string): boolean {
@@ -56,56 +44,18 @@ export interface Exit {
   retire(draft: Draft, host: string): void;
 }
 
-export interface RemoveDeadVars extends ForJoins {
-  rejoining: boolean;
-}
-
-export function removeDead(draft: Draft, { vars, hosts }: Use<RemoveDeadVars>, exit: Exit): void {
-  if (outOfScope(draft.cluster, vars)) return;
-  for (const row of draft.cluster.rows.filter((each) => each.dead && (!each.host || hosts.includes(each.name)))) {
+/** Removes dead members. With `rejoining`, also those whose hosts are wanted, and so must join again. */
+export function removeDead(draft: Draft, scope: Scope, rejoining: boolean, exit: Exit): void {
+  if (outOfScope(draft.cluster, scope)) return;
+  for (const row of draft.cluster.rows.filter((each) => each.dead && (!each.host || scope.hosts.includes(each.name)))) {
     if (row.verdict === 'retired') exit.retire(draft, row.name);
-    else if (row.verdict === 'wiped' && vars.rejoining) exit.remove(draft, row, row.detail);
-    else if (row.verdict === 'orphaned' && exit.remove(draft, row, row.detail)) riskOfOrphan(draft, row);
+    else if (row.verdict === 'orphaned' || (row.verdict === 'wiped' && rejoining)) exit.remove(draft, row, row.detail);
   }
 }
 
 export function retiredInOrder(draft: Draft, hosts: string[]): string[] {
   const retired = hostRows(draft.cluster, 'retired').map((row) => row.name);
   return retired.filter((host) => hosts.includes(host)).sort(byCost(draft.cluster));
-}
-
-/** The host that `-e member=HOST` names. */
-export function rowToReplace(cluster: Cluster): HostRow {
-  const wanted = hostRows(cluster).filter((row) => row.host.wanted);
-  const { member } = cluster.desired.vars;
-  const row = wanted.find(({ name }) => name === member);
-  if (row) return row;
-  throw new QuorateError(
-    member ? `${member} is not in [etcd] or [new_etcd]` : 'replace needs to know which member',
-    `Pass -e member=HOST, with one of ${wanted.map(({ name }) => name).join(', ')}.`,
-  );
-}
-
-function riskOfOrphan(draft: Draft, row: Row): void {
-  const message = `Member ${row.name} (${row.member?.id}) is dead, and the inventory no longer mentions it`;
-  const fix = 'If it is gone for good, list it under [retired_etcd]; if not, put it back under [etcd].';
-  draft.risk('remove', null, message, fix);
-}
-
-/** A removed member exits, but its unit would start it again at the next boot. */
-export function stopIfArmed(draft: Draft, host: string, reason: string): void {
-  const { etcd } = hostFacts(draft.cluster.facts, host);
-  if (etcd?.running || etcd?.enabled) draft.add(stopMember, { host }, reason);
-}
-
-/** Stops the host's etcd, and renames its data aside. */
-export function clearHost(draft: Draft, host: string, reason: string): void {
-  stopIfArmed(draft, host, reason);
-  const { disks } = hostFacts(draft.cluster.facts, host);
-  const dirs = Object.keys(disks)
-    .filter((dir) => disks[dir]?.used)
-    .sort();
-  if (dirs.length > 0) draft.add(setAsideData, { host, dirs }, reason);
 }
 
 /** Removes, stops and disables the member of a host in `retired_etcd` or `broken_etcd`. */
@@ -117,6 +67,17 @@ export function retire(draft: Draft, host: string): void {
   if (row.site.unreachable) {
     const fix = `If ${host} comes back, run quorate again with it still listed, or stop and disable etcd there.`;
     draft.report(warning(host, 'It cannot be reached, so its etcd is not stopped and disabled', fix));
+  }
+}
+
+/** Retires those that are down first, and the leader last. */
+export function retireHosts(draft: Draft, { hosts }: Scope): void {
+  const rows = hostRows(draft.cluster).filter((row) => hosts.includes(row.name));
+  // A list from the disks may be old, and the member removed already.
+  for (const name of draft.cluster.listed ? retiredInOrder(draft, hosts) : []) retire(draft, name);
+  for (const { name } of rows.filter((row) => row.host.broken && !row.host.wanted && row.verdict === 'healthy')) {
+    const fix = 'To remove it all the same, list it under [retired_etcd].';
+    draft.report(warning(name, 'It is in broken_etcd, but is healthy, so it stays', fix));
   }
 }
 

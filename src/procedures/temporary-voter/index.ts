@@ -1,25 +1,44 @@
-import type { Draft } from '../../../roles/role.js';
 import { roomForMember, takenPorts } from '../../model/checks/joiner.js';
 import { type Cluster, type HostRow, managedRows, tally, voters } from '../../model/cluster/cluster.js';
-import { hostFacts } from '../../model/facts/facts.js';
-import { intents, STATE_DIR } from '../../model/facts/intent.js';
+import { intents } from '../../model/cluster/intents.js';
+import type { IntentOf } from '../../model/facts/intent.js';
+import { STATE_DIR } from '../../model/facts/intent.js';
 import { TEMPORARY_NAME, temporaryPorts } from '../../model/facts/temporary.js';
 import { formatUrl, hostPort, isSpecific, parseUrl, type Url } from '../../model/facts/urls.js';
 import { blocker, type Finding } from '../../model/plan.js';
-import { caChange } from '../../model/tls/trust.js';
+import { caChange } from '../../model/tls/ca-change.js';
 import { unique } from '../../model/words.js';
 import { startTemporaryVoter } from '../../steps/start-temporary-voter.js';
 import { stopTemporaryVoter } from '../../steps/stop-temporary-voter.js';
+import type { Draft } from '../draft.js';
 import { clear, record } from '../intents.js';
 import { initialCluster } from '../join/initial-cluster.js';
+import type { Procedure } from '../procedure.js';
 import { removeFromCluster } from '../remove/remove.js';
+
+/** A third voter that runs beside one of two, for as long as they take turns to restart. */
+export const temporaryVoter: Procedure<IntentOf<'temporary-voter'>> = {
+  kind: 'temporary-voter',
+  fields: () => ({ host: 'text', peerUrl: 'text' }),
+  title: ({ host }) => `a temporary voter on ${host}`,
+  finish: (draft) => removeTemporaryVoter(draft, 'its work is done'),
+
+  abandon(draft) {
+    if (!draft.cluster.quorum || !draft.cluster.listed) {
+      const message = 'The temporary voter cannot be removed, as that takes quorum';
+      return { message, fix: 'Go on, which brings quorum back and then removes it: quorate apply' };
+    }
+    removeTemporaryVoter(draft, 'the work is called off');
+    return undefined;
+  },
+};
 
 /** Two voters cannot restart without losing quorum, but three can. */
 export function addTemporaryVoterIfNeeded(draft: Draft, restarting: string): void {
   removeHalfMadeTemporaryVoter(draft);
   const { cluster } = draft;
   const { voters: total, up } = tally(cluster);
-  const asked = cluster.desired.vars.etcd_temporary_voter && intents(cluster.facts, 'temporary-voter').length === 0;
+  const asked = cluster.desired.vars.etcd_temporary_voter && intents(cluster, 'temporary-voter').length === 0;
   if (!asked || !cluster.quorum || total !== 2 || up !== 2 || tally(cluster, restarting).up === 2) return;
   const candidates = managedRows(cluster)
     .filter((row) => row.up && !row.member.learner)
@@ -78,16 +97,19 @@ export function removeHalfMadeTemporaryVoter(draft: Draft): void {
 }
 
 export function removeTemporaryVoter(draft: Draft, reason: string): void {
-  for (const intent of intents(draft.cluster.facts, 'temporary-voter')) {
+  for (const intent of intents(draft.cluster, 'temporary-voter')) {
     const row = draft.cluster.rows.find((each) => each.member?.peerUrls.includes(intent.peerUrl));
-    // Before one is started, the live guard has compared a presumed list with the real one.
-    const listed = draft.cluster.listed || draft.has(startTemporaryVoter);
-    if (!listed || (row && !removeFromCluster(draft, row, reason))) continue;
-    const known = draft.cluster.desired.hosts.some((host) => host.name === intent.host);
-    if (known && hostFacts(draft.cluster.facts, intent.host).unreachable) continue;
-    if (known) draft.add(stopTemporaryVoter, { host: intent.host }, reason);
-    clear(draft, intent, reason);
+    if (!draft.cluster.listed || (row && !removeFromCluster(draft, row, reason))) continue;
+    stopAndClear(draft, intent, reason);
   }
+}
+
+/** On a host that cannot be reached, the intent stays until a later run can stop the voter's unit. */
+export function stopAndClear(draft: Draft, intent: IntentOf<'temporary-voter'>, reason: string): void {
+  const site = draft.cluster.facts.hosts.find(({ name }) => name === intent.host);
+  if (site?.unreachable) return;
+  if (site) draft.add(stopTemporaryVoter, { host: intent.host }, reason);
+  clear(draft, intent, reason);
 }
 
 /** While it runs, its host holds two votes, so it goes as soon as three others are up. */

@@ -1,5 +1,5 @@
 import type { Cluster, Row } from '../../model/cluster/cluster.js';
-import { isPending } from '../../model/cluster/membership.js';
+import { isPending } from '../../model/cluster/data.js';
 import { messageOf } from '../../model/errors.js';
 import type { Installation } from '../../model/facts/facts.js';
 import { dataDirOf } from '../../model/facts/settings.js';

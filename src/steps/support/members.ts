@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { accessTo } from '../../model/cluster/access.js';
 import { type Cluster, type MemberRow, type Row, voters } from '../../model/cluster/cluster.js';
-import { isPending } from '../../model/cluster/membership.js';
+import { isPending } from '../../model/cluster/data.js';
 import { messageOf, QuorateError } from '../../model/errors.js';
 import { type Member, present } from '../../model/facts/facts.js';
 import { sameUrls } from '../../model/facts/urls.js';
@@ -16,6 +16,9 @@ import type { Live } from '../step.js';
 const CHANGE_MS = 20_000;
 /** Asking before then would only load the members. A little under five seconds, as a start is noted late. */
 const UNSEEN_MS = 4700;
+/** Long enough for an election, or for a change to reach every member. */
+const SETTLE_MS = 6000;
+/** What etcd says when it refuses a change only for the moment. */
 const PASSING =
   /unhealthy cluster|in sync with leader|member not found|already exist|leader|timed out|not enough started/;
 
@@ -87,6 +90,13 @@ export async function difference(fleet: Fleet, cluster: Cluster): Promise<string
     rows.map((row) => check(row).catch((error) => `${row.name} is down: ${messageOf(error)}`)),
   );
   return complaints.find(Boolean);
+}
+
+/** A step was checked against the model, so it is safe only while the cluster is as the model has it. */
+export async function expectAsPlanned(fleet: Fleet, cluster: Cluster): Promise<void> {
+  const changed = await poll(SETTLE_MS, () => difference(fleet, cluster));
+  if (changed)
+    throw new QuorateError(`Stopped before it, as the cluster is no longer as planned: ${changed}`, LOOK_AGAIN);
 }
 
 /** Sends a change to the leader until the list shows it. A reply proves nothing, and a lost one disproves nothing. */

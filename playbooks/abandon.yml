@@ -1,0 +1,3 @@
+name: Call off the work that an earlier run left unfinished
+roles:
+  - etcd_abandon

@@ -1,0 +1,131 @@
+// Which cluster the inventory is about.
+import type { Desired, DesiredHost } from '../facts/desired.js';
+import { isEtcdHost } from '../facts/desired.js';
+import type { Facts } from '../facts/facts.js';
+import { hostFacts } from '../facts/facts.js';
+import type { IntentOf } from '../facts/intent.js';
+import { clusterNamedBy } from '../facts/intent.js';
+import { initialMembers } from '../facts/settings.js';
+import { hostOf } from '../facts/urls.js';
+import { memo } from '../memo.js';
+import type { Finding } from '../plan.js';
+import { blocker } from '../plan.js';
+import { listed } from '../words.js';
+import { aliasesOf } from './aliases.js';
+import { dataOf, isPackageDefault, isPending } from './data.js';
+
+export interface Identity {
+  id?: string;
+  /** Reasons to doubt it. No verdict's advice can be trusted until they are gone. */
+  conflicts: Finding[];
+  /** Hosts whose etcd is a package's empty default, and not this cluster even if it has the same ID. */
+  packageDefaults: string[];
+}
+
+interface Held {
+  id: string;
+  hosts: DesiredHost[];
+}
+
+export function identify(desired: Desired, facts: Facts): Identity {
+  const etcdHosts = desired.hosts.filter(isEtcdHost);
+  const established = etcdHosts.filter((host) => host.established);
+  const defaults = etcdHosts.filter((host) => isPackageDefault(facts, hostFacts(facts, host.name)));
+  const withData = etcdHosts.filter((host) => !defaults.includes(host));
+  const held = clustersOn(facts, withData);
+  const rebuilds = rebuildsOfInventory(desired, facts);
+
+  // A package's default is the cluster only where it is all that [etcd] has, and no other host has real data under its ID.
+  const [onlyDefault] = clustersOn(facts, established.length === 1 ? defaults.filter((host) => host.established) : []);
+  const adoptable = onlyDefault && !held.some(({ id }) => id === onlyDefault.id) ? [onlyDefault] : [];
+  const inEtcd = clustersOn(
+    facts,
+    withData.filter((host) => host.established),
+  );
+  const tied = inEtcd.length > 0 ? inEtcd : held.filter((cluster) => isTied(facts, established, rebuilds, cluster));
+  const found = tied.length > 0 || held.length > 0 ? tied : adoptable;
+  const outcome = (id: string | undefined, ...conflicts: Finding[]): Identity => {
+    const adopted = adoptable.find((cluster) => cluster.id === id)?.hosts;
+    return { id, conflicts, packageDefaults: defaults.filter((host) => !adopted?.includes(host)).map(nameOf) };
+  };
+
+  const pinned = desired.vars.etcd_cluster_id;
+  if (pinned) {
+    if (found.length === 0 || [...held, ...adoptable].some(({ id }) => id === pinned)) return outcome(pinned);
+    // A restored cluster has an ID of its own, whatever was pinned before.
+    const successor = found.find((cluster) => isPending(cluster.id) || succeeds(pinned, rebuilds, cluster));
+    if (successor) return outcome(successor.id);
+    const fix = 'Check that this is the right inventory, then correct etcd_cluster_id.';
+    return outcome(pinned, blocker(null, `No host holds cluster ${pinned}; found ${described(found)}`, fix));
+  }
+  if (found.length > 1) {
+    const fix = 'Set etcd_cluster_id to the one that is meant, and take the hosts of the other out of the inventory.';
+    return outcome(found[0]?.id, blocker(null, `The hosts hold more than one cluster: ${described(found)}`, fix));
+  }
+  // While a host in [etcd] cannot be seen, or a rebuild has emptied them all, what other hosts hold may be any cluster.
+  const blind = established.some((host) => hostFacts(facts, host.name).unreachable);
+  const [stranger] = held;
+  if (found.length === 1 || !stranger || blind || rebuilds.length > 0) return outcome(found[0]?.id);
+  const message = `No host in [etcd] holds a cluster with data, and nothing ties them to cluster ${described([stranger])}`;
+  const fix = `If that is the cluster you mean, add -e etcd_cluster_id=${stranger.id}. If not, take its hosts out of the inventory.`;
+  return outcome(stranger.id, blocker(null, message, fix));
+}
+
+/** The rebuild intents that may be about this inventory. One on a host that only joins may be from any other. */
+export function rebuildsOfInventory(desired: Desired, facts: Facts): IntentOf<'rebuild'>[] {
+  const established = desired.hosts.filter((host) => host.established).map(nameOf);
+  const begunHere = ({ host, hosts = [] }: IntentOf<'rebuild'>): boolean =>
+    established.length === 0 || [host, ...hosts].some((name) => established.includes(name));
+  return desired.hosts
+    .filter((host) => host.wanted)
+    .flatMap(({ name }) =>
+      hostFacts(facts, name).intents.flatMap((intent) =>
+        intent.kind === 'rebuild' && intent.host === name && begunHere(intent) ? [intent] : [],
+      ),
+    );
+}
+
+/** The clusters that these hosts hold, the one with the most hosts first. */
+function clustersOn(facts: Facts, hosts: DesiredHost[]): Held[] {
+  const byId = new Map<string, Held>();
+  for (const host of hosts) {
+    const id = dataOf(facts, hostFacts(facts, host.name))?.clusterId;
+    if (id) memo(byId, id, () => ({ id, hosts: [] })).hosts.push(host);
+  }
+  return [...byId.values()].sort((a, b) => b.hosts.length - a.hosts.length);
+}
+
+/** A group in the inventory proves nothing: hosts are reused. The cluster itself must name a host in [etcd]. */
+function isTied(facts: Facts, established: DesiredHost[], rebuilds: IntentOf<'rebuild'>[], cluster: Held): boolean {
+  const seeded = (intent: IntentOf<'rebuild'>): boolean => cluster.hosts.some(({ name }) => name === intent.host);
+  if (established.length === 0 || rebuilds.some((each) => seeded(each) || clusterNamedBy(each) === cluster.id))
+    return true;
+  const named = cluster.hosts.flatMap(({ name }) => {
+    const site = hostFacts(facts, name);
+    const answer = facts.answers.find((each) => each.host === name);
+    const members = answer?.members ?? dataOf(facts, site)?.stored?.members ?? [];
+    return [
+      ...members.flatMap((member) => [member.name, ...member.peerUrls.map(hostOf)]),
+      // A config names the members of the day it was written, even one that an interrupted run has since removed.
+      ...initialMembers(site.etcd?.settings ?? {}).flatMap((entry) => [entry.name, hostOf(entry.url)]),
+    ];
+  });
+  return established.some((host) => aliasesOf(host, hostFacts(facts, host.name)).some((name) => named.includes(name)));
+}
+
+function succeeds(pinned: string, rebuilds: IntentOf<'rebuild'>[], cluster: Held): boolean {
+  return rebuilds.some(
+    (intent) =>
+      intent.job !== 'recover-quorum' &&
+      (clusterNamedBy(intent) ?? pinned) === pinned &&
+      cluster.hosts.some(({ name }) => name === intent.host),
+  );
+}
+
+function nameOf({ name }: DesiredHost): string {
+  return name;
+}
+
+function described(clusters: Held[]): string {
+  return clusters.map(({ id, hosts }) => `${id} on ${listed(hosts.map(nameOf))}`).join('; ');
+}

@@ -1,0 +1,47 @@
+import { leftUnwell, quorumFindings } from '../../model/checks/health.js';
+import type { Cluster } from '../../model/cluster/cluster.js';
+import { tally } from '../../model/cluster/cluster.js';
+import type { Finding } from '../../model/plan.js';
+import { asWarning } from '../../model/plan.js';
+import { caChange } from '../../model/tls/ca-change.js';
+import { abandonWork } from '../../procedures/abandon.js';
+import { disarmForDeparted } from '../../procedures/alarms.js';
+import { joinHosts } from '../../procedures/join/join.js';
+import { removeDead, removeFromCluster, retire, retireHosts } from '../../procedures/remove/remove.js';
+import { removeForReplacement } from '../../procedures/remove/replace.js';
+import { clearFinishedMoves } from '../../procedures/repair/move.js';
+import { repairMembers } from '../../procedures/repair/repair.js';
+import { clearLeftovers } from '../../procedures/standing.js';
+import { removeTemporaryVoter } from '../../procedures/temporary-voter/index.js';
+import type { Owner } from '../owner.js';
+
+/** No controller stands between quorate and the members: it edits their files, and calls etcd's API itself. */
+export const direct: Owner = {
+  name: 'quorate',
+  steps: [],
+  repair: repairMembers,
+  join: joinHosts,
+  removeDead: (draft, scope, rejoining) => removeDead(draft, scope, rejoining, { remove: removeFromCluster, retire }),
+  replace: removeForReplacement,
+  retire: retireHosts,
+  abandon: abandonWork,
+
+  finish(draft) {
+    if (draft.report(...quorumAtTheEnd(draft.cluster), ...leftUnwell(draft.cluster))) return;
+    disarmForDeparted(draft);
+    // A change of CA that is still open has more restarts to come.
+    if (!caChange(draft.cluster)) removeTemporaryVoter(draft, 'its work is done');
+    clearFinishedMoves(draft);
+    clearLeftovers(draft);
+  },
+};
+
+/** An old database may list members that are long gone. Starting the others does no harm, and shows whether it does. */
+function quorumAtTheEnd(cluster: Cluster): Finding[] {
+  const started = cluster.answers.some((answer) => answer.presumed);
+  const strangers = cluster.rows.filter((row) => row.verdict === 'unlisted');
+  const enoughWithoutThem = tally(cluster).up * 2 > tally(cluster).voters - strangers.length;
+  return quorumFindings(cluster).map((finding) =>
+    started && enoughWithoutThem && strangers.length > 0 ? asWarning(finding) : finding,
+  );
+}

@@ -1,0 +1,58 @@
+import type { Cluster } from '../../model/cluster/cluster.js';
+import type { IntentOf } from '../../model/facts/intent.js';
+import { caChange, casOnFile } from '../../model/tls/ca-change.js';
+import { parties } from '../../model/tls/parties.js';
+import { listed } from '../../model/words.js';
+import { renewDueCertificates } from '../certificates/leaves.js';
+import { configureClients } from '../clients.js';
+import type { Draft } from '../draft.js';
+import { everywhere } from '../draft.js';
+import { clear } from '../intents.js';
+import type { Procedure } from '../procedure.js';
+import { repairMembers } from '../repair/repair.js';
+import { everyoneWithinReach } from './begin.js';
+import { risksOfCaChange } from './risks.js';
+import { trustNewCa } from './trust.js';
+import { certificatesInUse, dropEverywhere, dropOutgoingCa } from './untrust.js';
+
+/** Replaces the CA with no moment at which two parties refuse each other: trust both, swap the certificates, drop the old. */
+export const caChangeProcedure: Procedure<IntentOf<'ca-change'>> = {
+  kind: 'ca-change',
+  fields: () => ({ incoming: 'text', outgoing: 'texts' }),
+  title: () => 'a change of CA',
+  risks: risksOfCaChange,
+  finish: finishCaChange,
+
+  doubt: (intent, cluster) =>
+    intent.incoming === caChange(cluster)?.intent.incoming ? undefined : "the members' trusted CAs do not bear it out",
+
+  abandon(draft, intent) {
+    const incoming = caChange(draft.cluster)?.incoming;
+    const why = incoming && whyNoWayBack(draft.cluster, incoming);
+    if (why) return { message: `The change of CA cannot be called off: ${why}`, fix: 'Go on: quorate apply' };
+    if (incoming) dropEverywhere(draft, [incoming], 'new');
+    clear(draft, intent, 'the change of CA is called off');
+    return undefined;
+  },
+};
+
+export function finishCaChange(draft: Draft): void {
+  const scope = everywhere(draft.cluster);
+  trustNewCa(draft);
+  renewDueCertificates(draft, scope);
+  repairMembers(draft, scope);
+  configureClients(draft, scope);
+  dropOutgoingCa(draft);
+}
+
+function whyNoWayBack(cluster: Cluster, incoming: string): string | undefined {
+  if (certificatesInUse(cluster).some((leaf) => leaf.signedBy.includes(incoming)))
+    return 'certificates of the new CA are already in use';
+  // The first of those is issued only once everyone trusts the new CA.
+  const hidden = everyoneWithinReach(cluster).flatMap(({ severity, host }) =>
+    severity === 'blocker' && host ? [host] : [],
+  );
+  if (hidden.length > 0 && parties(cluster).every((party) => casOnFile(party).includes(incoming)))
+    return `${listed(hidden)} cannot be looked at, and may already use a certificate of the new CA`;
+  return undefined;
+}

@@ -1,0 +1,26 @@
+import { present } from '../model/facts/facts.js';
+import type { Intent } from '../model/facts/intent.js';
+import { caChangeProcedure } from './ca-change/index.js';
+import { voterJoin } from './join/index.js';
+import { masterInstallation } from './master-install/index.js';
+import type { Procedure } from './procedure.js';
+import { rebuild } from './rebuild/index.js';
+import { move } from './repair/move.js';
+import { temporaryVoter } from './temporary-voter/index.js';
+
+/** In the order in which they are finished or called off: each may need the ones after it to be still open. */
+export const PROCEDURES: Procedure[] = [
+  rebuild,
+  caChangeProcedure,
+  voterJoin,
+  move,
+  masterInstallation,
+  temporaryVoter,
+];
+
+export function procedureOf({ kind }: Intent): Procedure {
+  return present(
+    PROCEDURES.find((each) => each.kind === kind),
+    `procedure ${kind}`,
+  );
+}

@@ -1,0 +1,135 @@
+import { survivorsOf } from '../../model/checks/survivors.js';
+import { verdictsThatStop } from '../../model/checks/verdicts.js';
+import type { Cluster, HostRow } from '../../model/cluster/cluster.js';
+import { hostRows, voters } from '../../model/cluster/cluster.js';
+import { dataOf } from '../../model/cluster/data.js';
+import type { Advice } from '../../model/facts/facts.js';
+import { present } from '../../model/facts/facts.js';
+import type { IntentOf } from '../../model/facts/intent.js';
+import { STATE_DIR, withoutStamp } from '../../model/facts/intent.js';
+import { warning } from '../../model/plan.js';
+import { clientParties } from '../../model/tls/parties.js';
+import { forceNewCluster } from '../../steps/force-new-cluster.js';
+import { foundCluster } from '../../steps/found-cluster.js';
+import { installRestoredData } from '../../steps/install-restored-data.js';
+import { startMember } from '../../steps/start-member.js';
+import { beginIfNoCaCanSign } from '../ca-change/begin.js';
+import { trustNewCa } from '../ca-change/trust.js';
+import { dropOutgoingCa } from '../ca-change/untrust.js';
+import { renewDueCertificates } from '../certificates/leaves.js';
+import { configureClients } from '../clients.js';
+import type { Draft } from '../draft.js';
+import { everywhere } from '../draft.js';
+import { clear, record } from '../intents.js';
+import { joinHosts } from '../join/join.js';
+import type { FieldType, Procedure } from '../procedure.js';
+import { repairMembers } from '../repair/repair.js';
+import { restartAClient } from '../restart.js';
+import { ensureSnapshot } from '../snapshot.js';
+import { objectionsToBootstrap } from './bootstrap.js';
+import { fenceAll, notOursToFence } from './fence.js';
+import { prepareToForce } from './recover-quorum.js';
+import { BEFORE_RESTORE } from './restore.js';
+import { risksOfRebuild } from './risks.js';
+import { discardUnpackedOf, howToGoOn, rebuildUnderWay, recordRebuild, titleOf } from './state.js';
+
+const FENCE = 'an old member must not serve beside the new cluster';
+
+/** A bootstrap, a restore or a recovery of quorum: one host, the seed, gets a cluster of one, and the others join it. */
+export const rebuild: Procedure<IntentOf<'rebuild'>> = {
+  kind: 'rebuild',
+  title: titleOf,
+  risks: risksOfRebuild,
+  advice: (intent, cluster) => (cluster.rebuild?.seeded ? undefined : howToGoOn(intent)),
+  doubt: (_, cluster) => (rebuildUnderWay(cluster) ? undefined : 'the old members are enough for quorum again'),
+
+  fields({ job }): Record<string, FieldType> {
+    if (job === 'bootstrap') return { host: 'text' };
+    if (job === 'recover-quorum') return { host: 'text', forced: 'boolean', peerUrls: 'texts' };
+    // A job that is none of the three fails here, as it is no boolean.
+    if (job !== 'restore') return { job: 'boolean' };
+    return { host: 'text', was: 'text or null', snapshot: 'text', bumped: 'boolean' };
+  },
+
+  finish(draft) {
+    seedNewCluster(draft);
+    if (!draft.cluster.rebuild?.seeded || draft.report(...verdictsThatStop(draft.cluster))) return;
+    const scope = everywhere(draft.cluster);
+    repairMembers(draft, scope);
+    beginIfNoCaCanSign(draft, scope, false);
+    trustNewCa(draft);
+    renewDueCertificates(draft, scope);
+    repairMembers(draft, scope);
+    joinHosts(draft, scope, true);
+    configureClients(draft, scope);
+    dropOutgoingCa(draft);
+    closeRebuild(draft);
+  },
+
+  abandon(draft, intent) {
+    const objection = objectionToAbandon(draft.cluster, intent);
+    if (objection) return objection;
+    const reason = `the ${intent.job} is called off`;
+    // The intent goes first: without it, no later run can take up the work again.
+    clear(draft, intent, reason);
+    discardUnpackedOf(draft, intent);
+    for (const { name, verdict } of survivorsOf(draft.cluster))
+      if (verdict === 'stopped') draft.add(startMember, { host: name }, `it has its data, and ${reason}`);
+    if (draft.cluster.quorum && voters(draft.cluster).some((row) => !row.up))
+      draft.report(
+        warning(null, 'Not every old member can simply be started again', 'Mend the rest next: quorate apply'),
+      );
+    return undefined;
+  },
+};
+
+/** Fences the old members, and gives the seed its data. From there on it is a cluster like any other. */
+export function seedNewCluster(draft: Draft): void {
+  const state = rebuildUnderWay(draft.cluster);
+  if (!state || state.seeded) return;
+  const { intent } = state;
+  const reason = `it is the seed of the ${intent.job}`;
+
+  // The intent may be old, so all that was checked and saved before it was written is checked and saved again.
+  if (intent.job === 'bootstrap') {
+    if (!draft.report(...objectionsToBootstrap(draft.cluster))) draft.add(foundCluster, { host: intent.host }, reason);
+  } else if (draft.report(...notOursToFence(draft.cluster))) {
+    return;
+  } else if (intent.job === 'restore') {
+    ensureSnapshot(draft, BEFORE_RESTORE);
+    recordRebuild(draft, withoutStamp(intent), 'the old cluster has changed since the restore was begun');
+    fenceAll(draft, FENCE);
+    draft.add(installRestoredData, { host: intent.host }, reason);
+  } else if (prepareToForce(draft)) {
+    const chosen = present(draft.cluster.rebuild, 'rebuild').intent;
+    const { host } = chosen;
+    fenceAll(draft, FENCE, host);
+    draft.add(forceNewCluster, { host }, reason);
+    const forced = { ...chosen, forced: true };
+    record(draft, forced, [host], 'forcing it again would evict the members that join next');
+  }
+}
+
+export function closeRebuild(draft: Draft): void {
+  const { rebuild: state, quorum } = draft.cluster;
+  if (!state?.seeded || !quorum) return;
+  const { intent } = state;
+  if (intent.job === 'restore' && !intent.bumped) {
+    for (const party of clientParties(draft.cluster).filter((each) => each.running))
+      restartAClient(draft, party, 'the revision has gone back, so its caches and watches are wrong');
+  }
+  clear(draft, intent, `the ${intent.job} is complete`);
+}
+
+function objectionToAbandon(cluster: Cluster, intent: IntentOf<'rebuild'>): Advice | undefined {
+  const refusal = `The ${intent.job} cannot be called off`;
+  if (cluster.rebuild?.seeded)
+    return { message: `${refusal}: the new cluster exists, and may have taken writes`, fix: 'Go on: quorate apply' };
+  const hadData = intent.job === 'restore' && (intent.voters !== undefined || intent.was !== null);
+  const holdsData = ({ site }: HostRow): boolean => !!site.unreachable || dataOf(cluster.facts, site) !== undefined;
+  if (!hadData || hostRows(cluster).some((row) => !row.foreign && holdsData(row))) return undefined;
+  return {
+    message: `${refusal}: the data of every old member has been set aside`,
+    fix: `${howToGoOn(intent)}\n    To have the old data back, restore the last snapshot in ${STATE_DIR}/snapshots on a member's host.`,
+  };
+}

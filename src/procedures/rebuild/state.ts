@@ -1,0 +1,59 @@
+import { canRegainQuorum } from '../../model/checks/survivors.js';
+import type { Cluster } from '../../model/cluster/cluster.js';
+import { tally } from '../../model/cluster/cluster.js';
+import type { RebuildState } from '../../model/cluster/intents.js';
+import type { Intent, IntentOf, Rebuild } from '../../model/facts/intent.js';
+import { dataDirOf } from '../../model/facts/settings.js';
+import type { Finding } from '../../model/plan.js';
+import { blocker } from '../../model/plan.js';
+import { discardUnpacked } from '../../steps/discard-unpacked.js';
+import type { Draft } from '../draft.js';
+import { clearOn, record } from '../intents.js';
+import { certainVoters } from './unfenced.js';
+
+/** The rebuild that is under way. One that has yet to force a cluster is over as soon as no force is needed. */
+export function rebuildUnderWay(cluster: Cluster): RebuildState | undefined {
+  const { rebuild } = cluster;
+  if (rebuild?.intent.job !== 'recover-quorum' || rebuild.seeded) return rebuild;
+  // A list of one voter is what the force itself leaves, if the run ended before it could note that.
+  const gentlerWay = tally(cluster).voters > 1 && canRegainQuorum(cluster);
+  return cluster.quorum || gentlerWay ? undefined : rebuild;
+}
+
+export function titleOf(intent: IntentOf<'rebuild'>): string {
+  if (intent.job === 'restore') return `a restore${intent.file ? ` of ${intent.file}` : ''} on ${intent.host}`;
+  return `${intent.job === 'bootstrap' ? 'a bootstrap' : 'a recovery of quorum'} from ${intent.host}`;
+}
+
+export function howToGoOn({ job }: IntentOf<'rebuild'>): string {
+  return job === 'bootstrap' ? 'To go on: quorate apply' : 'To go on, and lose data: quorate apply --allow data-loss';
+}
+
+/** Until a rebuild has made its new cluster, members may be fenced or emptied, so no other work can rely on them. */
+export function rebuildInTheWay(cluster: Cluster): Finding[] {
+  const state = rebuildUnderWay(cluster);
+  if (!state || state.seeded) return [];
+  const fix = `To call it off: quorate apply abandon\n    ${howToGoOn(state.intent)}`;
+  return [blocker(null, `An earlier run began ${titleOf(state.intent)}, and did not finish`, fix)];
+}
+
+/** Notes the rebuild on its seed, with what a later run could no longer find out. It replaces any other. */
+export function recordRebuild(draft: Draft, rebuild: Rebuild, reason: string): void {
+  const { cluster } = draft;
+  const hosts = cluster.desired.hosts.filter((host) => host.wanted).map(({ name }) => name);
+  const intent: Intent = { kind: 'rebuild', ...rebuild, hosts, voters: certainVoters(cluster) };
+  for (const { holder, intent: earlier, standing } of cluster.held) {
+    if (earlier.kind !== 'rebuild' || holder === rebuild.host || standing === 'foreign') continue;
+    clearOn(draft, earlier, [holder], `this ${rebuild.job} takes its place`);
+    discardUnpackedOf(draft, earlier);
+  }
+  record(draft, JSON.parse(JSON.stringify(intent)), [rebuild.host], reason);
+}
+
+/** Deletes the snapshot that a restore unpacked and never used. */
+export function discardUnpackedOf(draft: Draft, intent: Intent): void {
+  if (intent.kind !== 'rebuild') return;
+  const site = draft.cluster.facts.hosts.find(({ name }) => name === intent.host);
+  if (site?.etcd && site.disks[dataDirOf(site.etcd.settings)]?.unpacked)
+    draft.add(discardUnpacked, { host: site.name }, 'the restore that unpacked it is over');
+}

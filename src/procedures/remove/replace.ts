@@ -1,0 +1,61 @@
+import { alarmFindings, corruptIds, corruptRows, NO_MEMBER } from '../../model/checks/alarms.js';
+import { withinReach } from '../../model/checks/health.js';
+import { verdictsThatStop } from '../../model/checks/verdicts.js';
+import type { Cluster, HostRow } from '../../model/cluster/cluster.js';
+import { hostRows, rowOf, voters } from '../../model/cluster/cluster.js';
+import { QuorateError } from '../../model/errors.js';
+import type { Finding } from '../../model/plan.js';
+import { blocker } from '../../model/plan.js';
+import { disarmCorrupt, disarmForDeparted } from '../alarms.js';
+import type { Draft } from '../draft.js';
+import { clearHost } from './clear-host.js';
+import { removeFromCluster } from './remove.js';
+
+/** The host that `-e member=HOST` names. */
+export function rowToReplace(cluster: Cluster): HostRow {
+  const wanted = hostRows(cluster).filter((row) => row.host.wanted);
+  const { member } = cluster.desired.vars;
+  const row = wanted.find(({ name }) => name === member);
+  if (row) return row;
+  throw new QuorateError(
+    member ? `${member} is not in [etcd] or [new_etcd]` : 'replace needs to know which member',
+    `Pass -e member=HOST, with one of ${wanted.map(({ name }) => name).join(', ')}.`,
+  );
+}
+
+/** Removes the member of `-e member=HOST` and sets its data aside, so that it can join again. */
+export function removeForReplacement(draft: Draft): void {
+  const { cluster } = draft;
+  const row = rowToReplace(cluster);
+  // A join that is under way is the replacement.
+  if (draft.report(...objectionsToReplace(cluster, row)) || row.verdict === 'joining') return;
+
+  // No member can join while a CORRUPT alarm stands, so all that it names go together.
+  const corrupt = corruptRows(cluster);
+  const others = corrupt.includes(row)
+    ? hostRows(cluster).filter((each) => each !== row && corrupt.includes(each))
+    : [];
+  if (corrupt.includes(row) && voters(cluster).every((each) => corrupt.includes(each))) {
+    draft.report(...alarmFindings(cluster));
+    return;
+  }
+  for (const { name } of [row, ...others]) {
+    const reason = name === row.name ? 'the playbook asks to replace it' : 'the CORRUPT alarm names it too';
+    if (!removeFromCluster(draft, rowOf(draft.cluster, name), reason)) return;
+    if (hostRows(draft.cluster).some((each) => each.name === name)) clearHost(draft, name, reason);
+  }
+  // The alarm stays until the member is gone, so that an interrupted run cannot bring the bad data back unnoticed.
+  disarmForDeparted(draft);
+  const unnamed = corruptIds(draft.cluster).filter((id) => id === NO_MEMBER);
+  disarmCorrupt(draft, unnamed, `it names no member, and ${row.name} is taken to be the one`);
+}
+
+function objectionsToReplace(cluster: Cluster, row: HostRow): Finding[] {
+  const findings = [...verdictsThatStop(cluster, row.foreign ? undefined : row.name), ...withinReach(row.site)];
+  const twin = cluster.rows.find((other) => other !== row && row.member && other.member === row.member);
+  if (twin) {
+    const fix = 'Move the data of the host that is not, and plan again.';
+    findings.push(blocker(row.name, `${twin.name} may be the same member`, fix));
+  }
+  return findings;
+}

@@ -1,0 +1,83 @@
+import { isIP } from 'node:net';
+import { mayAdminister } from '../../model/checks/health.js';
+import { hasAddress } from '../../model/cluster/address.js';
+import { hostRows, rowOf, voters } from '../../model/cluster/cluster.js';
+import { intents } from '../../model/cluster/intents.js';
+import { listenersOf } from '../../model/facts/settings.js';
+import { hostOf, isSpecific, sameUrls } from '../../model/facts/urls.js';
+import { blocker } from '../../model/plan.js';
+import { ETCD } from '../../model/tls/parties.js';
+import { editConfig } from '../../steps/edit-config.js';
+import { startMember } from '../../steps/start-member.js';
+import { updateMember } from '../../steps/update-member.js';
+import type { Draft } from '../draft.js';
+import { record } from '../intents.js';
+import { restartOne } from '../restart.js';
+
+export function followMove(draft: Draft, host: string): void {
+  const { site, member, relocation, detail } = rowOf(draft.cluster, host);
+  if (!member || !relocation) return;
+  const { renames, changes } = relocation;
+  const absent = listenersOf({ ...site.etcd?.settings, ...changes }).find(
+    (url) => isIP(url.host) && isSpecific(url.host) && !hasAddress(site, url.host),
+  );
+  if (absent) {
+    draft.report(
+      blocker(
+        host,
+        `It would listen on ${absent.host}, which is not one of its addresses`,
+        `Correct etcd_ip for ${host}.`,
+      ),
+    );
+    return;
+  }
+  // The old URLs are what clients and a member list out of reach still know it by.
+  if (!intents(draft.cluster, 'move').some((intent) => intent.host === host)) {
+    record(draft, { kind: 'move', host, peerUrls: member.peerUrls, clientUrls: member.clientUrls }, [host], detail);
+  }
+  if (Object.keys(changes).length > 0) draft.add(editConfig, { host, renames, changes }, detail);
+  // Two members that have moved cannot dial each other, so under such a leader this one would never serve.
+  updatePeerUrls(draft, host);
+  const now = rowOf(draft.cluster, host);
+  if (!now.up) draft.add(startMember, { host, afresh: true }, 'at its new address, with its ID and data');
+  else if (now.site.owed[ETCD]) restartOne(draft, host, 'to listen at its new address');
+}
+
+/** Of members that serve at their new address, or are `starting` there. Quorum may return only with a later member. */
+export function updatePeerUrls(draft: Draft, starting?: string): void {
+  for (const { name, member, relocation, up, site } of draft.cluster.quorum ? hostRows(draft.cluster, 'moved') : []) {
+    const there = up ? !site.owed[ETCD] : name === starting;
+    if (!there || !member || !relocation || Object.keys(relocation.changes).length > 0) continue;
+    if (sameUrls(member.peerUrls, relocation.peerUrls) || draft.report(...mayAdminister(draft.cluster))) continue;
+    draft.add(
+      updateMember,
+      { host: name, peerUrls: relocation.peerUrls },
+      `its peers still dial ${member.peerUrls.join(', ')}`,
+    );
+  }
+}
+
+/** A moved member gets back in by dialling one that has stayed. */
+export function refuseIfAllMoved(draft: Draft): boolean {
+  const { cluster } = draft;
+  const all = voters(cluster);
+  const left = all.filter(({ verdict, site, member, relocation }) => {
+    const listed = member.peerUrls.map(hostOf);
+    return (
+      verdict === 'moved' &&
+      site &&
+      !listed.some((ip) => hasAddress(site, ip)) &&
+      !sameUrls(member.peerUrls, relocation?.peerUrls ?? [])
+    );
+  });
+  if (cluster.quorum || all.length < 2 || left.length < all.length) return false;
+  const fix =
+    'Give one of them its old address back for a moment and run again, which loses nothing. Otherwise: quorate apply recover-quorum';
+  return draft.report(
+    blocker(
+      null,
+      'Every member has moved, so none can find another, and peer URLs cannot be changed without quorum',
+      fix,
+    ),
+  );
+}
