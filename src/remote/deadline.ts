@@ -17,3 +17,8 @@ export function seconds(ms: number): string {
 
 /** For work that takes as long as the database is large. */
 export const LONG_MS = 3_600_000;
+
+/** The TTL of a lease that must outlast a deadline, and that soon expires by itself if it is never revoked. */
+export function leaseSeconds(timeoutMs: number): number {
+  return Math.ceil(timeoutMs / 1000) + 1;
+}

@@ -36,6 +36,11 @@ export interface Etcd {
   members(timeoutMs?: number): Promise<EtcdMember[]>;
   /** A linearizable read, which proves quorum. */
   read(timeoutMs?: number): Promise<{ revision: number }>;
+  /**
+   * Proves that the cluster commits a write, by granting a lease and revoking it, which leaves no key. Fails without
+   * quorum, and under a NOSPACE or CORRUPT alarm. The deadline is for both calls together.
+   */
+  commitWrite(timeoutMs?: number): Promise<void>;
   countKeys(timeoutMs?: number): Promise<number>;
   /** etcd 3.2 and 3.3 ignore `learner`, and add a voter. */
   addMember(peerUrls: string[], learner: boolean, timeoutMs?: number): Promise<{ id: string; members: EtcdMember[] }>;

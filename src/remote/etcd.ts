@@ -1,3 +1,4 @@
+import { leaseSeconds } from './deadline.js';
 import type { Credentials } from './endpoint.js';
 import { EtcdError } from './errors.js';
 import type { Etcd, EtcdMember } from './etcd-api.js';
@@ -56,6 +57,11 @@ export async function connectEtcd(shell: Shell, url: string, credentials?: Crede
         if (!(error instanceof EtcdError && error.kind === 'auth')) throw error;
         return { revision: (await etcd.status(ms)).revision };
       }
+    },
+    async commitWrite(ms = CALL_MS) {
+      const deadline = Date.now() + ms;
+      const { id } = await call('Lease.LeaseGrant', { ttl: leaseSeconds(ms) }, ms);
+      await call('Lease.LeaseRevoke', { id }, deadline - Date.now());
     },
     async countKeys(ms) {
       const request = { key: ZERO, rangeEnd: ZERO, countOnly: true, serializable: true };

@@ -214,6 +214,38 @@ describe('the etcd client, through SSH', function () {
     expect(await writer.stop()).to.include({ lost: 0, failed: 0 });
   });
 
+  it('commits a write that leaves no key and no lease, on etcd 3.5 and 3.2', async () => {
+    for (const name of ['a', 'old']) {
+      const [before, keys] = [await call(name, 'status'), await call(name, 'countKeys')];
+      await call(name, 'commitWrite');
+      const after = await call(name, 'status');
+      expect(after.raftIndex, name).to.be.at.least(before.raftIndex + 2);
+      expect([after.revision, await call(name, 'countKeys')], name).to.deep.equal([before.revision, keys]);
+    }
+    expect(await cluster.etcdctl(['lease', 'list'], { on: a })).to.include('found 0 leases');
+  });
+
+  it('commits no write under either alarm, until it is disarmed', async () => {
+    const { memberId } = await call('b', 'status');
+    const tls = ['--cacert', lab.file('alarm-ca.crt', credentials.ca)];
+    tls.push('--cert', lab.file('alarm.crt', credentials.cert), '--key', lab.file('alarm.key', credentials.key));
+    for (const [alarm, cause] of [
+      ['NOSPACE', 'database space exceeded'],
+      ['CORRUPT', 'corrupt cluster'],
+    ]) {
+      // etcdctl cannot raise an alarm, but etcd's JSON gateway can.
+      const request = JSON.stringify({ action: 'ACTIVATE', memberID: BigInt(`0x${memberId}`).toString(), alarm });
+      const raised = await lab.exec('curl', ['-sS', ...tls, '-d', request, `${urlOf(a, 2382)}/v3/maintenance/alarm`]);
+      expect(await call('a', 'alarms'), raised.stdout + raised.stderr).to.deep.equal([{ memberId, alarm }]);
+      const failure = await fail('a', 'commitWrite');
+      expect(failure).to.include({ type: 'EtcdError', kind: 'refused' });
+      expect(failure.message).to.include(cause);
+      await call('a', 'disarm', memberId, alarm);
+      expect(await cluster.etcdctl(['alarm', 'list'])).to.equal('');
+      await call('a', 'commitWrite');
+    }
+  });
+
   it('logs in with a password, or as root by certificate', async () => {
     for (const words of ['user add root:word', 'user grant-role root root', 'auth enable'])
       await cluster.etcdctl(words.split(' '));
@@ -230,13 +262,23 @@ describe('the etcd client, through SSH', function () {
     expect(await call('password', 'countKeys')).to.equal(await call('root', 'countKeys'));
   });
 
+  it('commits a write with authentication on, with or without a login', async () => {
+    for (const name of ['a', 'password', 'root']) {
+      const before = await call(name, 'status');
+      await call(name, 'commitWrite');
+      expect((await call(name, 'status')).raftIndex, name).to.be.at.least(before.raftIndex + 2);
+    }
+  });
+
   it('answers without quorum what can be answered, and is back as soon as the member is', async () => {
     await b.sh('systemctl kill --signal=KILL etcd; systemctl stop etcd');
     for (let tries = 0; tries < 5; tries++) expect((await fail('b', 'status')).kind).to.equal('unreachable');
     await open('fresh', a, urlOf(a), credentials, { user: 'root', password: 'word' });
     expect(await call('fresh', 'members')).to.have.length(2);
-    for (const name of ['a', 'root', 'password', 'fresh'])
+    for (const name of ['a', 'root', 'password', 'fresh']) {
       expect((await fail(name, 'read', 300)).kind, name).to.equal('timeout');
+      expect(await fail(name, 'commitWrite', 300), name).to.include({ type: 'EtcdError', kind: 'timeout' });
+    }
     await b.sh('systemctl start etcd');
     expect((await call('b', 'status')).errors).to.be.an('array');
   });
@@ -246,8 +288,24 @@ describe('the etcd client, through SSH', function () {
     await oldCluster.tryEtcdctl(['put', 'k', 'v']);
     const { memberId } = await call('old', 'status');
     expect(await call('old', 'alarms')).to.deep.equal([{ memberId, alarm: 'NOSPACE' }]);
+    expect(await fail('old', 'commitWrite')).to.include({ type: 'EtcdError', kind: 'refused' });
     await call('old', 'disarm', memberId, 'NOSPACE');
     expect(await oldCluster.etcdctl(['alarm', 'list'])).to.equal('');
+  });
+
+  it('commits a write on etcd 3.2 with authentication on', async () => {
+    await old.sh('sed -i /ETCD_QUOTA_BACKEND_BYTES/d /etc/default/etcd; systemctl restart etcd');
+    for (const words of ['user add root:word', 'user grant-role root root', 'auth enable'])
+      await oldCluster.etcdctl(words.split(' '));
+    const [ca, cert, key] = await Promise.all(
+      ['ca.crt', 'member.crt', 'member.key'].map((file) => old.read(`/etc/etcd/pki/${file}`)),
+    );
+    for (const auth of [undefined, { user: 'root', password: 'word' }]) {
+      await open('x', old, urlOf(old), { ca, cert, key }, auth);
+      const before = await call('x', 'status');
+      await call('x', 'commitWrite');
+      expect((await call('x', 'status')).raftIndex).to.be.at.least(before.raftIndex + 2);
+    }
   });
 
   it('lets the process end once all is closed', async () => {

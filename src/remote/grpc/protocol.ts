@@ -11,6 +11,10 @@ service KV {
   rpc Range (RangeRequest) returns (RangeResponse);
   rpc Compact (CompactionRequest) returns (Empty);
 }
+service Lease {
+  rpc LeaseGrant (LeaseGrantRequest) returns (LeaseGrantResponse);
+  rpc LeaseRevoke (LeaseRevokeRequest) returns (Empty);
+}
 service Cluster {
   rpc MemberList (Empty) returns (MemberListResponse);
   rpc MemberAdd (MemberAddRequest) returns (MemberAddResponse);
@@ -36,6 +40,10 @@ message Header { uint64 clusterId = 1; uint64 memberId = 2; int64 revision = 3; 
 message RangeRequest { bytes key = 1; bytes rangeEnd = 2; bool serializable = 7; bool countOnly = 9; }
 message RangeResponse { Header header = 1; int64 count = 4; }
 message CompactionRequest { int64 revision = 1; bool physical = 2; }
+
+message LeaseGrantRequest { int64 ttl = 1; }
+message LeaseGrantResponse { int64 id = 2; }
+message LeaseRevokeRequest { int64 id = 1; }
 
 message Member { uint64 id = 1; string name = 2; repeated string peerUrls = 3; repeated string clientUrls = 4; bool learner = 5; }
 message MemberRequest { uint64 id = 1; repeated string peerUrls = 2; }
@@ -75,6 +83,8 @@ export interface WireMember {
 export interface Replies {
   'KV.Range': { header: Header; count: Long };
   'KV.Compact': object;
+  'Lease.LeaseGrant': { id: Long };
+  'Lease.LeaseRevoke': object;
   'Cluster.MemberList': { members: WireMember[] };
   'Cluster.MemberAdd': { member: WireMember; members: WireMember[] };
   'Cluster.MemberUpdate': object;

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { leaseSeconds } from '../../../remote/deadline.js';
 import { EtcdError } from '../../../remote/errors.js';
 import type { Etcd, EtcdMember } from '../../../remote/etcd-api.js';
 import { verifiedSnapshot } from '../../../remote/grpc/snapshot.js';
@@ -65,6 +66,11 @@ export function etcdInPod(pods: Pods, url: string | undefined): Etcd {
     },
     members: async (ms) => (await ask(['member', 'list'], ms)).members.map(toMember),
     read: async (ms) => ({ revision: (await ask(['get', 'health'], ms)).header.revision }),
+    async commitWrite(ms = CALL_MS) {
+      // Each call has to enter the pod first, so the lease must outlast that too.
+      const { ID } = await ask(['lease', 'grant', String(leaseSeconds(2 * (ms + ENTRY_MS)))], ms);
+      await change(['lease', 'revoke', ID], ms);
+    },
     countKeys: async (ms) => (await ask(['get', '', '--from-key', '--keys-only', '--limit=1'], ms)).count ?? 0,
     async addMember(peerUrls, learner, ms) {
       // etcdctl uses the name only in the advice that it prints.
