@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import type { ConfigFile, Installation, Settings } from '../../model/facts.js';
-import { databaseOf, dataDirOf } from '../../model/settings.js';
+import type { ConfigFile, Settings } from '../../model/facts.js';
+import { dataDirOf } from '../../model/settings.js';
 import { sh } from '../../remote/quote.js';
 import { settingsFromConfigFile } from '../config/config-file.js';
 import { settingsFromEnv } from '../config/env.js';
@@ -64,26 +64,11 @@ export const systemd: MemberPlatform = {
     enabled
       ? startUnit(service)
       : `${startUnit(service)} && ${sh`systemctl enable --quiet -- ${service}`} && ${SYNC_LINKS}`,
-  stop: (etcd) => `${hurryExit(etcd)}\n${stopUnit(etcd.service, 5)}`,
+  stop: ({ service }) => stopUnit(service, 5),
   disable: ({ service }) => `${sh`systemctl disable --quiet -- ${service}`} && ${SYNC_LINKS}`,
   alive: ({ service }) => sh`systemctl show -p SubState -- ${service} | grep -Eq '=(running|start.*)$'`,
   log: ({ service }) => unitLog(service),
 };
-
-/**
- * etcd closes its database last, and then often waits a second for idle connections of its peers, as a voter that is
- * down. SIGHUP ends that wait, and unlike SIGKILL is a clean exit to systemd.
- */
-function hurryExit({ service, settings }: Installation): string {
-  return sh`main=$(systemctl show -p MainPID -- ${service} | cut -d= -f2) db=${databaseOf(settings)}
-for fd in /proc/$main/fd/*; do
-  [ "$fd" -ef "$db" ] || continue
-  systemctl stop --no-block -- ${service} || break
-  tries=100; while [ "$fd" -ef "$db" ] && [ $((tries -= 1)) -gt 0 ]; do sleep 0.02; done
-  [ "$fd" -ef "$db" ] || kill -HUP "$main" 2>/dev/null
-  break
-done`;
-}
 
 function settingsIn(files: ConfigFile[], unit: string, hostname: string): Settings {
   const configFile = files.find((file) => file.syntax === 'yaml');
