@@ -3,8 +3,9 @@ export class QuorateError extends Error {
   constructor(
     message: string,
     readonly fix: string,
+    options?: ErrorOptions,
   ) {
-    super(message);
+    super(message, options);
   }
 }
 

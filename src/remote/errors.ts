@@ -5,8 +5,9 @@ class ErrorOfKind<Kind> extends QuorateError {
     readonly kind: Kind,
     message: string,
     fix: string,
+    options?: ErrorOptions,
   ) {
-    super(message, fix);
+    super(message, fix, options);
   }
 }
 
