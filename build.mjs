@@ -1,6 +1,19 @@
 // Loading the source and its libraries file by file costs most of a second, so they ship as a few chunks.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
+import { tsImport } from 'tsx/esm/api';
+
+/** Parses etcd3's rpc.proto now, so that no run has to. */
+const parsedSchema = {
+  name: 'parsed-schema',
+  setup(bundler) {
+    bundler.onLoad({ filter: /remote[/\\]grpc[/\\]schema\.ts$/ }, async ({ path }) => {
+      const { SCHEMA } = await tsImport(pathToFileURL(path).href, import.meta.url);
+      return { contents: `export const SCHEMA = ${JSON.stringify(SCHEMA)};` };
+    });
+  },
+};
 
 rmSync('dist', { recursive: true, force: true });
 const { metafile } = await build({
@@ -10,6 +23,7 @@ const { metafile } = await build({
   splitting: true,
   // ssh2 has a native part, and few runs load any of the others.
   external: ['ssh2', 'execa', 'listr2', '@grpc/proto-loader'],
+  plugins: [parsedSchema],
   platform: 'node',
   target: 'node20.19',
   format: 'esm',

@@ -1,8 +1,10 @@
+import { status } from '@grpc/grpc-js';
 import { messageOf, QuorateError } from '../../model/errors.js';
 import { tlsReason } from '../endpoint.js';
 import { EtcdError } from '../errors.js';
 
-const DEADLINE_EXCEEDED = 4;
+/** The codes that gRPC gives when a connection fails. Any other code is etcd's own answer. */
+const CONNECTION_FAILURES = [status.UNAVAILABLE, status.CANCELLED, status.INTERNAL];
 const AUTH = /etcdserver: (permission denied|user name|invalid auth token|authentication failed)|auth: /;
 const TLS = /certificate|SSL|TLS|x509|PEM|key values mismatch|DECODER/i;
 
@@ -11,7 +13,7 @@ export function etcdFailure(host: string, url: string, error: unknown, tunnelFai
   if (error instanceof EtcdError) return error;
   const { code, details = messageOf(error) } = error as { code?: number; details?: string };
   const failure = (kind: EtcdError['kind'], why: string, fix: string): EtcdError =>
-    new EtcdError(kind, `${host}: etcd at ${url}: ${why}`, fix);
+    new EtcdError(kind, `${host}: etcd at ${url}: ${why}`, fix, { cause: error });
   const look = `Run quorate status, and read etcd's log on ${host}.`;
 
   if (AUTH.test(details)) {
@@ -23,13 +25,12 @@ export function etcdFailure(host: string, url: string, error: unknown, tunnelFai
   }
   if (/etcdserver: request timed out|context deadline exceeded/.test(details)) return failure('timeout', details, look);
   if (/etcdserver: /.test(details)) return failure('refused', details, look);
-  if (code === DEADLINE_EXCEEDED) {
+  if (code === status.DEADLINE_EXCEEDED) {
     return failure('timeout', 'no answer in time (deadline exceeded)', `It may be starting, or lack quorum. ${look}`);
   }
-  // Unavailable, cancelled and internal are the codes of a connection that failed. Any other is etcd's answer.
-  if (typeof code === 'number' && ![14, 1, 13].includes(code)) return failure('refused', details, look);
+  if (typeof code === 'number' && !CONNECTION_FAILURES.includes(code)) return failure('refused', details, look);
   if (tunnelFailure instanceof QuorateError)
-    return new EtcdError('unreachable', tunnelFailure.message, tunnelFailure.fix);
+    return new EtcdError('unreachable', tunnelFailure.message, tunnelFailure.fix, { cause: tunnelFailure });
   const cause = details.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note:.*$/gs, '');
   if (TLS.test(cause) && !/socket disconnected before/.test(cause)) {
     const fix = `Check the dates, names and CA of the certificates on ${host}: quorate status shows them.`;

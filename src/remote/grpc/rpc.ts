@@ -1,12 +1,13 @@
 import { isIP } from 'node:net';
-import { ChannelCredentials, Client, Metadata } from '@grpc/grpc-js';
+import { type CallOptions, ChannelCredentials, Client, type Deadline, Metadata, status } from '@grpc/grpc-js';
+import { AuthClient, type ICallable, type ISnapshotResponse } from 'etcd3/lib/rpc.js';
 import { messageOf } from '../../model/errors.js';
 import { seconds, within } from '../deadline.js';
 import { type Credentials, identityCheck, parseEndpoint, secureContext } from '../endpoint.js';
-import type { EtcdError } from '../errors.js';
+import { EtcdError } from '../errors.js';
 import type { Shell } from '../shell.js';
 import { etcdFailure } from './failure.js';
-import { type Method, type Replies, wire } from './protocol.js';
+import { type Codec, codecOf, type Service } from './protocol.js';
 import { openTunnel, type Tunnel } from './tunnel.js';
 
 export interface Auth {
@@ -14,14 +15,24 @@ export interface Auth {
   password: string;
 }
 
-interface Line {
+/** The deadline of a call that is given none. */
+export const CALL_MS = 3000;
+/** gRPC's default window would let a snapshot move only 64 KB in each round trip. */
+const WINDOW_BYTES = 4 * 1024 * 1024;
+
+/** A gRPC channel, and the number of calls that are under way on it. */
+interface Channel {
   client: Client;
   calls: number;
 }
 
-/** gRPC calls to one member. A call that may have reached etcd's state machine is never sent twice. */
-export class Rpc {
-  private line: Line | undefined;
+/**
+ * Carries the calls of etcd3's generated clients to one member, through an SSH tunnel.
+ * A call that may have taken effect is never sent twice.
+ */
+export class Rpc implements ICallable<never> {
+  readonly callOptionsFactory = undefined;
+  private channel: Channel | undefined;
   private token: string | undefined;
 
   private constructor(
@@ -43,72 +54,95 @@ export class Rpc {
           checkServerIdentity: identityCheck(name),
         });
     } catch (error) {
-      throw etcdFailure(shell.host, url, new Error(`the client certificate or key is unusable: ${messageOf(error)}`));
+      const unusable = new Error(`the client certificate or key is unusable: ${messageOf(error)}`, { cause: error });
+      throw etcdFailure(shell.host, url, unusable);
     }
-    return new Rpc(shell.host, url, await openTunnel(shell, endpoint), security, isIP(name) ? 'localhost' : name, auth);
+    // gRPC sends the authority as the TLS server name, which may not be an IP. `identityCheck` checks the real name.
+    const authority = isIP(name) ? 'localhost' : name;
+    return new Rpc(shell.host, url, await openTunnel(shell, endpoint), security, authority, auth);
   }
 
-  async call<M extends Method>(method: M, request: object, timeoutMs: number): Promise<Replies[M]> {
-    const deadline = Date.now() + timeoutMs;
-    // Status and the member list need no login, and must go on working without the quorum that a login needs.
+  /**
+   * Logs in only once etcd has refused a call for lack of a login, and then repeats that call. A login needs quorum,
+   * and the status and the member list must go on working without it.
+   */
+  async exec<Reply>(service: Service, method: string, request: unknown, options?: CallOptions): Promise<Reply> {
+    const codec = codecOf<Reply>(service, method);
+    const deadline = options?.deadline ?? Date.now() + CALL_MS;
     try {
-      return await this.send(method, request, deadline);
+      return await this.send(codec, request as object, deadline);
     } catch (error) {
-      if (!this.auth || (error as EtcdError).kind !== 'auth') throw error;
-      await this.logIn(deadline);
-      return this.send(method, request, deadline);
+      const wantsLogin = error instanceof EtcdError && error.kind === 'auth' && method !== 'authenticate';
+      if (!this.auth || !wantsLogin) throw error;
+      await this.logIn(this.auth, deadline);
+      return this.send(codec, request as object, deadline);
     }
   }
 
-  /** The replies to a streaming call, each within `stallMs` of being asked for. */
-  async *stream<M extends Method>(method: M, stallMs: number): AsyncIterable<Replies[M]> {
-    for (let mayLogIn = this.auth !== undefined; ; mayLogIn = false) {
-      const line = this.acquire();
-      const call = line.client.makeServerStreamRequest(...wire(method), {}, this.metadata());
+  /** etcd3 opens its streams through this. They are not used, because its snapshot stream drops the login token. */
+  async withConnection(service: Service): Promise<never> {
+    throw new Error(`etcd3's ${service} streams are not supported: see Rpc.snapshot`);
+  }
+
+  /** Only etcd3's streams call this. */
+  markFailed(): void {}
+
+  /** The chunks of a snapshot. Each has to arrive within `stallMs` of being asked for. */
+  async *snapshot(stallMs: number): AsyncIterable<ISnapshotResponse> {
+    const { path, encode, decode } = codecOf<ISnapshotResponse>('Maintenance', 'snapshot');
+    const stalled = (): Error =>
+      Object.assign(new Error(`stood still for ${seconds(stallMs)}`), { code: status.DEADLINE_EXCEEDED });
+    // The stream may start again once, after a login, and only if it has not yet given a chunk.
+    for (let mayLogIn = true; ; mayLogIn = false) {
+      const channel = this.acquire();
+      const call = channel.client.makeServerStreamRequest(path, encode, decode, {}, this.metadata());
       const replies = call.on('error', () => {})[Symbol.asyncIterator]();
-      const late = (): Error => Object.assign(new Error(`stood still for ${seconds(stallMs)}`), { code: 4 });
       try {
         for (;;) {
-          const next = await within(stallMs, replies.next(), late);
+          const next = await within(stallMs, replies.next(), stalled);
           if (next.done) return;
           mayLogIn = false;
           yield next.value;
         }
       } catch (error) {
-        const failure = this.failed(line, error);
-        if (!mayLogIn || failure.kind !== 'auth') throw failure;
-        await this.logIn(Date.now() + stallMs);
+        const failure = this.failed(channel, error);
+        if (!this.auth || !mayLogIn || failure.kind !== 'auth') throw failure;
+        await this.logIn(this.auth, Date.now() + stallMs);
       } finally {
         call.cancel();
-        this.release(line);
+        this.release(channel);
       }
     }
   }
 
   close(): void {
-    this.line?.client.close();
-    this.line = undefined;
+    this.channel?.client.close();
+    this.channel = undefined;
     this.tunnel.close();
   }
 
-  private async logIn(deadline: number): Promise<void> {
+  private async logIn({ user, password }: Auth, deadline: Deadline): Promise<void> {
     this.token = undefined;
-    const request = { name: this.auth?.user, password: this.auth?.password };
-    this.token = (await this.send('Auth.Authenticate', request, deadline)).token;
+    const { token } = await new AuthClient(this).authenticate({ name: user, password }, { deadline });
+    this.token = token;
   }
 
-  private async send<M extends Method>(method: M, request: object, deadline: number): Promise<Replies[M]> {
-    const line = this.acquire();
+  private async send<Reply>(
+    { path, encode, decode }: Codec<Reply>,
+    request: object,
+    deadline: Deadline,
+  ): Promise<Reply> {
+    const channel = this.acquire();
     try {
       return await new Promise((resolve, reject) => {
-        line.client.makeUnaryRequest(...wire(method), request, this.metadata(), { deadline }, (error, reply) =>
+        channel.client.makeUnaryRequest(path, encode, decode, request, this.metadata(), { deadline }, (error, reply) =>
           reply ? resolve(reply) : reject(error),
         );
       });
     } catch (error) {
-      throw this.failed(line, error);
+      throw this.failed(channel, error);
     } finally {
-      this.release(line);
+      this.release(channel);
     }
   }
 
@@ -119,29 +153,28 @@ export class Rpc {
   }
 
   /** A channel that has failed is replaced, since gRPC would back off before it dialled again. */
-  private failed(line: Line, error: unknown): EtcdError {
+  private failed(channel: Channel, error: unknown): EtcdError {
     const failure = etcdFailure(this.host, this.url, error, this.tunnel.failure);
-    if (this.line === line && failure.kind !== 'refused' && failure.kind !== 'auth') this.line = undefined;
+    if (this.channel === channel && failure.kind !== 'refused' && failure.kind !== 'auth') this.channel = undefined;
     return failure;
   }
 
-  private acquire(): Line {
-    if (!this.line) {
+  private acquire(): Channel {
+    if (!this.channel) {
       const client = new Client(`unix:${this.tunnel.path}`, this.security, {
         'grpc.default_authority': this.authority,
         'grpc.use_local_subchannel_pool': 1,
         'grpc.enable_retries': 0,
         'grpc.enable_channelz': 0,
-        // The default lets a snapshot move 64 KB a round trip.
-        'grpc-node.flow_control_window': 4 * 1024 * 1024,
+        'grpc-node.flow_control_window': WINDOW_BYTES,
       });
-      this.line = { client, calls: 0 };
+      this.channel = { client, calls: 0 };
     }
-    this.line.calls++;
-    return this.line;
+    this.channel.calls++;
+    return this.channel;
   }
 
-  private release(line: Line): void {
-    if (--line.calls === 0 && line !== this.line) line.client.close();
+  private release(channel: Channel): void {
+    if (--channel.calls === 0 && channel !== this.channel) channel.client.close();
   }
 }

@@ -1,0 +1,142 @@
+import {
+  ClusterClient,
+  type IAlarmMember,
+  type IMember,
+  type IStatusResponse,
+  KVClient,
+  LeaseClient,
+  MaintenanceClient,
+} from 'etcd3/lib/rpc.js';
+import { leaseSeconds } from '../deadline.js';
+import type { Credentials } from '../endpoint.js';
+import { EtcdError } from '../errors.js';
+import type { Etcd, EtcdAlarm, EtcdMember, EtcdStatus } from '../etcd-api.js';
+import type { Shell } from '../shell.js';
+import { type Auth, CALL_MS, Rpc } from './rpc.js';
+import { verifiedSnapshot } from './snapshot.js';
+
+const SNAPSHOT_STALL_MS = 30_000;
+const HEALTH_KEY = Buffer.from('health');
+/** A range that both starts and ends at this key means every key. */
+const ZERO_KEY = Buffer.from([0]);
+const NO_LEADER = '0';
+/** etcd3's spelling of the alarms that etcd prints. */
+const ALARM_TYPES = new Map<string, IAlarmMember['alarm']>([
+  ['NOSPACE', 'Nospace'],
+  ['CORRUPT', 'Corrupt'],
+]);
+
+const hex = (decimal: string): string => BigInt(decimal).toString(16);
+const decimal = (id: string): string => BigInt(`0x${id}`).toString();
+const deadlineIn = (ms = CALL_MS): { deadline: number } => ({ deadline: Date.now() + ms });
+
+/**
+ * Builds on etcd3's generated clients, and not on its `Etcd3` class. That class takes a quarter of a second to load,
+ * and by default sends a call again when the reply is lost, even one that adds a member.
+ */
+export async function openEtcd(shell: Shell, url: string, credentials?: Credentials, auth?: Auth): Promise<Etcd> {
+  const rpc = await Rpc.open(shell, url, credentials, auth);
+  const kv = new KVClient(rpc);
+  const lease = new LeaseClient(rpc);
+  const cluster = new ClusterClient(rpc);
+  const maintenance = new MaintenanceClient(rpc);
+
+  const etcd: Etcd = {
+    async status(ms) {
+      return toStatus(await maintenance.status(deadlineIn(ms)));
+    },
+    async members(ms) {
+      const { members } = await cluster.memberList({}, deadlineIn(ms));
+      return members.map(toMember);
+    },
+    async read(ms) {
+      try {
+        const { header } = await kv.range({ key: HEALTH_KEY }, deadlineIn(ms));
+        return { revision: Number(header.revision) };
+      } catch (error) {
+        // etcd checks permissions only after a quorum has confirmed the read, so a refusal proves quorum too.
+        if (!(error instanceof EtcdError && error.kind === 'auth')) throw error;
+        return { revision: (await etcd.status(ms)).revision };
+      }
+    },
+    async commitWrite(ms = CALL_MS) {
+      const deadline = deadlineIn(ms);
+      const { ID } = await lease.leaseGrant({ TTL: leaseSeconds(ms) }, deadline);
+      await lease.leaseRevoke({ ID }, deadline);
+    },
+    async countKeys(ms) {
+      const { count } = await kv.range(
+        { key: ZERO_KEY, range_end: ZERO_KEY, count_only: true, serializable: true },
+        deadlineIn(ms),
+      );
+      return Number(count);
+    },
+    async addMember(peerUrls, learner, ms) {
+      const { member, members } = await cluster.memberAdd({ peerURLs: peerUrls, isLearner: learner }, deadlineIn(ms));
+      return { id: hex(member.ID), members: members.map(toMember) };
+    },
+    async promote(id, ms) {
+      await cluster.memberPromote({ ID: decimal(id) }, deadlineIn(ms));
+    },
+    async removeMember(id, ms) {
+      await cluster.memberRemove({ ID: decimal(id) }, deadlineIn(ms));
+    },
+    async updateMember(id, peerUrls, ms) {
+      await cluster.memberUpdate({ ID: decimal(id), peerURLs: peerUrls }, deadlineIn(ms));
+    },
+    async moveLeader(id, ms) {
+      await maintenance.moveLeader({ targetID: decimal(id) }, deadlineIn(ms));
+    },
+    async alarms(ms) {
+      const { alarms } = await maintenance.alarm({ action: 'Get' }, deadlineIn(ms));
+      return alarms.map(toAlarm);
+    },
+    async disarm(id, name, ms) {
+      const alarm = ALARM_TYPES.get(name);
+      if (!alarm) {
+        const message = `${shell.host}: quorate does not know the alarm ${name}`;
+        throw new EtcdError('refused', message, 'Mend its cause, then run: etcdctl alarm disarm');
+      }
+      await maintenance.alarm({ action: 'Deactivate', memberID: decimal(id), alarm }, deadlineIn(ms));
+    },
+    async compact(revision, ms) {
+      await kv.compact({ revision, physical: true }, deadlineIn(ms));
+    },
+    async defragment(ms) {
+      await maintenance.defragment(deadlineIn(ms));
+    },
+    async hashKV(revision, ms) {
+      const reply = await maintenance.hashKV({ revision }, deadlineIn(ms));
+      return { hash: Number(reply.hash), compactRevision: Number(reply.compact_revision) };
+    },
+    snapshot: (ms = SNAPSHOT_STALL_MS) => verifiedSnapshot(shell.host, rpc.snapshot(ms)),
+    close: () => rpc.close(),
+  };
+  return etcd;
+}
+
+function toStatus(reply: IStatusResponse): EtcdStatus {
+  return {
+    memberId: hex(reply.header.member_id),
+    clusterId: hex(reply.header.cluster_id),
+    version: reply.version,
+    leaderId: reply.leader === NO_LEADER ? undefined : hex(reply.leader),
+    raftTerm: Number(reply.raftTerm),
+    raftIndex: Number(reply.raftIndex),
+    raftAppliedIndex: Number(reply.raftAppliedIndex),
+    revision: Number(reply.header.revision),
+    dbSize: Number(reply.dbSize),
+    dbSizeInUse: Number(reply.dbSizeInUse),
+    isLearner: reply.isLearner,
+    errors: reply.errors,
+  };
+}
+
+function toMember({ ID, name, peerURLs, clientURLs, isLearner }: IMember): EtcdMember {
+  return { id: hex(ID), name, peerUrls: peerURLs, clientUrls: clientURLs, learner: isLearner };
+}
+
+function toAlarm({ memberID, alarm }: IAlarmMember): EtcdAlarm {
+  // An alarm that is newer than etcd3's schema arrives as a number.
+  return { memberId: hex(memberID), alarm: String(alarm).toUpperCase() };
+}
