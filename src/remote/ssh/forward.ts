@@ -2,7 +2,7 @@ import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { BlockList, connect } from 'node:net';
 import type { Duplex } from 'node:stream';
-import type { Client } from 'ssh2';
+import type { NodeSSH } from 'node-ssh';
 import { messageOf } from '../../model/errors.js';
 import { hostPort } from '../../model/urls.js';
 import { seconds, within } from '../deadline.js';
@@ -21,8 +21,9 @@ LOCAL.addSubnet('169.254.0.0', 16);
 LOCAL.addSubnet('::', 127, 'ipv6');
 LOCAL.addSubnet('fe80::', 10, 'ipv6');
 
+/** A TCP connection that the host opens. Where its sshd forbids that, this machine opens it, unless `hostOnly`. */
 export async function forward(
-  client: Client,
+  ssh: NodeSSH,
   config: SshConfig,
   address: string,
   port: number,
@@ -30,12 +31,10 @@ export async function forward(
   hostOnly: boolean,
 ): Promise<Duplex> {
   const target = hostPort({ host: address, port });
-  const failure = (kind: ForwardError['kind'], why: string, fix: string): ForwardError =>
-    new ForwardError(kind, `${config.name} cannot connect to ${target}: ${why}`, fix);
+  const failure = (kind: ForwardError['kind'], why: string, fix: string, cause?: unknown): ForwardError =>
+    new ForwardError(kind, `${config.name} cannot connect to ${target}: ${why}`, fix, { cause });
   const network = `Check that ${address} is up, and that no firewall blocks port ${port}.`;
-  const opening = new Promise<Duplex>((resolve, reject) => {
-    client.forwardOut('127.0.0.1', 0, address, port, (error, channel) => (error ? reject(error) : resolve(channel)));
-  });
+  const opening = openChannel(ssh, address, port);
   try {
     const channel = await within(ms, opening, () => failure('timeout', `timed out after ${seconds(ms)}`, network));
     // ssh2 frees a channel only once it has been read to its end.
@@ -50,11 +49,16 @@ export async function forward(
       .replace(/^.*open failure: /, '')
       .toLowerCase();
     if (reason === CONNECT_FAILED) {
-      if (/refused/.test(why)) throw failure('refused', why, `Check that etcd runs and listens on ${target}.`);
-      throw failure(/timed out/.test(why) ? 'timeout' : 'unreachable', why, network);
+      if (/refused/.test(why)) throw failure('refused', why, `Check that etcd runs and listens on ${target}.`, error);
+      throw failure(/timed out/.test(why) ? 'timeout' : 'unreachable', why, network, error);
     }
     if (reason !== PROHIBITED) {
-      throw failure('disconnected', 'the SSH connection was lost', `Check that ${config.name} is up, then run again.`);
+      throw failure(
+        'disconnected',
+        'the SSH connection was lost',
+        `Check that ${config.name} is up, then run again.`,
+        error,
+      );
     }
   }
   try {
@@ -67,8 +71,14 @@ export async function forward(
       `its sshd prohibits forwarding, and there is no direct way from this machine (${messageOf(error)})`,
       `Set "AllowTcpForwarding local" for ${config.user} in sshd_config, and lift any PermitOpen or no-port-forwarding; ` +
         'or run quorate on a machine that reaches that port.',
+      error,
     );
   }
+}
+
+/** This is async so that it rejects on a connection that is already lost, where node-ssh would throw at once. */
+async function openChannel(ssh: NodeSSH, address: string, port: number): Promise<Duplex> {
+  return ssh.forwardOut('127.0.0.1', 0, address, port);
 }
 
 async function connectDirectly(name: string, port: number, ms: number): Promise<Duplex> {

@@ -1,5 +1,6 @@
 import type { Duplex } from 'node:stream';
-import { type AnyAuthMethod, type AuthenticationType, Client } from 'ssh2';
+import { NodeSSH, SSHError } from 'node-ssh';
+import type { AnyAuthMethod, AuthenticationType, Client } from 'ssh2';
 import { messageOf } from '../../model/errors.js';
 import { seconds, within } from '../deadline.js';
 import { ConnectError } from '../errors.js';
@@ -10,13 +11,20 @@ import { checkHostKey, hostKeyAlgorithms, knownKeys } from './known-hosts.js';
 import { loginFailure } from './login-failure.js';
 import { openTransport } from './transport.js';
 
+/** A connection on which the login has succeeded. */
 export interface Link {
+  ssh: NodeSSH;
+  /** The ssh2 client inside `ssh`. Commands use its raw channels, because node-ssh's own would corrupt binary data. */
   client: Client;
   socket: Duplex;
 }
 
 /** A host that has shown its key is alive, and may take this long over DNS or PAM. */
 export const LOGIN_MS = 20_000;
+/** A host that leaves this many keepalives in a row unanswered counts as lost. */
+const MISSED_KEEPALIVES = 3;
+const KEEPALIVE_MS = 2000;
+const CLOSED = 'the connection was closed';
 
 /** Logs in. A passphrase is asked for only once all that needs none has failed. */
 export async function logIn(connection: Connection, config: SshConfig, timeoutMs: number): Promise<Link> {
@@ -39,27 +47,24 @@ async function attempt(
   const known = await knownKeys(config);
   const methods = loginMethods(connection, config, identities);
   const { socket, failure } = openTransport(config);
-  const client = new Client();
-  // The listener for errors stays: one after the login would otherwise end the process. The shell notices the close.
-  const ready = new Promise<void>((resolve, reject) => {
-    client.on('ready', resolve).on('error', reject);
-    client.on('close', () => reject(new Error('the connection was closed')));
-  });
   let distrust: ConnectError | undefined;
   let keyShown = false;
   let onKey = (): void => {};
   const greeted = new Promise<void>((resolve) => (onKey = resolve));
 
-  client.connect({
+  const ssh = new NodeSSH();
+  const ready = ssh.connect({
     sock: socket,
     username: config.user,
+    // The greeting and the login each have a deadline of their own, below.
     readyTimeout: 0,
-    keepaliveInterval: 2000,
-    keepaliveCountMax: 3,
+    keepaliveInterval: KEEPALIVE_MS,
+    keepaliveCountMax: MISSED_KEEPALIVES,
     algorithms: { serverHostKey: hostKeyAlgorithms(known) },
-    // Never make this async: ssh2 takes a promise for a yes.
+    // Never make this async: ssh2 would take the promise for a yes, and accept every key.
     hostVerifier: (key: Buffer): boolean => {
       distrust = checkHostKey(config, known, key);
+      // ssh2 asks again whenever the connection is rekeyed, and a key that was new must then count as known.
       if (!distrust) known.push({ file: '', line: 0, marker: undefined, type: '', key });
       keyShown = true;
       onKey();
@@ -70,19 +75,29 @@ async function attempt(
       next((at < 0 ? false : methods.splice(at, 1)[0]) as AnyAuthMethod);
     },
   });
+  // node-ssh stops listening for errors after the login, and an error with no listener would end the process.
+  const client = ssh.connection?.on('error', () => {});
   try {
     await within(timeoutMs, Promise.race([greeted, ready]), () => new Error(`no answer in ${seconds(timeoutMs)}`));
     await within(LOGIN_MS, ready, () => new Error(`the login did not finish in ${seconds(LOGIN_MS)}`));
-    return { client, socket };
+    if (!client) throw new Error(CLOSED);
+    return { ssh, client, socket };
   } catch (error) {
     socket.destroy();
     if (distrust) throw distrust;
-    const cause = messageOf(error) || String((error as NodeJS.ErrnoException).code);
+    const reason = reasonOf(error);
     if ((error as { level?: string }).level === 'agent') {
-      const message = `${config.name}: the SSH agent would not sign: ${cause}`;
-      throw new ConnectError('login', message, 'Unlock the agent, or name a key with --private-key.');
+      const message = `${config.name}: the SSH agent would not sign: ${reason}`;
+      throw new ConnectError('login', message, 'Unlock the agent, or name a key with --private-key.', { cause: error });
     }
-    if (keyShown && /authentication/i.test(cause)) return undefined;
-    throw await failure(cause);
+    if (keyShown && /authentication/i.test(reason)) return undefined;
+    throw await failure(reason, error);
   }
+}
+
+function reasonOf(error: unknown): string {
+  // node-ssh reports a connection that closed before the login as a timeout, which would mislead.
+  if (error instanceof SSHError) return CLOSED;
+  // When every address of a name fails, Node gives an error with a code and no message.
+  return messageOf(error) || String((error as NodeJS.ErrnoException).code);
 }

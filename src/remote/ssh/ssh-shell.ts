@@ -85,13 +85,13 @@ export class SshShell implements Shell {
   }
 
   forward(address: string, port: number, hostOnly = false): Promise<Duplex> {
-    return forward(this.link.client, this.config, address, port, this.options.timeoutMs, hostOnly);
+    return forward(this.link.ssh, this.config, address, port, this.options.timeoutMs, hostOnly);
   }
 
   close(): void {
     if (!this.connected) return;
     this.connected = false;
-    this.link.client.end();
+    this.link.ssh.dispose();
     // A host that has gone silent would never close its end.
     this.link.socket.destroy();
     for (const notify of this.onLoss) notify();

@@ -5,11 +5,17 @@ import { ConnectError } from '../errors.js';
 import { sh } from '../quote.js';
 import type { SshConfig } from './config.js';
 
+const KEPT_ERROR_CHARS = 2000;
+/** How long the error output of a proxy is still read after it has exited. */
+const DRAIN_MS = 50;
+/** How long a proxy is given to exit, and say why, after its connection has failed. */
+const PROXY_EXIT_MS = 200;
+
 /** The bytes to and from a host's sshd. */
 export interface Transport {
   socket: Duplex;
   /** The error for a connection that failed before the login, with what the proxy had to say. */
-  failure(cause: string): Promise<ConnectError>;
+  failure(reason: string, cause: unknown): Promise<ConnectError>;
 }
 
 export function openTransport(config: SshConfig): Transport {
@@ -20,7 +26,7 @@ export function openTransport(config: SshConfig): Transport {
     const fix = `Check that the host is up, and ansible_host and ansible_port. ${compare}`;
     return {
       socket: connect({ host: config.hostname, port: config.port, noDelay: true }),
-      failure: async (cause) => new ConnectError('network', `${where}: ${cause}`, fix),
+      failure: async (reason, cause) => new ConnectError('network', `${where}: ${reason}`, fix, { cause }),
     };
   }
 
@@ -28,25 +34,26 @@ export function openTransport(config: SshConfig): Transport {
   const proxy = spawn('/bin/sh', ['-c', `trap '' INT HUP; exec "$0" "$@"`, program, ...args]);
   let said = '';
   proxy.stderr.on('data', (chunk) => {
-    said = (said + chunk).slice(-2000);
+    said = (said + chunk).slice(-KEPT_ERROR_CHARS);
   });
   const socket = Duplex.from({ readable: proxy.stdout, writable: proxy.stdin });
   const gone = new Promise((resolve) => proxy.once('close', resolve).once('error', resolve));
   proxy.on('error', (error) => socket.destroy(error));
   socket.once('close', () => proxy.kill());
   // A proxy's own children, such as a ControlPersist master, may hold this pipe for ever.
-  proxy.once('exit', () => setTimeout(() => proxy.stderr.destroy(), 50).unref());
+  proxy.once('exit', () => setTimeout(() => proxy.stderr.destroy(), DRAIN_MS).unref());
   return {
     socket,
-    async failure(cause): Promise<ConnectError> {
-      await Promise.race([gone, new Promise((resolve) => setTimeout(resolve, 200))]);
-      const kind = /Host key verification failed/.test(said)
-        ? 'host-key'
-        : /Permission denied \(/.test(said)
-          ? 'login'
-          : 'network';
+    async failure(reason, cause): Promise<ConnectError> {
+      await Promise.race([gone, new Promise((resolve) => setTimeout(resolve, PROXY_EXIT_MS))]);
       const fix = `Check the jump host or ProxyCommand: it has to connect without asking anything. ${compare}`;
-      return new ConnectError(kind, `${where} through the proxy: ${said.trim() || cause}`, fix);
+      return new ConnectError(kindOf(said), `${where} through the proxy: ${said.trim() || reason}`, fix, { cause });
     },
   };
+}
+
+function kindOf(proxyErrors: string): ConnectError['kind'] {
+  if (/Host key verification failed/.test(proxyErrors)) return 'host-key';
+  if (/Permission denied \(/.test(proxyErrors)) return 'login';
+  return 'network';
 }
