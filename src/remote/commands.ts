@@ -1,6 +1,10 @@
 import { QuorateError } from '../model/errors.js';
 import type { Result, RunOptions, Shell } from './shell.js';
 
+/** How much of the end of a command's error output a message quotes. */
+const SHOWN_LINES = 10;
+const SHOWN_CHARS = 2000;
+
 const FIXES: [RegExp, (host: string) => string][] = [
   [/No space left|quota exceeded/i, (host) => `Free some disk space on ${host} (see df -h and df -i)`],
   [/Read-only file system/i, (host) => `Make the file system writable on ${host} (dmesg may say why it is not)`],
@@ -16,12 +20,15 @@ const FIXES: [RegExp, (host: string) => string][] = [
 
 /** The error for a command that exited non-zero. */
 export function commandFailure(host: string, what: string, { code, stderr }: Omit<Result, 'stdout'>): QuorateError {
-  const cause = stderr.trim().split('\n').slice(-10).join('\n').slice(-2000) || 'it printed no error';
+  const cause = stderr.trim().split('\n').slice(-SHOWN_LINES).join('\n').slice(-SHOWN_CHARS) || 'it printed no error';
   const fix = FIXES.find(([pattern]) => pattern.test(stderr))?.[1](host) ?? `Mend the cause on ${host}`;
   return new QuorateError(`${host}: could not ${what} (exit ${code}): ${cause}`, `${fix}, then run again.`);
 }
 
-/** Runs a script that has to succeed, and returns its output. `what` completes "could not ...". Without `stdin`, it counts as tidy. */
+/**
+ * Runs a script that has to succeed, and returns its output. `what` completes "could not ...".
+ * A script without `stdin` is taken to leave no process behind: see `RunOptions.tidy`.
+ */
 export async function must(shell: Shell, what: string, script: string, options?: RunOptions): Promise<string> {
   const result = await shell.run(script, { tidy: !options?.stdin, ...options });
   if (result.code !== 0) throw commandFailure(shell.host, what, result);

@@ -2,11 +2,13 @@ import type { Connection, Shell } from './shell.js';
 import { resolveConfig } from './ssh/config.js';
 import type { ShellOptions } from './ssh/ssh-shell.js';
 
+const CONNECT_MS = 5000;
+
 export type ConnectOptions = Partial<ShellOptions>;
 
 /** Opens a root shell on a host. Rejects with a ConnectError. */
 export async function connect(connection: Connection, options: ConnectOptions = {}): Promise<Shell> {
-  const { onCommand, timeoutMs = 5000 } = options;
+  const { onCommand, timeoutMs = CONNECT_MS } = options;
   // The SSH library loads while ssh reads its config.
   const [config, { logIn }, { SshShell }] = await Promise.all([
     resolveConfig(connection),

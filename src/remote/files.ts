@@ -13,6 +13,8 @@ export interface FileToWrite extends Attributes {
 }
 
 const STALL_MS = 30_000;
+/** How long a host is given to discard a transfer that has failed. */
+const DISCARD_MS = 1000;
 /** The slowest disk that is waited for while it syncs and checksums a file. */
 const BYTES_PER_MS = 5_000;
 
@@ -64,24 +66,24 @@ export async function writeStream(
   let bytes = 0;
   try {
     while (!ended) {
-      const next = await moving(shell, path, chunks.next());
+      const next = await unlessStalled(shell, path, chunks.next());
       if (next.done) break;
       hash.update(next.value);
       bytes += next.value.length;
       if (ended || stdin.write(next.value)) continue;
-      await moving(shell, path, new Promise<void>((resolve) => (resume = resolve)));
+      await unlessStalled(shell, path, new Promise<void>((resolve) => (resume = resolve)));
     }
   } catch (error) {
     // Without its checksum the host discards what it has.
     stdin.end();
-    await moving(shell, path, done, 1000).catch(() => {});
+    await unlessStalled(shell, path, done, DISCARD_MS).catch(() => {});
     throw error;
   } finally {
     chunks.return?.().catch(() => {});
   }
   const sha256 = hash.digest('hex');
   if (!ended) stdin.end(sha256);
-  const result = await moving(shell, path, done, STALL_MS + bytes / BYTES_PER_MS);
+  const result = await unlessStalled(shell, path, done, STALL_MS + bytes / BYTES_PER_MS);
   if (result.code !== 0) throw commandFailure(shell.host, `write ${path}`, result);
   return { bytes, sha256, ...backupOf(await output, 0) };
 }
@@ -93,18 +95,18 @@ export async function* readStream(shell: Shell, path: string): AsyncIterable<Buf
   const chunks = stdout[Symbol.asyncIterator]();
   try {
     for (;;) {
-      const next = await moving(shell, path, chunks.next());
+      const next = await unlessStalled(shell, path, chunks.next());
       if (next.done) break;
       yield next.value;
     }
-    const result = await moving(shell, path, done);
+    const result = await unlessStalled(shell, path, done);
     if (result.code !== 0) throw commandFailure(shell.host, `read ${path}`, result);
   } finally {
     stdout.destroy();
   }
 }
 
-function moving<T>(shell: Shell, path: string, progress: Promise<T>, ms = STALL_MS): Promise<T> {
+function unlessStalled<T>(shell: Shell, path: string, progress: Promise<T>, ms = STALL_MS): Promise<T> {
   const message = `${shell.host}: the transfer of ${path} stood still for ${seconds(ms)}`;
   return within(ms, progress, () => new OutcomeUnknown(message, 'Check the network and the disks, then run again.'));
 }

@@ -48,12 +48,13 @@ export class Fleet {
     const { via, url, caFiles, holder = via, certFile, keyFile, verifyAs } = access;
     if (!url.startsWith('https')) return undefined;
     const [cert, key, ...cas] = await Promise.all([
-      ...[certFile, keyFile].map((path) => path && this.pem(holder, path)),
+      ...[certFile, keyFile].map((path) => (path ? this.pem(holder, path) : undefined)),
       ...caFiles.map((path) => this.pem(via, path)),
     ]);
     return { ca: cas.join('\n'), cert: cert || undefined, key: key || undefined, verifyAs };
   }
 
+  /** The text of a certificate or key file, read once. It is empty if the file is missing. */
   pem(host: string, path: string): Promise<string> {
     return memo(this.filesOf(host), path, async () => String((await readFile(await this.shell(host), path)) ?? ''));
   }
@@ -63,12 +64,13 @@ export class Fleet {
     this.filesOf(host).set(path, Promise.resolve(text));
   }
 
-  /** An open connection hides a broken certificate, so the next call through the host shakes hands again. */
+  /** Closes the etcd clients that go through a host. An open connection would hide a certificate that has since broken. */
   hangUp(host: string): void {
     for (const client of this.clients.get(host)?.values() ?? []) client.then((etcd) => etcd.close()).catch(() => {});
     this.clients.delete(host);
   }
 
+  /** Like `hangUp`, and the host's certificates and keys are read again too. */
   forget(host: string): void {
     this.hangUp(host);
     this.files.delete(host);

@@ -9,6 +9,7 @@ import type { Shell } from './shell.js';
 
 export type Handshake = { ok: true; fingerprint: string } | { ok: false; reason: string };
 
+const HANDSHAKE_MS = 3000;
 /** The connection preface, and an empty SETTINGS frame. */
 const HTTP2_GREETING = 'PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0';
 
@@ -17,7 +18,7 @@ export async function handshake(
   shell: Shell,
   url: string,
   credentials: Credentials,
-  timeoutMs = 3000,
+  timeoutMs = HANDSHAKE_MS,
 ): Promise<Handshake> {
   const attempt = async (http2: boolean): Promise<string | undefined> => {
     const { address, port } = parseEndpoint(url);

@@ -4,15 +4,19 @@ import { ForwardError } from './errors.js';
 import { sh } from './quote.js';
 import type { Shell } from './shell.js';
 
-/** What a TCP connection from the host meets. */
+const DIAL_MS = 3000;
+
+/** Whether the host can open a TCP connection to an address and port. */
 export async function reach(
   shell: Shell,
   { host, port }: { host: string; port: number },
-  timeoutMs = 3000,
+  timeoutMs = DIAL_MS,
 ): Promise<Reach> {
   try {
     const opening = shell.forward(host, port, true).then((tunnel) => tunnel.destroy());
-    await within(timeoutMs, opening, () => new ForwardError('timeout', '', ''));
+    const late = (): Error =>
+      new ForwardError('timeout', `${shell.host}: no answer from ${host}`, 'Check the firewall.');
+    await within(timeoutMs, opening, late);
     return 'open';
   } catch (error) {
     const kind = error instanceof ForwardError ? error.kind : 'disconnected';
@@ -22,7 +26,10 @@ export async function reach(
   }
 }
 
-/** Where sshd forbids forwarding. What this machine reaches says nothing of the host, and one without bash gives `unknown`. */
+/**
+ * Dials from the host itself where sshd forbids forwarding, since what this machine reaches says nothing about the host.
+ * A host without bash gives `unknown`.
+ */
 async function reachWithBash(shell: Shell, host: string, port: number, ms: number): Promise<Reach> {
   return dialled((await shell.run(dialScript(host, port, ms))).stdout.toString());
 }

@@ -53,7 +53,7 @@ back_up() {
 }
 commit() {
   for i in $all; do load "$i"; if [ "$1" = true ] && [ -n "$staged" ] && [ -e "$target" ]; then back_up "$i"; fi; done
-  # Half of a key and its certificate is worse than neither.
+  # No signal may stop the renames halfway: a new key beside its old certificate would break TLS.
   trap '' HUP INT TERM PIPE
   for i in $all; do load "$i"; [ -z "$staged" ] || mv -f "$staged" "$target"; done
   count=0

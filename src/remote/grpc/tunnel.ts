@@ -6,13 +6,16 @@ import { join } from 'node:path';
 import type { Endpoint } from '../endpoint.js';
 import type { Shell } from '../shell.js';
 
-/** A unix socket, for this user alone, whose connections the host carries on to an endpoint. */
+/** A unix socket that only this user can open. Each connection to it is forwarded through SSH to one endpoint. */
 export interface Tunnel {
   path: string;
-  /** Why the last connection could not be carried on. gRPC sees only a reset. */
+  /** Why the last connection could not be forwarded. gRPC sees only a reset. */
   failure: unknown;
   close(): void;
 }
+
+/** The path of a unix socket has room for about 100 bytes, and quorate adds about 20 to the temporary directory. */
+const LONGEST_TMPDIR = 70;
 
 const directories = new Set<string>();
 process.once('exit', () => directories.forEach(remove));
@@ -23,8 +26,7 @@ function remove(directory: string): void {
 }
 
 export async function openTunnel(shell: Shell, { address, port }: Endpoint): Promise<Tunnel> {
-  // The path of a socket has room for about 100 bytes.
-  const directory = mkdtempSync(join(tmpdir().length < 70 ? tmpdir() : '/tmp', 'quorate-'));
+  const directory = mkdtempSync(join(tmpdir().length < LONGEST_TMPDIR ? tmpdir() : '/tmp', 'quorate-'));
   directories.add(directory);
   const sockets = new Set<Socket>();
 

@@ -26,9 +26,16 @@ export interface SshConfig {
   args: string[];
 }
 
+const SSH_PORT = 22;
+/** `ssh -G` may run a `Match exec` command or look a name up. */
+const CONFIG_MS = 30_000;
+
 export async function resolveConfig(connection: Connection): Promise<SshConfig> {
   const { name, address, privateKeyFile } = connection;
-  if (!/^[\w:][\w.:%@+-]*$/.test(address) || /^-|[^\w.@\\+ -]/.test(connection.user ?? '')) {
+  // Both go on ssh's command line and into a ProxyCommand, where they must not read as an option or as shell syntax.
+  const badAddress = !/^[\w:][\w.:%@+-]*$/.test(address);
+  const badUser = connection.user !== undefined && /^-|[^\w.@\\+ -]/.test(connection.user);
+  if (badAddress || badUser) {
     const login = JSON.stringify(connection.user ? `${connection.user}@${address}` : address);
     throw new ConnectError('network', `${name}: ${login} is not an SSH address`, 'Mend ansible_host or ansible_user.');
   }
@@ -46,12 +53,21 @@ export async function resolveConfig(connection: Connection): Promise<SshConfig> 
 
   const host = one('hostname') ?? address;
   const port = Number(one('port'));
-  const user = one('user') ?? '';
   // OpenSSH takes the home directory from the password file, not from $HOME.
   const { homedir, username, uid } = userInfo();
-  const tokens: Record<string, unknown> = {
-    ...{ '%': '%', h: host, p: port, r: user, n: address, k: one('hostkeyalias') ?? address },
-    ...{ d: homedir, u: username, i: uid, l: hostname() },
+  const user = one('user') ?? username;
+  // These are the %-tokens of ssh_config(5), which `ssh -G` leaves unexpanded.
+  const tokens: Record<string, string | number> = {
+    '%': '%',
+    h: host,
+    p: port,
+    r: user,
+    n: address,
+    k: one('hostkeyalias') ?? address,
+    d: homedir,
+    u: username,
+    i: uid,
+    l: hostname(),
   };
   const expand = (text: string): string => text.replace(/%(.)/g, (whole, letter) => String(tokens[letter] ?? whole));
   const path = (text: string): string => expand(text).replace(/^~(?=\/)/, homedir);
@@ -64,7 +80,9 @@ export async function resolveConfig(connection: Connection): Promise<SshConfig> 
 
   const command = one('proxycommand');
   const jump = one('proxyjump');
-  const agent = one('identityagent')?.replace(/^SSH_AUTH_SOCK$/, '$$$&') ?? '$SSH_AUTH_SOCK';
+  let proxy: string[] | undefined;
+  if (jump) proxy = jumpCommand(expand(jump), `[${host}]:${port}`, connection.sshArgs);
+  else if (command) proxy = ['sh', '-c', `exec ${expand(command)}`];
   return {
     name,
     hostname: host,
@@ -74,32 +92,34 @@ export async function resolveConfig(connection: Connection): Promise<SshConfig> 
     identityFiles: [...new Set([...(privateKeyFile ? [privateKeyFile] : []), ...all('identityfile')].map(path))],
     certificateFiles: all('certificatefile').map(path),
     identitiesOnly: one('identitiesonly') === 'yes',
-    agent:
-      agent === 'none' ? undefined : agent.startsWith('$') ? process.env[agent.replace(/[${}]/g, '')] : path(agent),
-    knownAs: (one('hostkeyalias') ?? (port === 22 ? host : `[${host}]:${port}`)).toLowerCase(),
+    agent: agentSocket(one('identityagent'), path),
+    knownAs: (one('hostkeyalias') ?? (port === SSH_PORT ? host : `[${host}]:${port}`)).toLowerCase(),
     userKnownHosts: paths('userknownhostsfile'),
     globalKnownHosts: paths('globalknownhostsfile'),
     strictHostKeys: one('stricthostkeychecking') ?? 'ask',
-    proxy: jump
-      ? jumpCommand(expand(jump), `[${host}]:${port}`, connection.sshArgs)
-      : command
-        ? ['sh', '-c', `exec ${expand(command)}`]
-        : undefined,
+    proxy,
     args,
   };
 }
 
+/** IdentityAgent is `none`, the name of an environment variable, or a path. */
+function agentSocket(setting: string | undefined, expandPath: (text: string) => string): string | undefined {
+  if (setting === 'none') return undefined;
+  if (setting === undefined || setting === 'SSH_AUTH_SOCK') return process.env.SSH_AUTH_SOCK;
+  return setting.startsWith('$') ? process.env[setting.replace(/[${}]/g, '')] : expandPath(setting);
+}
+
 async function askOpenSsh(name: string, args: string[]): Promise<string> {
   try {
-    return (await promisify(execFile)('ssh', ['-G', ...args], { timeout: 30_000 })).stdout;
+    return (await promisify(execFile)('ssh', ['-G', ...args], { timeout: CONFIG_MS })).stdout;
   } catch (error) {
     const { code, stderr } = error as { code?: string; stderr?: string };
     if (code === 'ENOENT') {
       const message = `${name}: the ssh program, which reads the SSH config, is not on this machine's PATH`;
-      throw new ConnectError('network', message, 'Install the OpenSSH client.');
+      throw new ConnectError('network', message, 'Install the OpenSSH client.', { cause: error });
     }
     const message = `${name}: ssh rejects the settings: ${stderr?.split(/^usage:/m)[0]?.trim() || code}`;
-    throw new ConnectError('network', message, 'Mend ansible_ssh_common_args or the SSH config.');
+    throw new ConnectError('network', message, 'Mend ansible_ssh_common_args or the SSH config.', { cause: error });
   }
 }
 

@@ -7,26 +7,30 @@ import type { SshConfig } from './config.js';
 
 export interface Identity {
   file: string;
-  /** The contents of the key file, and of the .pub beside it. */
-  text: string;
-  publicText: string;
+  /** The contents of the key file, and of the .pub beside it, if they can be read. */
+  text?: string;
+  publicText?: string;
   key: ParsedKey | 'missing' | 'encrypted' | 'unusable';
 }
 
-/** One answer for each key file, however many hosts need it; and one question at a time. */
+const PASSPHRASE_TRIES = 3;
+
+/** The passphrase of a key file is asked for once, however many hosts need the key. */
 const unlocked = new Map<string, Promise<ParsedKey | undefined>>();
+/** The question that is being asked. The next one waits for it, so that prompts do not mix. */
 let asking: Promise<unknown> = Promise.resolve();
 
 export function readIdentities(config: SshConfig): Promise<Identity[]> {
-  const read = (file: string): Promise<string> => readFile(file, 'utf8').catch(() => '');
+  const read = (file: string): Promise<string | undefined> => readFile(file, 'utf8').catch(() => undefined);
   return Promise.all(
     config.identityFiles.map(async (file): Promise<Identity> => {
       const text = await read(file);
-      if (!text) return { file, text, publicText: '', key: 'missing' };
+      if (!text) return { file, key: 'missing' };
       const key = (await unlocked.get(file)) ?? parse(text);
-      const encrypted = key instanceof Error && (/passphrase/i.test(key.message) || text.includes('ENCRYPTED'));
       const publicText = await read(`${file}.pub`);
-      return { file, text, publicText, key: key instanceof Error ? (encrypted ? 'encrypted' : 'unusable') : key };
+      if (!(key instanceof Error)) return { file, text, publicText, key };
+      const encrypted = /passphrase/i.test(key.message) || text.includes('ENCRYPTED');
+      return { file, text, publicText, key: encrypted ? 'encrypted' : 'unusable' };
     }),
   );
 }
@@ -35,6 +39,7 @@ function parse(text: string, passphrase?: string): ParsedKey | Error {
   if (!/BEGIN (ENCRYPTED )?PRIVATE KEY/.test(text)) return ssh2.utils.parseKey(text, passphrase) ?? new Error('No key');
   // ssh2 does not read PKCS#8, in which some clouds hand out keys.
   try {
+    // Given no passphrase at all, OpenSSL may ask for one on the terminal.
     const key = createPrivateKey({ key: text, passphrase: passphrase ?? '' });
     return ssh2.utils.parseKey(key.export({ format: 'pem', type: key.asymmetricKeyType === 'ec' ? 'sec1' : 'pkcs1' }));
   } catch (error) {
@@ -44,13 +49,14 @@ function parse(text: string, passphrase?: string): ParsedKey | Error {
 
 /** Asks for the passphrase of an encrypted key. Resolves with whether that gave a key to try. */
 export async function unlock(identity: Identity): Promise<boolean> {
-  if (identity.key !== 'encrypted' || !process.stdin.isTTY) return false;
+  const { text } = identity;
+  if (identity.key !== 'encrypted' || text === undefined || !process.stdin.isTTY) return false;
   if (!unlocked.has(identity.file)) {
     const answer = asking.then(async () => {
-      for (let tries = 0; tries < 3; tries++) {
-        const passphrase = await promptSecret(`Passphrase for ${identity.file}: `).catch(() => '');
+      for (let tries = 0; tries < PASSPHRASE_TRIES; tries++) {
+        const passphrase = await promptSecret(`Passphrase for ${identity.file}: `).catch(() => undefined);
         if (!passphrase) break;
-        const key = parse(identity.text, passphrase);
+        const key = parse(text, passphrase);
         if (!(key instanceof Error)) return key;
       }
       return undefined;
@@ -81,16 +87,21 @@ export function loginMethods(connection: Connection, config: SshConfig, identiti
         },
       ]
     : [];
-  const agent: AnyAuthMethod[] = config.agent ? [{ type: 'agent', username, agent: agentOf(config, identities) }] : [];
+  const agent: AnyAuthMethod[] = config.agent
+    ? [{ type: 'agent', username, agent: agentOf(config.agent, config, identities) }]
+    : [];
   return [...named, ...passwords, ...keys, ...agent];
 }
 
-/** The agent, with the configured keys first or alone. One that is not running has no keys. */
-function agentOf(config: SshConfig, identities: Identity[]): ssh2.OpenSSHAgent {
-  const agent = new ssh2.OpenSSHAgent(config.agent ?? '');
+/**
+ * An agent that offers the configured keys first, or only those under IdentitiesOnly.
+ * An agent that is not running offers no keys, where ssh2 would give up the whole login.
+ */
+function agentOf(socket: string, config: SshConfig, identities: Identity[]): ssh2.OpenSSHAgent {
+  const agent = new ssh2.OpenSSHAgent(socket);
   const list = agent.getIdentities.bind(agent);
   const isConfigured = (key: ParsedKey): boolean =>
-    identities.some(({ text, publicText }) => publicPart(text, publicText).includes(key.getPublicSSH()));
+    identities.some((identity) => publicPart(identity).includes(key.getPublicSSH()));
   agent.getIdentities = (reply): void =>
     list((_error, found = []) => {
       const keys = (found as ParsedKey[]).filter(({ type }) => !/-cert-|^sk-/.test(type));
@@ -101,7 +112,7 @@ function agentOf(config: SshConfig, identities: Identity[]): ssh2.OpenSSHAgent {
 }
 
 /** Bytes that hold the public key: an OpenSSH key file has it in the clear, even when encrypted. */
-export function publicPart(text: string, publicText: string): Buffer {
-  const encoded = [publicText.split(' ')[1], text.includes('-----') ? text.split('-----')[2] : text.split(' ')[1]];
-  return Buffer.concat(encoded.map((part) => Buffer.from(part ?? '', 'base64')));
+export function publicPart({ text, publicText }: Identity): Buffer {
+  const encoded = [publicText?.split(' ')[1], text?.includes('-----') ? text.split('-----')[2] : text?.split(' ')[1]];
+  return Buffer.concat(encoded.filter((part) => part !== undefined).map((part) => Buffer.from(part, 'base64')));
 }

@@ -17,6 +17,11 @@ export interface KnownKey {
   key: Buffer;
 }
 
+/** How a hashed host name begins. */
+const HASHED = '|1|';
+/** A key begins with the name of its type, and that with its length in this many bytes. */
+const LENGTH_BYTES = 4;
+
 const ALGORITHMS: ServerHostKeyAlgorithm[] = [
   'ssh-ed25519',
   'ecdsa-sha2-nistp256',
@@ -29,21 +34,28 @@ const ALGORITHMS: ServerHostKeyAlgorithm[] = [
 
 export async function knownKeys(config: SshConfig): Promise<KnownKey[]> {
   const files = [...config.userKnownHosts, ...config.globalKnownHosts];
-  const texts = await Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')));
-  return files.flatMap((file, index) =>
-    (texts[index] ?? '').split('\n').flatMap((text, at) => {
-      const fields = text.trim().split(/\s+/);
-      const marker = fields[0]?.startsWith('@') ? fields.shift() : undefined;
-      const [hosts, type, key] = fields;
-      if (!hosts || !type || !key || hosts.startsWith('#') || !names(hosts, config.knownAs)) return [];
-      return [{ file, line: at + 1, marker, type, key: Buffer.from(key, 'base64') }];
-    }),
-  );
+  const keys = await Promise.all(files.map((file) => keysIn(file, config.knownAs)));
+  return keys.flat();
 }
 
-function names(hosts: string, host: string): boolean {
-  if (hosts.startsWith('|1|')) {
-    const [salt = '', hash] = hosts.slice(3).split('|');
+/** As in OpenSSH, a file that cannot be read holds no keys. */
+async function keysIn(file: string, host: string): Promise<KnownKey[]> {
+  const content = await readFile(file, 'utf8').catch(() => undefined);
+  if (content === undefined) return [];
+  return content.split('\n').flatMap((text, at) => {
+    const fields = text.trim().split(/\s+/);
+    const marker = fields[0]?.startsWith('@') ? fields.shift() : undefined;
+    const [hosts, type, key] = fields;
+    if (!hosts || !type || !key || hosts.startsWith('#') || !namesHost(hosts, host)) return [];
+    return [{ file, line: at + 1, marker, type, key: Buffer.from(key, 'base64') }];
+  });
+}
+
+/** Whether the first field of a known_hosts line, a hash or a list of patterns, stands for the host. */
+function namesHost(hosts: string, host: string): boolean {
+  if (hosts.startsWith(HASHED)) {
+    const [salt, hash] = hosts.slice(HASHED.length).split('|');
+    if (salt === undefined) return false;
     return createHmac('sha1', Buffer.from(salt, 'base64')).update(host).digest('base64') === hash;
   }
   const matching = hosts.split(',').filter((pattern) => {
@@ -64,10 +76,15 @@ export function hostKeyAlgorithms(known: KnownKey[]): ServerHostKeyAlgorithm[] {
 
 /** Why the key cannot be trusted, if it cannot. Records a new key where StrictHostKeyChecking asks for that. */
 export function checkHostKey(config: SshConfig, known: KnownKey[], key: Buffer): ConnectError | undefined {
-  const type = key.subarray(4, 4 + key.readUInt32BE()).toString();
+  const type = key.subarray(LENGTH_BYTES, LENGTH_BYTES + key.readUInt32BE()).toString();
   const shown = `${type} SHA256:${createHash('sha256').update(key).digest('base64').replace(/=+$/, '')}`;
-  const refuse = (why: string, fix: string): ConnectError =>
-    new ConnectError('host-key', `${config.name}: the SSH host key of ${config.knownAs} (${shown}) ${why}`, fix);
+  const refuse = (why: string, fix: string, options?: ErrorOptions): ConnectError =>
+    new ConnectError(
+      'host-key',
+      `${config.name}: the SSH host key of ${config.knownAs} (${shown}) ${why}`,
+      fix,
+      options,
+    );
   const accept = sh`ssh -o StrictHostKeyChecking=accept-new ${config.args} true`;
 
   const revoked = known.find((entry) => entry.marker === '@revoked' && entry.key.equals(key));
@@ -99,7 +116,8 @@ export function checkHostKey(config: SshConfig, known: KnownKey[], key: Buffer):
     if (file) mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
     if (file) appendFileSync(file, `\n${config.knownAs} ${type} ${key.toString('base64')}\n`);
   } catch (error) {
-    if (!unchecked) return refuse(`cannot be recorded: ${messageOf(error)}`, `Make ${file} writable.`);
+    if (!unchecked)
+      return refuse(`cannot be recorded: ${messageOf(error)}`, `Make ${file} writable.`, { cause: error });
   }
   return undefined;
 }

@@ -16,7 +16,7 @@ const PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/
 /** Reads exactly the script, so that the rest of the input is the script's own. One that was cut short never runs. */
 const READER = [
   `export LC_ALL=C PATH=${PATH}:$PATH`,
-  // In two words, so that a sudo error which quotes this command does not pass for the marker.
+  // The quotes split the marker, so that a sudo error which repeats this command is not mistaken for it.
   'echo quorate-"ready"',
   'echo quorate-"ready" >&2',
   'while read -r quorate_size',
@@ -49,6 +49,7 @@ export function launchCommand({ become, password, terminal }: Escalation): strin
   return `exec env 'QUORATE_READER=${READER}' 'QUORATE_SUDO=${sudo}' sh -c '${steps.join('; ')}'`;
 }
 
+/** A script as the reader takes it: its size in bytes on one line, then its text. */
 export function frame(script: string): string {
   // The last character keeps $(...) from dropping newlines.
   const body = `${script}\n#`;

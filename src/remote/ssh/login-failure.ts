@@ -7,6 +7,8 @@ import type { Connection } from '../shell.js';
 import type { SshConfig } from './config.js';
 import { type Identity, publicPart } from './identities.js';
 
+const AGENT_MS = 2000;
+
 /** The likeliest reason for a rejected login. */
 export async function loginFailure(
   connection: Connection,
@@ -22,9 +24,7 @@ export async function loginFailure(
       'Mend ansible_ssh_private_key_file or --private-key.',
     );
   }
-  const token = identities.find(({ text, publicText }) =>
-    /sk-\S+@openssh\.com/.test(`${publicPart(text, publicText)}`),
-  );
+  const token = identities.find((identity) => /sk-\S+@openssh\.com/.test(`${publicPart(identity)}`));
   if (token) return failure(`${token.file} is a security key (sk-), which quorate cannot use`, plainKey);
   const certificate = [...config.certificateFiles, ...identities.map(({ file }) => `${file}-cert.pub`)].find(
     existsSync,
@@ -37,7 +37,7 @@ export async function loginFailure(
   if (unusable) return failure(`${unusable.file} is not a private key in a format that quorate reads`, plainKey);
 
   const env = { ...process.env, SSH_AUTH_SOCK: config.agent };
-  const held = await promisify(execFile)('ssh-add', ['-L'], { env, timeout: 2000 }).catch(() => ({ stdout: '' }));
+  const held = await promisify(execFile)('ssh-add', ['-L'], { env, timeout: AGENT_MS }).catch(() => ({ stdout: '' }));
   if (/^\S+-cert-/m.test(held.stdout))
     return failure('the agent holds an SSH certificate, which quorate cannot use', plainKey);
   if (/^sk-/m.test(held.stdout))

@@ -6,6 +6,9 @@ import type { Result } from '../shell.js';
 import { frame, keepingShell, PASSWORD_PROMPT, REACHED_AT, READY } from './launcher.js';
 
 const KEPT_BYTES = 64 * 1024;
+/** A shell reports a command that a signal ended as this plus the signal's number. */
+const SIGNAL_EXIT_BASE = 128;
+const END_MARKER_BYTES = 12;
 
 /** The root shell did not start. The message is what the host said. */
 export class NoShell extends Error {}
@@ -17,6 +20,7 @@ export class Session {
   /** The exit code, or nothing if the channel closed without one. */
   readonly exit: Promise<number | undefined>;
   reachedAt: string | undefined;
+  /** True once the session can take no further script. */
   over = false;
   private errors = Buffer.alloc(0);
   private errorsBegun = false;
@@ -29,7 +33,7 @@ export class Session {
     channel.on('error', () => {});
     channel.on('exit', (status: number | null, signal?: string) => {
       this.over = true;
-      code = status ?? 128 + (constants.signals[signal as NodeJS.Signals] ?? 0);
+      code = status ?? SIGNAL_EXIT_BASE + (constants.signals[signal as NodeJS.Signals] ?? 0);
     });
     this.exit = new Promise((resolve) => {
       channel.once('close', () => {
@@ -77,9 +81,9 @@ export class Session {
     });
   }
 
-  /** Runs a tidy script, after which the session can take another. Gives nothing if the outcome is unknown. */
+  /** Runs a script that reads no input and leaves no process behind, after which the session can take another. Gives nothing if the outcome is unknown. */
   async ask(script: string): Promise<Result | undefined> {
-    const end = randomBytes(12).toString('hex');
+    const end = randomBytes(END_MARKER_BYTES).toString('hex');
     this.channel.write(frame(keepingShell(script, end)));
     const chunks: Buffer[] = [];
     let tail = '';
@@ -95,7 +99,7 @@ export class Session {
     return undefined;
   }
 
-  /** Stops listening. A script that is running is left to finish, since half of one may be worse. */
+  /** Stops listening. A script that is running is left to finish, because stopping it halfway could do more harm. */
   abandon(): void {
     this.over = true;
     this.channel.unpipe().resume();

@@ -4,37 +4,39 @@ import { ConnectError } from '../errors.js';
 import { type Escalation, launchCommand } from './launcher.js';
 import { NoShell, Session } from './session.js';
 
-/** sshd's default MaxSessions is 10. */
-const MOST = 8;
+/** This stays below sshd's default MaxSessions, which is 10. */
+const MAX_SESSIONS = 8;
 const RETRY_MS = 50;
-/** Refusals in a row, with no session of ours in the way, after which none will ever be given. */
-const HOPELESS = 20;
+/** If sshd refuses this many sessions in a row while none is open, it is taken to allow none at all. */
+const MAX_REFUSALS = 20;
 
-interface Taker {
+interface Waiter {
   borrows: boolean;
   resolve(session: Session): void;
   reject(error: unknown): void;
 }
 
 /**
- * The sessions of one connection. One is started ahead, so that a command costs a single round trip and does not wait
- * for the login shell or sudo. None belongs to a command until it is ready: under a low MaxSessions, the one that is
- * ahead could otherwise sit in the only free place while a command waits.
- * A borrowed session comes back, and so stands in for the one ahead.
+ * The pool of sessions on one connection. A spare session is started ahead of need, so that a command costs a single
+ * round trip and does not wait for the login shell or sudo.
+ *
+ * A session is given to a command only once it is ready, and then to the command that has waited longest. Otherwise,
+ * under a low MaxSessions, the spare could hold the only free place while a command waits for another.
+ * While a session is borrowed no spare is started, because the borrowed one will come back.
  */
 export class Sessions {
   /** Whether sshd turned down the latest request. */
   refused = false;
-  private limit = MOST;
+  private limit = MAX_SESSIONS;
   /** Channels that are open or asked for. */
   private used = 0;
   private starting = 0;
-  private ahead = false;
+  private wantsSpare = false;
   private refusals = 0;
   private retry: NodeJS.Timeout | undefined;
   private idle: Session[] = [];
   private readonly lent = new Set<Session>();
-  private readonly takers: Taker[] = [];
+  private readonly waiters: Waiter[] = [];
 
   constructor(
     private readonly client: Client,
@@ -48,11 +50,13 @@ export class Sessions {
     return session;
   }
 
+  /** A session for one script, which ends with that script. */
   take(): Promise<Session> {
-    this.ahead = true;
+    this.wantsSpare = true;
     return this.next();
   }
 
+  /** A session that the caller returns with `giveBack`. */
   borrow(): Promise<Session> {
     return this.next(true);
   }
@@ -65,26 +69,26 @@ export class Sessions {
 
   private next(borrows = false): Promise<Session> {
     return new Promise((resolve, reject) => {
-      this.takers.push({ borrows, resolve, reject });
+      this.waiters.push({ borrows, resolve, reject });
       this.serve();
     });
   }
 
   private serve(): void {
     this.idle = this.idle.filter((session) => !session.over);
-    for (const taker of this.takers.splice(0, this.idle.length)) {
+    for (const waiter of this.waiters.splice(0, this.idle.length)) {
       const session = this.idle.shift() as Session;
-      if (taker.borrows) this.lent.add(session);
-      taker.resolve(session);
+      if (waiter.borrows) this.lent.add(session);
+      waiter.resolve(session);
     }
-    const oneComesBack = this.lent.size > 0 || this.takers.some((taker) => taker.borrows);
-    const wanted = this.takers.length + Number(this.ahead && !oneComesBack);
+    const oneComesBack = this.lent.size > 0 || this.waiters.some((waiter) => waiter.borrows);
+    const wanted = this.waiters.length + Number(this.wantsSpare && !oneComesBack);
     while (this.starting + this.idle.length < wanted && this.used < this.limit) void this.start();
     // sshd also refuses while it has yet to free a closed session, so a limit learned from it may be too low.
-    if (this.takers.length <= this.starting || this.limit === MOST) return;
+    if (this.waiters.length <= this.starting || this.limit === MAX_SESSIONS) return;
     this.retry ??= setTimeout(() => {
       this.retry = undefined;
-      this.limit = Math.min(this.used + 1, MOST);
+      this.limit = Math.min(this.used + 1, MAX_SESSIONS);
       this.serve();
     }, RETRY_MS);
   }
@@ -97,15 +101,15 @@ export class Sessions {
       await session.ready;
       this.idle.push(session);
     } catch (error) {
-      if (/Channel open failure/.test(messageOf(error)) && this.refusals < HOPELESS) {
+      if (/Channel open failure/.test(messageOf(error)) && this.refusals < MAX_REFUSALS) {
         this.refused = true;
         this.refusals = this.used === 0 ? this.refusals + 1 : 0;
         this.limit = Math.min(this.limit, this.used);
       } else if (!terminal && /must have a tty/.test(messageOf(error))) {
         this.escalation.terminal = true;
       } else {
-        this.ahead = false;
-        this.takers.shift()?.reject(new NoShell(messageOf(error)));
+        this.wantsSpare = false;
+        this.waiters.shift()?.reject(new NoShell(messageOf(error), { cause: error }));
       }
     }
     this.starting--;
@@ -126,8 +130,8 @@ export class Sessions {
     void session.exit.then(() => {
       this.used--;
       this.lent.delete(session);
-      // A host that ends idle sessions is not given one after another.
-      if (this.idle.includes(session)) this.ahead = false;
+      // Some hosts end idle sessions. Starting another spare each time would go on for ever.
+      if (this.idle.includes(session)) this.wantsSpare = false;
       this.serve();
     });
     return session;
@@ -135,8 +139,9 @@ export class Sessions {
 }
 
 /** Explains why a user who could log in got no root shell. */
-export function shellFailure(host: string, user: string, said: string): ConnectError {
-  const sudo = (why: string, fix: string): ConnectError => new ConnectError('sudo', `${host}: ${why}`, fix);
+export function shellFailure(host: string, user: string, cause: unknown): ConnectError {
+  const said = messageOf(cause);
+  const sudo = (why: string, fix: string): ConnectError => new ConnectError('sudo', `${host}: ${why}`, fix, { cause });
   if (/password is required/.test(said)) {
     return sudo(`sudo needs a password for ${user}`, 'Pass -K, or set ansible_become_password.');
   }
@@ -151,5 +156,7 @@ export function shellFailure(host: string, user: string, said: string): ConnectE
     return sudo(`${user} cannot become root: ${said}`, `Let ${user} run sh with sudo, or log in as root.`);
   }
   const message = `${host}: ${user} can log in but not run commands: ${said || 'the session was closed'}`;
-  return new ConnectError('login', message, 'Set ansible_user to an account with a shell and no forced command.');
+  return new ConnectError('login', message, 'Set ansible_user to an account with a shell and no forced command.', {
+    cause,
+  });
 }

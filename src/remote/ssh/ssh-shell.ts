@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
-import { messageOf, OutcomeUnknown } from '../../model/errors.js';
+import { OutcomeUnknown } from '../../model/errors.js';
 import { seconds, within } from '../deadline.js';
 import { ConnectError } from '../errors.js';
 import type { Connection, Result, Running, RunOptions, Shell } from '../shell.js';
@@ -53,8 +53,9 @@ export class SshShell implements Shell {
     } catch (error) {
       const dropped = !this.connected;
       this.close();
-      if (!dropped) throw shellFailure(this.host, this.config.user, messageOf(error));
-      throw new ConnectError('network', `${this.host}: the SSH connection was lost after the login`, this.lookAgain());
+      if (!dropped) throw shellFailure(this.host, this.config.user, error);
+      const message = `${this.host}: the SSH connection was lost after the login`;
+      throw new ConnectError('network', message, this.lookAgain(), { cause: error });
     }
   }
 
@@ -122,8 +123,8 @@ export class SshShell implements Shell {
   }
 
   private async session(timeoutMs: number, borrowed = false): Promise<Session> {
-    const notSent = (why: string): Error =>
-      new OutcomeUnknown(`${this.host}: a command could not be sent: ${why}`, this.lookAgain());
+    const notSent = (why: string, options?: ErrorOptions): Error =>
+      new OutcomeUnknown(`${this.host}: a command could not be sent: ${why}`, this.lookAgain(), options);
     if (!this.connected) throw notSent('the SSH connection was lost');
     const taking = borrowed ? this.sessions.borrow() : this.sessions.take();
     const late = (): Error =>
@@ -136,11 +137,12 @@ export class SshShell implements Shell {
     try {
       return await within(timeoutMs, taking, late);
     } catch (error) {
+      // A session that arrives after the deadline is ended, so that it does not hold one of sshd's places.
       taking.then((late) => late.channel.end() && late.stdout.resume()).catch(() => {});
       if (error instanceof OutcomeUnknown) throw error;
       throw this.connected
-        ? shellFailure(this.host, this.config.user, messageOf(error))
-        : notSent('the SSH connection was lost');
+        ? shellFailure(this.host, this.config.user, error)
+        : notSent('the SSH connection was lost', { cause: error });
     }
   }
 
@@ -151,7 +153,7 @@ export class SshShell implements Shell {
 
 async function collect({ stdin, stdout, done }: Running, input: RunOptions['stdin']): Promise<Result> {
   const unreadable = new Promise<never>((_, reject) => {
-    if (input === undefined || Buffer.isBuffer(input)) stdin.end(input ?? '');
+    if (input === undefined || Buffer.isBuffer(input)) stdin.end(input ?? Buffer.alloc(0));
     else input.once('error', reject).pipe(stdin);
   });
   const [result, output] = await Promise.race([Promise.all([done, buffer(stdout)]), unreadable]);
