@@ -1,31 +1,156 @@
-import type { Disk } from '../model/facts/facts.js';
+// The format of bbolt, in which etcd keeps its database. The file is a run of pages of one size. Two meta pages come
+// first, and the later of them names the root of a B+ tree whose values are buckets. Each bucket is a tree again.
 
-const MAGIC = 0xed0cdaed;
-const PAGE_HEADER = 16;
+/** Where the fields of a page's header are. Its elements follow the header. */
+export const PAGE = { id: 0, flags: 8, count: 10, overflow: 12, elements: 16 } as const;
+/** Where the fields of a meta page are, from the start of the page. */
+export const META = { magic: 16, pageSize: 24, root: 32, transaction: 64, checksum: 72, end: 80 } as const;
+export const ELEMENT_BYTES = 16;
+export const BRANCH_PAGE = 1;
+export const MIN_PAGE_BYTES = 1024;
+export const MAX_PAGE_BYTES = 65_536;
+
 const LEAF_PAGE = 2;
+const MAGIC = 0xed0cdaed;
+const BRANCH_ELEMENT = { child: 8 } as const;
+const LEAF_ELEMENT = { flags: 0, keyOffset: 4, keyBytes: 8, valueBytes: 12 } as const;
+const BUCKET_FLAG = 1;
+const BUCKET_HEADER_BYTES = 16;
+const FNV_BASIS = 0xcbf29ce484222325n;
+const FNV_PRIME = 0x100000001b3n;
+/** The trees that quorate reads are small: these limits allow for thousands of removed members. */
+export const MAX_DEPTH = 4;
+const MAX_TREE_PAGES = 128;
 
-/** From its head, whether an etcd database has no keys, and no members either. What does not parse counts as data. */
-export function databaseContent(db: Buffer): Disk['content'] {
-  try {
-    const pageSize = db.readUInt32LE(PAGE_HEADER + 8);
-    const [meta] = [0, pageSize]
-      .map((page) => db.subarray(page + PAGE_HEADER))
-      .filter((each) => each.readUInt32LE(0) === MAGIC)
-      .sort((a, b) => Number(b.readBigUInt64LE(48) - a.readBigUInt64LE(48)));
-    const root = meta && db.subarray(Number(meta.readBigUInt64LE(16)) * pageSize);
-    if (root?.readUInt16LE(8) !== LEAF_PAGE) return undefined;
-    const filled = new Set<string>();
-    for (let i = 0; i < root.readUInt16LE(10); i++) {
-      const element = root.subarray(PAGE_HEADER + 16 * i);
-      const key = element.readUInt32LE(4);
-      const bucket = key + element.readUInt32LE(8);
-      // A small bucket has no page of its own: one follows its header.
-      const empty = element.readBigUInt64LE(bucket) === 0n && element.readUInt16LE(bucket + 16 + 10) === 0;
-      if (!empty) filled.add(element.toString('latin1', key, bucket));
-    }
-    if (filled.has('key')) return undefined;
-    return filled.has('members') ? 'empty' : 'blank';
-  } catch {
-    return undefined;
+/** The parts of a database file that have been fetched. */
+export interface Fetched {
+  /** The first `META.end` bytes of each of the two meta pages, one after the other. */
+  metas: Buffer;
+  /** A page with its overflow pages, or undefined if it has not been asked for. */
+  page(id: number): Buffer | undefined;
+}
+
+/** Keys and values, in the order of the keys. */
+export type Entries = Map<string, Buffer>;
+
+/** What does not follow the format. It never leaves this module. */
+class Damaged extends Error {}
+
+/**
+ * Reads buckets from as much of a file as has been fetched. An answer is undefined where the file is damaged, and also
+ * where it needs more pages. `missing` then lists those, so that the caller can fetch them and read again.
+ */
+export class BoltReader {
+  readonly missing = new Set<number>();
+  readonly rootPage: number | undefined;
+  private readonly buckets: Entries | undefined;
+
+  constructor(private readonly fetched: Fetched) {
+    const root = unlessDamaged(() => rootPageIn(fetched.metas));
+    this.rootPage = root;
+    this.buckets = root === undefined ? undefined : unlessDamaged(() => this.tree(root, true));
   }
+
+  /** All that a bucket holds. One that does not exist holds nothing. */
+  entries(name: string): Entries | undefined {
+    if (!this.buckets) return undefined;
+    const bucket = this.buckets.get(name);
+    if (!bucket) return new Map();
+    return unlessDamaged(() => {
+      const root = Number(bucket.readBigUInt64LE(0));
+      // A small bucket has no page of its own: a leaf follows its header.
+      return root === 0 ? entriesIn([bucket.subarray(BUCKET_HEADER_BYTES)], false) : this.tree(root, false);
+    });
+  }
+
+  /** Whether a bucket holds nothing. This needs none of its pages, as an empty bucket has none. */
+  isEmpty(name: string): boolean | undefined {
+    if (!this.buckets) return undefined;
+    const bucket = this.buckets.get(name);
+    if (!bucket) return true;
+    return unlessDamaged(
+      () => bucket.readBigUInt64LE(0) === 0n && bucket.readUInt16LE(BUCKET_HEADER_BYTES + PAGE.count) === 0,
+    );
+  }
+
+  private tree(root: number, ofBuckets: boolean): Entries | undefined {
+    const seen = new Set<number>();
+    const absent: number[] = [];
+    const leavesUnder = (id: number, depth: number): Buffer[] => {
+      if (seen.has(id) || seen.size >= MAX_TREE_PAGES || depth > MAX_DEPTH) throw new Damaged();
+      seen.add(id);
+      const page = this.fetched.page(id);
+      if (!page) {
+        absent.push(id);
+        return [];
+      }
+      if (page.readBigUInt64LE(PAGE.id) !== BigInt(id)) throw new Damaged();
+      if (page.readUInt16LE(PAGE.flags) !== BRANCH_PAGE) return [page];
+      const children = elementsOf(page).map((element) => Number(element.readBigUInt64LE(BRANCH_ELEMENT.child)));
+      if (children.length === 0) throw new Damaged();
+      return children.flatMap((child) => leavesUnder(child, depth + 1));
+    };
+    const leaves = leavesUnder(root, 1);
+    if (absent.some((id) => !Number.isSafeInteger(id * MAX_PAGE_BYTES))) throw new Damaged();
+    for (const id of absent) this.missing.add(id);
+    return absent.length > 0 ? undefined : entriesIn(leaves, ofBuckets);
+  }
+}
+
+/** A Buffer throws a RangeError for a read past its end, which is damage too. */
+function unlessDamaged<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof Damaged || error instanceof RangeError) return undefined;
+    throw error;
+  }
+}
+
+/** Both meta pages must be whole. With one damaged, there is no telling whether the other is out of date. */
+function rootPageIn(metas: Buffer): number {
+  const first = metas.subarray(0, META.end);
+  const second = metas.subarray(META.end);
+  for (const meta of [first, second]) {
+    const sum = checksumOf(meta.subarray(META.magic, META.checksum));
+    if (meta.readUInt32LE(META.magic) !== MAGIC || meta.readBigUInt64LE(META.checksum) !== sum) throw new Damaged();
+  }
+  const later = first.readBigUInt64LE(META.transaction) > second.readBigUInt64LE(META.transaction) ? first : second;
+  return Number(later.readBigUInt64LE(META.root));
+}
+
+/** 64-bit FNV-1a. */
+function checksumOf(bytes: Buffer): bigint {
+  return bytes.reduce((sum, byte) => BigInt.asUintN(64, (sum ^ BigInt(byte)) * FNV_PRIME), FNV_BASIS);
+}
+
+/** Each element with the rest of the page after it, as its offsets count from its own start. */
+function elementsOf(page: Buffer): Buffer[] {
+  const count = page.readUInt16LE(PAGE.count);
+  if (PAGE.elements + count * ELEMENT_BYTES > page.length) throw new Damaged();
+  return Array.from({ length: count }, (_, index) => page.subarray(PAGE.elements + index * ELEMENT_BYTES));
+}
+
+function entriesIn(leaves: Buffer[], ofBuckets: boolean): Entries {
+  const entries: Entries = new Map();
+  let previous = '';
+  for (const leaf of leaves) {
+    if (leaf.readUInt16LE(PAGE.flags) !== LEAF_PAGE) throw new Damaged();
+    const elements = elementsOf(leaf);
+    // Keys and values follow the elements with no gaps. This shows up a count or a length that has changed.
+    let expectedOffset = elements.length * ELEMENT_BYTES;
+    for (const element of elements) {
+      const keyStart = element.readUInt32LE(LEAF_ELEMENT.keyOffset);
+      const valueStart = keyStart + element.readUInt32LE(LEAF_ELEMENT.keyBytes);
+      const valueEnd = valueStart + element.readUInt32LE(LEAF_ELEMENT.valueBytes);
+      const isBucket = element.readUInt32LE(LEAF_ELEMENT.flags) === BUCKET_FLAG;
+      if (keyStart !== expectedOffset || valueEnd > element.length || isBucket !== ofBuckets) throw new Damaged();
+      const key = element.toString('latin1', keyStart, valueStart);
+      if (key <= previous) throw new Damaged();
+      entries.set(key, element.subarray(valueStart, valueEnd));
+      previous = key;
+      expectedOffset = valueEnd - ELEMENT_BYTES;
+    }
+  }
+  return entries;
 }

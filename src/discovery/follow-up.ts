@@ -14,6 +14,7 @@ import type { Survey } from '../platforms/survey.js';
 import { sh } from '../remote/quote.js';
 import { diskSurvey } from './disks.js';
 import { programSurvey, readResources } from './host.js';
+import { readStoredState } from './stored.js';
 
 /** What can be asked of a host only once the others are known. A healthy member needs none of it. */
 export async function followUp(survey: Survey, cluster: Cluster, host: DesiredHost, site: HostFacts): Promise<void> {
@@ -47,7 +48,11 @@ export async function followUp(survey: Survey, cluster: Cluster, host: DesiredHo
   }
 
   await survey.ask(...scripts);
+  const known = Object.keys(site.disks);
   readResources(survey, site);
+  // A host that has lost its unit may still have data, where the other members keep theirs.
+  if (Object.entries(site.disks).some(([dir, disk]) => disk.memberId && !known.includes(dir)))
+    await readStoredState(survey, cluster.facts, site);
   if (site.etcd && survey.all('log').length > 0) site.etcd.log = logTail(survey.text('log'));
   for (const [, name = '', ip = ''] of survey.text('resolves').matchAll(/^(\S+) (\S+)$/gm)) {
     site.resolves[name] = unique([...(site.resolves[name] ?? []), canonicalHost(ip)]).sort();

@@ -68,7 +68,9 @@ export function programSurvey(path: string): string {
 
 /** What any round trip may add to. */
 export function readResources(survey: Survey, site: HostFacts): void {
+  const earlier = site.disks;
   site.disks = disksIn(survey);
+  for (const [dir, disk] of Object.entries(site.disks)) disk.stored = earlier[dir]?.stored;
   for (const { key, text } of survey.all('program')) site.programs[key] = /\d+\.\d+\.\d+/.exec(text)?.[0] ?? null;
   for (const { key } of survey.all('path')) site.programs[key] ??= null;
 }

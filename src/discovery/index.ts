@@ -21,6 +21,7 @@ import { surveyHost } from './host.js';
 import { readOperatorFiles } from './operator-files.js';
 import { surveyForRebuild } from './rebuild.js';
 import { readState } from './state.js';
+import { readStoredState } from './stored.js';
 
 /** A playbook's read-only `unless` command, and a host to run it on. */
 export interface Check {
@@ -94,6 +95,7 @@ export async function discover(
   const early = setInterval(() => crossChecks.run(interpret(desired, facts)).catch(() => {}), HEAD_START_MS);
   await visits.finally(() => clearInterval(early));
   await awaitElection(desired, facts, ask);
+  await onEach((_, site) => readStoredState(surveys.get(site.name), facts, site));
   const cluster = interpret(desired, facts);
   const followUps = onEach(async (host, site) => {
     const survey = surveys.get(host.name);

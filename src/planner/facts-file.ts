@@ -6,6 +6,7 @@ import { having, listOf, mapOf, OBJECT, readStored, TEXT } from './validate.js';
 
 const STRINGS = listOf(TEXT);
 const NUMBER = { type: 'number' };
+const BOOLEAN = { type: 'boolean' };
 const TEXT_OR_NULL = { type: ['string', 'null'] };
 const texts = (...names: string[]): Record<string, object> => Object.fromEntries(names.map((name) => [name, TEXT]));
 
@@ -24,6 +25,11 @@ const CLIENT = having(
   { ...texts('platform', 'name', 'file', 'excerpt'), endpoints: STRINGS, shared: STRINGS, handle: mapOf(TEXT) },
   texts('caFile', 'certFile', 'keyFile'),
 );
+const MEMBERS = listOf(having({ ...texts('id', 'name'), peerUrls: STRINGS, clientUrls: STRINGS, learner: BOOLEAN }));
+const DISK = having(
+  { freeBytes: NUMBER },
+  { ...texts('memberId', 'clusterId'), stored: having({ members: MEMBERS, removed: STRINGS }), unpacked: BOOLEAN },
+);
 const HOST = having(texts('name'), {
   ...texts('hostname', 'reachedAt'),
   unreachable: having(texts('kind', 'message', 'fix')),
@@ -31,7 +37,8 @@ const HOST = having(texts('name'), {
   addresses: listOf(having({ ip: TEXT, prefix: NUMBER })),
   listening: listOf(having({ address: TEXT, port: NUMBER })),
   etcd: ETCD,
-  disks: mapOf(having({ freeBytes: NUMBER }, texts('memberId', 'clusterId'))),
+  disks: mapOf(DISK),
+  appliedIndex: NUMBER,
   programs: mapOf(TEXT_OR_NULL),
   pki: mapOf(having({ ...texts('owner', 'mode'), certs: STRINGS })),
   clients: listOf(CLIENT),
@@ -44,11 +51,7 @@ const HOST = having(texts('name'), {
 });
 const ANSWER = having(
   { ...texts('clusterId', 'memberId', 'version'), alarms: listOf(having(texts('alarm'))) },
-  {
-    members: listOf(
-      having({ ...texts('id', 'name'), peerUrls: STRINGS, clientUrls: STRINGS, learner: { type: 'boolean' } }),
-    ),
-  },
+  { members: MEMBERS },
 );
 const CONTROLLER = having(
   { ...texts('platform', 'source', 'mend'), records: listOf(having(texts('name'), texts('id', 'address'))) },

@@ -1,16 +1,16 @@
 // The fixtures were written by real etcd in the lab, and the IDs are as etcdctl gave them.
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { gunzipSync } from 'node:zlib';
 import { expect } from 'chai';
 import { execa } from 'execa';
 import fc from 'fast-check';
-import { databaseContent } from '../../../src/discovery/bolt.js';
+import { contentOf } from '../../../src/discovery/database.js';
 import { diskSurvey, disksIn } from '../../../src/discovery/disks.js';
 import { walIdentity } from '../../../src/discovery/wal.js';
 import { Survey } from '../../../src/platforms/survey.js';
+import { db, readerOfFile } from './support.js';
 
-const db = (name: string) => gunzipSync(readFileSync(`${import.meta.dirname}/fixtures/${name}.db.gz`));
+const databaseContent = (file: Buffer) => contentOf(readerOfFile(file));
 const WAL_34 = Buffer.from(
   'BAAAAAAAAIQIBBAAAAAAACAAAAAAAAAACAEQu4HH/AUaFgjN0pGL0riBz44BELKY6vGUg4b8zQEOAAAAAAAAgggF',
   'base64',
