@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { readYaml } from '../inventory/yaml.js';
 import { QuorateError } from '../model/errors.js';
 import { PLAYBOOK_SCHEMA } from './playbook-schema.js';
+import { withTypedVariables } from './role-variables.js';
 import { schemaProblem } from './validate.js';
 
 export interface Playbook {
@@ -38,7 +39,8 @@ export function loadPlaybook(source: string): Playbook {
       `Give a path, or one of ${builtInPlaybooks().join(', ')}.`,
     );
   }
-  const { data, lineOf } = readYaml(path);
+  const { data: written, lineOf } = readYaml(path);
+  const data = withTypedVariables(written, path);
   // The tests check the built-in ones, which spares each run the compiling of a schema.
   const problem = builtIn ? undefined : schemaProblem(PLAYBOOK_SCHEMA, data);
   if (problem) {
