@@ -5,8 +5,8 @@ import { STATE_DIR } from '../model/facts/intent.js';
 import { urlsOf } from '../model/facts/settings.js';
 import { parseUrl } from '../model/facts/urls.js';
 import { clientParty, memberParty } from '../model/tls/parties.js';
+import { maskInstallation } from '../platforms/config/mask-files.js';
 import { CLIENT_PLATFORMS, MEMBER_PLATFORMS } from '../platforms/index.js';
-import { mask } from '../platforms/mask.js';
 import { Unrecognised } from '../platforms/platform.js';
 import { etcdProcesses, PROCESS_SURVEY } from '../platforms/processes.js';
 import type { Survey } from '../platforms/survey.js';
@@ -90,15 +90,9 @@ async function detectPlatforms(survey: Survey, host: DesiredHost, site: HostFact
   const found: Installation[] = [];
   for (const platform of MEMBER_PLATFORMS) {
     const etcd = await attempt(platform.detect(survey, host), (what) => (site.unrecognised = what));
-    if (etcd) found.push({ ...etcd, files: etcd.files.map((file) => ({ ...file, text: mask(file.text) })) });
+    if (etcd) found.push(maskInstallation(etcd));
   }
   site.etcd = found.find((etcd) => etcd.running) ?? found.find((etcd) => etcd.enabled) ?? found[0];
-  if (site.etcd) {
-    const { settings, liveSettings } = site.etcd;
-    for (const each of [settings, liveSettings ?? {}]) {
-      for (const [name, value] of Object.entries(each)) each[name] = mask(`${name}=${value}`).slice(name.length + 1);
-    }
-  }
   const [stray] = site.etcd?.running || site.etcd?.enabled || host.vars.etcd_unit ? [] : etcdProcesses(survey);
   if (stray) {
     const parent = stray.unit ? `under ${stray.unit}` : 'outside any unit';

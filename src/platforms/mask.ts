@@ -1,7 +1,12 @@
-const WORDS = 'pass|secret|credential|ETCDCTL_USER|api[_-]?key|access[_-]?key|(?<!cluster[-_]|auth[-_])token';
+import { isAllowedVariable } from './config/allowed.js';
+
+// Free text, such as a log, has no names to go by, so here secrets are found by their looks. A member's files are
+// masked by an allow-list instead: see config/mask-files.ts.
+
+const WORDS = 'pass|pwd|secret|credential|ETCDCTL_USER|api[_-]?key|access[_-]?key|(?<!cluster[-_]|auth[-_])token';
 const NAME = String.raw`[\w.-]{0,80}(?:${WORDS})[\w.-]{0,80}`;
 /** Plain text to YAML, systemd and a shell's quoting alike, so that a masked file still parses. */
-const MASK = '<masked>';
+export const MASK = '<masked>';
 
 const rule = (pattern: string): RegExp => new RegExp(pattern, 'gim');
 /** A YAML value that goes on in deeper lines. */
@@ -20,12 +25,14 @@ const ASSIGNED = rule(
   String.raw`(?<![\w./-])(${NAME}["']?[ \t]*(?:=(?!https?://[\w.:[\]-]+:\d+\b)|:(?!\d+(?:[,\s"']|$)))[ \t]*)(?![ \t]|${MASK})(?:"(?:[^"\\]|\\[^])*"|'[^']*'(?!')|[^\r\n]*[^\s\\])`,
 );
 
-/** Config text or a log with what may be a secret masked, line for line. */
+/** An unquoted value may hold blanks, so it ends only at the next variable or with the line. */
+const VARIABLE = /(?<![\w-])([A-Z][A-Z0-9]*_[A-Z0-9_]+)=(?:"[^"\n]*"|'[^'\n]*'|.*?(?= [A-Z][A-Z0-9]*_[A-Z0-9_]+=|$))/gm;
+
+/** Text with what may be a secret masked, line for line. */
 export function mask(text: string): string {
   const hide = (all: string, lead: string): string => lead + MASK + all.slice(lead.length).replace(/[^\n]+/g, '');
-  return text
+  return maskUserInfo(text)
     .replace(/-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*/g, (key) => key.replace(/\S[^\n]*/g, MASK))
-    .replace(/(:\/\/)[^\s/@]+@/g, `$1${MASK}@`)
     .replace(BLOCK, (_, key: string, __, value: string) => key + value.replace(/[^\n]+/g, ''))
     .replace(POD_VARIABLE, hide)
     .replace(AS_FLAG, hide)
@@ -33,15 +40,19 @@ export function mask(text: string): string {
     .replace(ASSIGNED, hide);
 }
 
-/** The lines that `keep` picks, masked, each on its own line number. */
-export function excerptOf(text: string, keep: (line: string, index: number) => boolean): string {
-  const lines = text.split('\n').map((line, i) => (keep(line, i) ? line : ''));
-  return mask(lines.join('\n').trimEnd().concat('\n'));
+/** The `user:password@` of any URL. */
+export function maskUserInfo(text: string): string {
+  return text.replace(/(:\/\/)[^\s/@]+@/g, `$1${MASK}@`);
+}
+
+/** etcd logs each variable that it does not know with its value, and a shell that traces does the same. */
+function maskVariables(log: string): string {
+  return log.replace(VARIABLE, (all, name: string) => (isAllowedVariable(name) ? all : `${name}=${MASK}`));
 }
 
 /** The end of a log, short enough to read in an error. */
 export function logTail(log: string): string {
-  const lines = mask(log)
+  const lines = maskVariables(mask(log))
     .split('\n')
     .filter((line) => line.trim() && !/^\s|^goroutine |^\S+\(.*\)$|^created by/.test(line));
   return lines

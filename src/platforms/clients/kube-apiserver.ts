@@ -1,7 +1,8 @@
 import type { Client, Settings } from '../../model/facts/facts.js';
 import { dialOwn } from '../../model/facts/urls.js';
 import { setFlag } from '../config/flags.js';
-import { excerptOf } from '../mask.js';
+import { CommandMask } from '../config/mask-command.js';
+import { MASK } from '../mask.js';
 import type { ClientChange } from '../platform.js';
 import type { HostFile } from '../survey.js';
 
@@ -18,18 +19,29 @@ export function apiserverClient(
     name.startsWith('etcd-') ? [] : value.split(/[,:]/),
   );
   const address = { host: flags['bind-address'] ?? '0.0.0.0', port: Number(flags['secure-port'] ?? 6443) };
-  const lines = file.text.split('\n');
-  const follows = (index: number): boolean => /--etcd-[\w-]+\s*\\\s*$/.test(lines[index - 1] ?? '');
   return {
     name: 'kube-apiserver',
     file: file.path,
     digest: file.digest,
-    excerpt: excerptOf(file.text, (line, index) => line.includes('--etcd-') || follows(index)),
+    excerpt: excerptOf(file.text),
     endpoints: (flags['etcd-servers'] ?? '').split(',').filter(Boolean),
     ...files,
     shared: Object.values(files).filter((path): path is string => !!path && elsewhere.includes(path)),
     handle: { health: `https://${dialOwn(address)}/readyz` },
   };
+}
+
+/** The lines that have etcd's flags, each on its own line number, with whatever else is on them masked. */
+function excerptOf(text: string): string {
+  const lines = text.split('\n');
+  const follows = (index: number): boolean => /--etcd-[\w-]+\s*\\\s*$/.test(lines[index - 1] ?? '');
+  const kept = lines.map((line, index) => (line.includes('--etcd-') || follows(index) ? line : ''));
+  const command = new CommandMask({
+    allowsFlag: (name) => name.startsWith('etcd-'),
+    allowsVariable: () => false,
+    hide: (secret) => secret && MASK,
+  });
+  return command.mask(`${kept.join('\n').trimEnd()}\n`);
 }
 
 export function editApiserver(text: string, _: Client, change: ClientChange): string {

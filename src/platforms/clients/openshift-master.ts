@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import { dialOwn, parseUrl } from '../../model/facts/urls.js';
 import { sh } from '../../remote/quote.js';
-import { blockOf, parseConfig, setYamlList, setYamlScalar, stringsIn } from '../config/yaml.js';
+import { parseConfig, setYamlList, setYamlScalar, stringsIn } from '../config/yaml.js';
+import { yamlExcerpt } from '../config/yaml-excerpt.js';
 import { httpIllness } from '../http.js';
-import { excerptOf } from '../mask.js';
 import { type ClientPlatform, Unrecognised } from '../platform.js';
 import { restartUnits, unitLog, unitsIn } from '../units.js';
 
@@ -14,6 +14,7 @@ const UNITS = ['origin', 'atomic-openshift'].flatMap((type) =>
   ['master-api', 'master-controllers', 'master'].map((part) => `${type}-${part}.service`),
 );
 const FILE_KEYS = { caFile: 'ca', certFile: 'certFile', keyFile: 'keyFile' } as const;
+const ETCD_PATHS = ['urls', ...Object.values(FILE_KEYS)].map((key) => ['etcdClientInfo', key]);
 
 /** The master of OpenShift 3. */
 export const openshiftMaster: ClientPlatform = {
@@ -43,7 +44,7 @@ export const openshiftMaster: ClientPlatform = {
         name: 'openshift-master',
         file: CONFIG,
         digest: file.digest,
-        excerpt: excerptOf(file.text, blockOf(file.text, 'etcdClientInfo')),
+        excerpt: yamlExcerpt(file.text, ETCD_PATHS),
         endpoints: info.urls.map(String),
         ...files,
         shared: Object.values(files).filter((path): path is string => !!path && elsewhere.has(path)),

@@ -2,7 +2,8 @@ import type { Settings } from '../../model/facts/facts.js';
 
 export type Environment = Record<string, string>;
 
-const ENTRY =
+/** A variable: all up to its value, its name, and its value with any quotes. */
+export const ENTRY =
   /^([ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*)("(?:[^"\\]|\\[\s\S])*"|'[^']*'|(?:\\\r?\n|[^\r\n])*?)(?=[ \t]*\r?$)/gm;
 
 export function envName(setting: string): string {

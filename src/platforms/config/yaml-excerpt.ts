@@ -23,7 +23,7 @@ export function yamlExcerpt(text: string, paths: string[][]): string {
     for (const each of isSeq(node) && !node.flow ? node.items : [node]) if (isNode(each)) keep(each);
   }
   if (!ownLines) return picked(document, paths);
-  const lines = text.split('\n').map((line, i) => (kept.has(i) ? line.replace(/\s+#.*/, '') : ''));
+  const lines = text.split('\n').map((line, i) => (kept.has(i) ? line.replace(/(^|\s+)#.*/, '') : ''));
   return mask(`${lines.join('\n').trimEnd()}\n`);
 }
 

@@ -71,11 +71,3 @@ export function setYamlList(text: string, path: string[], values: string[]): str
   const dropped = items.filter((item) => !values.includes(String(item.value)));
   return dropped.reduceRight((edited, item) => splice(edited, lineOf(item), ''), extended);
 }
-
-/** Tells the lines of the top-level key `name` from the rest. */
-export function blockOf(text: string, name: string): (line: string, index: number) => boolean {
-  const lines = text.split('\n');
-  const first = lines.findIndex((line) => line.replace(/["']/g, '').startsWith(`${name}:`));
-  const after = lines.findIndex((line, i) => i > first && /^[^\s#-]/.test(line));
-  return (_, index) => first >= 0 && index >= first && (after < 0 || index < after);
-}

@@ -1,6 +1,7 @@
 import type { ConfigFile, Installation, Settings } from '../../model/facts/facts.js';
 import { dataDirOf, leavesOf, trustFilesOf } from '../../model/facts/settings.js';
 import { sh } from '../../remote/quote.js';
+import { isAllowedSetting } from '../config/allowed.js';
 import { parseEnv, settingsFromEnv } from '../config/env.js';
 import { settingsFromArgs } from '../config/flags.js';
 import { words } from '../config/unit.js';
@@ -26,7 +27,9 @@ export const staticPod: MemberPlatform = {
     const files = [...survey.configFiles('manifest', [pod.file.path]), ...survey.configFiles('env', sourced)];
     const settings = settingsIn(files);
     const [indirect] =
-      Object.entries(settings).find(([name, value]) => name === 'config-file' || /\$/.test(value)) ?? [];
+      Object.entries(settings).find(
+        ([name, value]) => name === 'config-file' || (isAllowedSetting(name) && /\$/.test(value)),
+      ) ?? [];
     if (indirect) throw new Unrecognised(`${pod.file.path} gives etcd --${indirect}=${settings[indirect]}`);
     const leaves = leavesOf(settings).flatMap((leaf) => [leaf.cert, leaf.key]);
     pods.checkMounted(pod.file, container, [dataDirOf(settings), ...trustFilesOf(settings), ...leaves, ...sourced]);
