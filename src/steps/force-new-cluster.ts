@@ -6,8 +6,10 @@ import { sh } from '../remote/quote.js';
 import { BORROWED_ETCD } from './borrow-binary.js';
 import type { StepKind } from './step.js';
 
-/** Tenths of a second for etcd to load its database. */
-const PATIENCE = 6000;
+/** For etcd to load its database. */
+const START_SECONDS = 600;
+/** For etcd to stop when it is asked to, before it is killed. */
+const STOP_SECONDS = 30;
 
 /**
  * A force flag that stays in a config evicts every other member at the next restart. So etcd is run once by hand,
@@ -29,19 +31,52 @@ export const forceNewCluster: StepKind<{ host: string }> = {
       ...['--listen-peer-urls', 'unix://peer:2', '--initial-advertise-peer-urls', peerUrlsOf(settings).join()],
       ...['wal-dir', 'quota-backend-bytes'].flatMap((name) => (settings[name] ? [`--${name}=${settings[name]}`] : [])),
     ];
-    const script = sh`set -e
-for d in ${[`${dir}/member`, ...(settings['wal-dir'] ? [settings['wal-dir']] : [])]}; do
-  cp -a --sparse=always -T "$d" "$d.quorate-$(date -u +%Y%m%dT%H%M%S.%N)"
-done
-work=$(mktemp -d); trap 'rm -rf "$work"' EXIT; cd "$work"; chown ${user} .
-runuser -u ${user} -- sh -c 'echo $$ >pid; exec env -i "$@"' sh ${binary} ${flags} >log 2>&1 </dev/null &
-waited=0
-until grep -q 'ready to serve client requests' log; do
-  waited=$((waited + 1))
-  kill -0 $! 2>/dev/null && [ $waited -lt ${PATIENCE} ] || { tail -n 8 log >&2; kill "$(cat pid)" 2>/dev/null; exit 1; }
-  sleep 0.1
-done
-kill "$(cat pid)"; wait $! || :`;
-    await must(await fleet.shell(host), 'force a new cluster', script, { timeoutMs: LONG_MS });
+    const shell = await fleet.shell(host);
+    const kept = [`${dir}/member`, ...(settings['wal-dir'] ? [settings['wal-dir']] : [])];
+    await must(shell, `keep a copy of the data in ${dir}`, copyScript(kept), { timeoutMs: LONG_MS });
+    const script = forceScript(dir, user, [binary, ...flags]);
+    await must(shell, `force a new cluster in ${dir}`, script, { timeoutMs: LONG_MS });
   },
 };
+
+/** If one copy fails, all are removed: half a copy is of no use, and would leave the disk full. */
+function copyScript(dirs: string[]): string {
+  return sh`suffix=.quorate-$(date -u +%Y%m%dT%H%M%S.%N)
+for d in ${dirs}; do
+  cp -a --sparse=always -T "$d" "$d$suffix" && continue
+  for each in ${dirs}; do rm -rf "$each$suffix"; done
+  df -Ph "$d" >&2
+  exit 1
+done`;
+}
+
+/**
+ * Runs etcd until it is ready, and ends only once etcd has. Its sockets are in the data directory and its log goes
+ * through a pipe, so no other disk has to have room. `timeout` ends it even if this script is killed.
+ */
+function forceScript(dir: string, user: string, command: string[]): string {
+  const limited = ['timeout', '-k', STOP_SECONDS, START_SECONDS, 'env', '-i', ...command];
+  return sh`work=${dir}/quorate-force
+rm -rf "$work" && mkdir -m 700 "$work" && chown ${user} "$work" && cd "$work" || { df -Ph ${dir} >&2; exit 1; }
+trap 'rm -rf "$work"' EXIT
+follow() {
+  pid= ready= full=
+  trap '[ -z "$pid" ] || kill "$pid" 2>/dev/null' EXIT
+  trap 'exit 1' HUP INT PIPE TERM
+  while IFS= read -r line; do
+    case $line in
+      'quorate-pid '*) pid=\${line#* }; continue ;;
+      *'ready to serve client requests'*) [ -n "$ready" ] || kill "$pid"; ready=yes ;;
+      *'no space left on device'*) full=$line ;;
+    esac
+    printf '%.400s\\n' "$line"
+  done
+  pid=
+  if [ -n "$ready" ]; then echo ready; elif [ -n "$full" ]; then printf '%.400s\\n' "$full"; fi
+}
+log=$(runuser -u ${user} -- sh -c 'echo "quorate-pid $$"; exec "$@"' sh ${limited} 2>&1 </dev/null | follow | tail -n 6)
+[ "$(printf '%s\\n' "$log" | tail -n 1)" != ready ] || exit 0
+printf '%s\\n' "$log" "etcd ended, or was not ready within "${START_SECONDS}" s" >&2
+df -Ph ${dir} >&2
+exit 1`;
+}
