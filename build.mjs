@@ -1,5 +1,5 @@
 // Loading the source and its libraries file by file costs most of a second, so they ship as a few chunks.
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 import { tsImport } from 'tsx/esm/api';
@@ -15,10 +15,11 @@ const parsedSchema = {
   },
 };
 
-rmSync('dist', { recursive: true, force: true });
 const { metafile } = await build({
-  entryPoints: ['src/cli/main.ts'],
-  outdir: 'dist/src/cli',
+  entryPoints: ['src/cli/main.ts', 'src/index.ts'],
+  outdir: 'dist/src',
+  // As deep as the source's own files, which find the package's root from where they are.
+  chunkNames: 'chunks/[name]-[hash]',
   bundle: true,
   splitting: true,
   // ssh2 has a native part, and few runs load any of the others.

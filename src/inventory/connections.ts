@@ -1,5 +1,5 @@
 import { isIPv6, SocketAddress } from 'node:net';
-import type { Connection } from '../remote/shell.js';
+import type { Connection } from '../model/connection.js';
 import { splitWords } from './formats/words.js';
 import type { Host } from './graph.js';
 import type { Reading } from './read-variable.js';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Connection } from '../model/connection.js';
 import type { ClusterVars, Desired, DesiredHost, HostVars } from '../model/facts/desired.js';
-import type { Connection } from '../remote/shell.js';
 import { Connections } from './connections.js';
 import { Evaluator } from './evaluator.js';
 import { managedHosts } from './groups.js';

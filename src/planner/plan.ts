@@ -113,9 +113,10 @@ function warningsAtTheEnd(start: Cluster, end: Cluster): Finding[] {
 }
 
 function planOf(draft: PlanDraft, playbook: string, afterwards: Plan['afterwards']): Plan {
-  const findings = [...draft.findings].sort(
-    (a, b) => Number(b.severity === 'blocker') - Number(a.severity === 'blocker'),
-  );
+  // Blockers come first, and then what would be lost for good.
+  const grave = ({ risk }: Finding): boolean => risk === 'data-loss' || risk === 'unfenced';
+  const weight = (finding: Finding): number => (finding.severity === 'blocker' ? 2 : Number(grave(finding)));
+  const findings = [...draft.findings].sort((a, b) => weight(b) - weight(a));
   const { risks } = draft;
   return { formatVersion: 1, playbook, risks, findings, steps: isBlocked(draft) ? [] : draft.steps, afterwards };
 }

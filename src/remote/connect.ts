@@ -1,4 +1,5 @@
-import type { Connection, Shell } from './shell.js';
+import type { Connection } from '../model/connection.js';
+import type { Shell } from './shell.js';
 import { resolveConfig } from './ssh/config.js';
 import type { ShellOptions } from './ssh/ssh-shell.js';
 

@@ -1,10 +1,11 @@
 import type { Access } from '../model/cluster/access.js';
+import type { Connection } from '../model/connection.js';
 import { QuorateError } from '../model/errors.js';
 import { memo } from '../model/memo.js';
 import { type ConnectOptions, connect } from './connect.js';
 import { type Credentials, connectEtcd, type Etcd } from './etcd.js';
 import { readFile } from './files.js';
-import type { Connection, Shell } from './shell.js';
+import type { Shell } from './shell.js';
 
 export interface FleetOptions extends ConnectOptions {
   auth?: { user: string; password: string };

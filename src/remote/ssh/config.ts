@@ -1,8 +1,8 @@
 import { execFile } from 'node:child_process';
 import { hostname, userInfo } from 'node:os';
 import { promisify } from 'node:util';
+import type { Connection } from '../../model/connection.js';
 import { ConnectError } from '../errors.js';
-import type { Connection } from '../shell.js';
 
 /** What OpenSSH would do for a host, given the inventory and the SSH config. */
 export interface SshConfig {

@@ -1,8 +1,8 @@
 import { createPrivateKey } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import ssh2, { type AnyAuthMethod, type ParsedKey } from 'ssh2';
+import type { Connection } from '../../model/connection.js';
 import { promptSecret } from '../prompt.js';
-import type { Connection } from '../shell.js';
 import type { SshConfig } from './config.js';
 
 export interface Identity {

@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { promisify } from 'node:util';
+import type { Connection } from '../../model/connection.js';
 import { ConnectError } from '../errors.js';
 import { sh } from '../quote.js';
-import type { Connection } from '../shell.js';
 import type { SshConfig } from './config.js';
 import { type Identity, publicPart } from './identities.js';
 

@@ -1,10 +1,10 @@
 import type { Duplex } from 'node:stream';
 import { NodeSSH, SSHError } from 'node-ssh';
 import type { AnyAuthMethod, AuthenticationType, Client } from 'ssh2';
+import type { Connection } from '../../model/connection.js';
 import { messageOf } from '../../model/errors.js';
 import { seconds, within } from '../deadline.js';
 import { ConnectError } from '../errors.js';
-import type { Connection } from '../shell.js';
 import type { SshConfig } from './config.js';
 import { type Identity, loginMethods, readIdentities, unlock } from './identities.js';
 import { checkHostKey, hostKeyAlgorithms, knownKeys } from './known-hosts.js';

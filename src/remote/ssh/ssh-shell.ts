@@ -1,9 +1,10 @@
 import type { Duplex } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
+import type { Connection } from '../../model/connection.js';
 import { OutcomeUnknown } from '../../model/errors.js';
 import { seconds, within } from '../deadline.js';
 import { ConnectError } from '../errors.js';
-import type { Connection, Result, Running, RunOptions, Shell } from '../shell.js';
+import type { Result, Running, RunOptions, Shell } from '../shell.js';
 import type { SshConfig } from './config.js';
 import { forward } from './forward.js';
 import { type Link, LOGIN_MS } from './login.js';
