@@ -116,7 +116,7 @@ describe('OpenShift 4', () => {
 });
 
 describe('playbooks under a controller', () => {
-  const WORKS = { backup: 1, defrag: 3, converge: 0, scaleup: 0, scaledown: 0 };
+  const WORKS = { backup: 1, defrag: 3, converge: 0, scaleup: 0, scaledown: 0, abandon: 0 };
   for (const build of [k0sWorld, openshiftWorld]) {
     it(`${build.name}: all but its own procedures and upkeep are refused, with what to use`, async () => {
       for (const name of builtInPlaybooks().filter((each) => each !== 'replace')) {

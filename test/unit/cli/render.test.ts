@@ -73,7 +73,7 @@ describe('rendering', () => {
 
   it('counts what is left on each host in the recap', () => {
     const steps = [{ host: 'a' }, { host: 'bb' }, { host: 'bb' }, { host: null }];
-    expect(uncoloured(recap(steps, steps.slice(0, 2), 1250, ['Log: x']))).to.equal(`
+    expect(uncoloured(recap({ plan: { steps }, done: steps.slice(0, 2), ms: 1250, log: 'x' }))).to.equal(`
 Recap: 2 of 4 steps in 1.3 s
   a        done=1  left=0
   bb       done=1  left=1
