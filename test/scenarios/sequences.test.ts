@@ -1,0 +1,132 @@
+// A quick sample of the random sequences in test/sequences, and proof that their referee would notice a bad plan.
+import { expect } from 'chai';
+import { generate } from '../sequences/generate.js';
+import { loadProduct } from '../sequences/product.js';
+import { playSequence } from '../sequences/sequence.js';
+
+const SEED = 1;
+const SAMPLE = 150;
+
+const product = await loadProduct();
+
+const on = (host, event) => ({ host, event });
+const restore = { playbook: 'restore', vars: { snapshot: 'etcd.db' } };
+const step = (kind, host, params = {}) => ({ kind, host, summary: kind, risks: [], params: { host, ...params } });
+
+function sequenceOf(moves) {
+  const beginning = { members: 3, masters: 1, keyHolders: 3, version: '3.5.16' };
+  return { beginning, moves, firstTry: { playbook: 'converge' } };
+}
+
+function expectToPass(sequence, replay = '') {
+  const { failure, story } = playSequence(product, sequence);
+  if (failure) expect.fail([failure.message, replay, ...story.lines].join('\n'));
+}
+
+/** The moves pass as they are, and fail once `spoil` has had its way with each plan of the playbook. */
+function catches(what, { moves, playbook, spoil, failure }) {
+  it(`catches ${what}`, () => {
+    expectToPass(sequenceOf(moves));
+    const plan = (name, ...rest) => {
+      const made = product.plan(name, ...rest);
+      return name === playbook ? { ...made, ...spoil(made) } : made;
+    };
+    expect(playSequence({ ...product, plan }, sequenceOf(moves)).failure?.kind).to.match(failure);
+  });
+}
+
+function without(risk, among = (_step) => true) {
+  return ({ steps }) => ({
+    steps: steps.map((each) => (among(each) ? { ...each, risks: each.risks.filter((one) => one !== risk) } : each)),
+  });
+}
+
+function refusal(fix) {
+  return { steps: [], findings: [{ severity: 'blocker', host: null, message: 'Refused', fix }] };
+}
+
+describe('random sequences', () => {
+  it(`end healthy and do no harm without a risk, for the first ${SAMPLE} of seed ${SEED}`, function () {
+    this.timeout(120_000);
+    for (let number = 0; number < SAMPLE; number++) {
+      expectToPass(generate(SEED, number), `node --import=tsx test/sequences/run.ts --seed ${SEED} --only ${number}`);
+    }
+  });
+
+  it('replay alike', () => {
+    const story = () => playSequence(product, generate(SEED, 7)).story.lines;
+    expect(story()).to.deep.equal(story());
+  });
+});
+
+describe('the referee of sequences', () => {
+  catches('a restore without data-loss', {
+    moves: [restore],
+    playbook: 'restore',
+    spoil: without('data-loss'),
+    failure: /at fence-member without/,
+  });
+
+  catches('a step that leans on the risk of other steps', {
+    moves: [on('h2', 'is powered off'), restore],
+    playbook: 'restore',
+    spoil: ({ steps }) => ({ steps: [...steps, step('stop-member', 'h1')] }),
+    failure: /quorum is lost at stop-member/,
+  });
+
+  catches('lost writes', {
+    moves: [on('h2', 'is powered off'), restore],
+    playbook: 'restore',
+    spoil: without('data-loss', ({ kind }) => kind !== 'fence-member'),
+    failure: /write.* without data-loss/,
+  });
+
+  catches('a second cluster', {
+    moves: [on('h2', 'is powered off'), on('h3', 'is powered off'), restore],
+    playbook: 'restore',
+    spoil: without('unfenced'),
+    failure: /two clusters/,
+  });
+
+  catches('a step on the other cluster', {
+    moves: [on('h4', 'is given to the other cluster'), { playbook: 'restart' }],
+    playbook: 'restart',
+    spoil: () => ({ steps: [step('stop-member', 'h4')] }),
+    failure: /the other cluster is touched/,
+  });
+
+  catches('a restart without quorum to spare', {
+    moves: [on('h3', 'is powered off'), { playbook: 'restart' }],
+    playbook: 'restart',
+    spoil: without('downtime'),
+    failure: /quorum is lost at restart-member/,
+  });
+
+  catches('work that is left open', {
+    moves: [{ playbook: 'redeploy-ca' }],
+    playbook: 'redeploy-ca',
+    spoil: ({ steps }) => ({ steps: steps.filter(({ kind }) => kind === 'write-intent' && steps.length > 5) }),
+    failure: /reports success and leaves the intent/,
+  });
+
+  catches('an empty plan for a cluster that is not well', {
+    moves: [on('h2', 'has its etcd stopped')],
+    playbook: 'converge',
+    spoil: () => ({ steps: [] }),
+    failure: /nothing to do, though a wanted host does not serve/,
+  });
+
+  catches('advice that makes no sense', {
+    moves: [],
+    playbook: 'converge',
+    spoil: () => refusal('Think again.'),
+    failure: /advice cannot be followed/,
+  });
+
+  catches('advice that points back', {
+    moves: [],
+    playbook: 'converge',
+    spoil: () => refusal('Run quorate apply recover-quorum'),
+    failure: /advice leads nowhere/,
+  });
+});
