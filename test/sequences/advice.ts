@@ -1,7 +1,7 @@
 // An operator who does as a finding's `fix` says. They know which hosts are lost and which cluster is theirs.
 // Where the text offers several ways, they take the first that is open to them.
 import type { Advice, Command, Scene } from './apply.js';
-import { disarm, start, stop } from './etcd.js';
+import { disarm, quorumOf, settle, start, stop } from './etcd.js';
 import { bringBack, moveDataAway, setAddress, setForceFlag } from './events.js';
 import { restartMaster } from './tls.js';
 import { type Data, type Host, hasSsh, ownerOf, type World } from './world.js';
@@ -55,8 +55,15 @@ function startByHand({ world, hosts }: Reading) {
   const stopped = hosts.filter((host) => hasSsh(host) && ownerOf(host) === 'ours' && !host.etcd.process);
   return each(stopped, 'starts etcd', ({ etcd }) => {
     start(world, etcd);
+    settle(world);
     return etcd.process;
   });
+}
+
+/** A host that is up, but whose member has moved or lost its data, is brought back by a plain apply. */
+function repair({ world, hosts }: Reading): Command | undefined {
+  const ailing = (host: Host) => hasSsh(host) && ownerOf(host) !== 'other' && !quorumOf(world, host.etcd);
+  return hosts.some(ailing) ? { playbook: 'converge' } : undefined;
 }
 
 /** The one thing that the operator knows from the docs: a host that will never answer does not stay in [etcd]. */
@@ -111,12 +118,17 @@ const PHRASES: [RegExp, (reading: Reading) => ReturnType<Way>][] = [
   [/quorate (?:apply|plan)(?: (?!-)([a-z-]+))?((?: -e \S+| --allow \S+)*)/g, commandIn],
   [/quorate status`? to see|`quorate status`, then/g, () => ({ playbook: 'converge' })],
   [/Check that (the host|\S+) is up/g, (reading) => revive(reading) ?? giveUpLost(reading)],
-  [/bring (it |them |\S+ )?back|start (it|etcd) on/gi, (reading) => revive(reading) ?? startByHand(reading)],
+  [
+    /bring (it |them |\S+ )?back|start (it|etcd) on/gi,
+    (reading) => revive(reading) ?? startByHand(reading) ?? repair(reading),
+  ],
   [/Restore SSH|open (the peer|that) port|Bring back (a|the) (host|member|voters)/gi, reviveAll],
   [
     /(under|to) \[(broken_etcd|retired_etcd)\]/g,
     (reading) => {
-      const gone = (host: Host) => host.lost || ownerOf(host) === 'other' || (hasSsh(host) && !host.etcd.process);
+      const wontStart = (host: Host) =>
+        hasSsh(host) && !host.etcd.process && (!host.etcd.data || reading.advice.fix.includes('cannot be started'));
+      const gone = (host: Host) => host.lost || ownerOf(host) === 'other' || wontStart(host);
       return unlist(reading, reading.hosts.filter(gone), reading.match[2]);
     },
   ],

@@ -24,8 +24,10 @@ export function heal(scene: Scene, firstTry: Command): void {
       scene.story.tell(`the operator ${unlist(scene, strangers)}`);
       fruitless.clear();
       command = CONVERGE;
-    } else if (ended === 'done' || (ended === 'nothing to do' && !fruitless.has(commandText(CONVERGE)) && !converged)) {
+    } else if (ended === 'done' || (ended === 'nothing to do' && !converged)) {
       complaints.push(`${command.playbook} is done`);
+      const afterwards = advice.filter(({ fix }) => fix.startsWith('Afterwards'));
+      follow(scene, afterwards, command, fruitless);
       command = CONVERGE;
     } else if (ended === 'nothing to do') {
       const ill = illness(scene);

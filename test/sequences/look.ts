@@ -95,9 +95,11 @@ export function reach(world: World, from: Host, url: string): string {
   return [target.etcd, target.temporary].some((each) => each.process && peerUrlOf(each) === url) ? 'open' : 'refused';
 }
 
-function blank({ name, ip }: Host) {
+function unreachable({ name, ip }: Host) {
+  const fix = 'Check that the host is up, and ansible_host and ansible_port.';
   return {
     name,
+    unreachable: { kind: 'network', message: `${name}: no answer on the SSH port`, fix },
     knownAs: [ip],
     addresses: [],
     listening: [],
@@ -114,26 +116,22 @@ function blank({ name, ip }: Host) {
   };
 }
 
-function unreachable(host: Host) {
-  const fix = 'Check that the host is up, and ansible_host and ansible_port.';
-  return { ...blank(host), unreachable: { kind: 'network', message: `${host.name}: no answer on the SSH port`, fix } };
-}
-
 function survey(world: World, host: Host, live: Service[]) {
   const { etcd, temporary, ip } = host;
   const silent = !live.includes(etcd);
   const ports = [...(etcd.process ? [2379, 2380] : []), ...(temporary.process ? [12379, 12380] : [])];
   return {
-    ...blank(host),
+    name: host.name,
+    knownAs: [ip],
     hostname: host.name,
     arch: 'x86_64',
     clockSkew: 0,
     reachedAt: ip,
     addresses: [{ ip, prefix: 24 }],
     listening: [{ address: '0.0.0.0', port: 22 }, ...ports.map((port) => ({ address: ip, port }))],
-    ...(etcd.unit && { etcd: installation(world, etcd, silent) }),
+    etcd: etcd.unit && installation(world, etcd, silent),
     disks: { [STATE_DIR]: { freeBytes: FREE_BYTES, used: false }, [DATA_DIR]: disk(host, silent) },
-    ...(silent && etcd.data && { appliedIndex: etcd.data.log.index }),
+    appliedIndex: silent ? etcd.data?.log.index : undefined,
     programs: { ...host.programs },
     pki: { ...host.pki },
     clients: host.master ? [client(host)] : [],
@@ -141,6 +139,10 @@ function survey(world: World, host: Host, live: Service[]) {
     intents: Object.keys(host.intents)
       .sort()
       .map((path) => host.intents[path]),
+    reach: {},
+    resolves: {},
+    connected: [],
+    checks: {},
   };
 }
 
