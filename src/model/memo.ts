@@ -12,3 +12,17 @@ export function perObject<K extends object, V>(derive: (key: K) => V): (key: K) 
     return known.get(key) as V;
   };
 }
+
+/** Far more than one inventory has URLs, and few enough that a program which plans for ever does not grow. */
+const TEXTS_KEPT = 10_000;
+
+/** Remembers what `derive` gives for each text. The result is shared, so it must not be changed. */
+export function perText<V>(derive: (text: string) => V): (text: string) => V {
+  const known = new Map<string, V>();
+  return (text) => {
+    const found = known.get(text);
+    if (found !== undefined) return found;
+    if (known.size >= TEXTS_KEPT) known.clear();
+    return memo(known, text, () => derive(text));
+  };
+}

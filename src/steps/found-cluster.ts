@@ -1,6 +1,7 @@
 import { interpret, rowOf } from '../model/cluster/cluster.js';
 import { QuorateError } from '../model/errors.js';
 import { etcdOn } from '../model/facts/facts.js';
+import { copyFacts } from '../model/simulate/copy.js';
 import { memberPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import { seedDisk } from './install-restored-data.js';
@@ -18,7 +19,7 @@ export const foundCluster: StepKind<{ host: string }> = {
 
   simulate({ host }, facts, before) {
     seedDisk(facts, host);
-    startMember.simulate({ host }, facts, interpret(before.desired, structuredClone(facts)));
+    startMember.simulate({ host }, facts, interpret(before.desired, copyFacts(facts)));
   },
 
   async run({ host }, live) {

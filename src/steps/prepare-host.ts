@@ -27,7 +27,8 @@ export const prepareHost: StepKind<PrepareHost> = {
   },
 
   simulate({ host, adopt = [] }, facts) {
-    for (const { path, ...attributes } of adopt) Object.assign(hostFacts(facts, host).pki[path] ?? {}, attributes);
+    const { pki } = hostFacts(facts, host);
+    for (const { path, ...attributes } of adopt) if (pki[path]) pki[path] = { ...pki[path], ...attributes };
   },
 
   async run({ host, from, owners, dirs, adopt = [] }, { fleet }) {

@@ -23,7 +23,9 @@ describe('plans for random clusters', function () {
     let judged = 0;
     const property = fc.property(cases, ({ playbook, spec }) => {
       const { cluster, facts } = world(spec);
+      const untouched = JSON.stringify(facts);
       const plan = makePlan(cluster, playbooks[playbook]);
+      expect(JSON.stringify(facts), 'the facts that the plan was made from').to.equal(untouched);
       const asked = playbook === 'redeploy-ca' ? (['new-ca'] as const) : [];
       expect(foul(spec, facts, { ...plan, risks: [...plan.risks, ...asked] }), told(plan).join('\n')).to.equal(
         undefined,

@@ -20,10 +20,9 @@ export function breaches(before: Cluster, after: Cluster, pauses: string | undef
     quorum.push({ invariant: 'quorum', message });
   }
   const added = (invariant: Breach['invariant'], find: (cluster: Cluster) => string[], from = before): Breach[] => {
-    const known = new Set(find(from));
-    return find(after)
-      .filter((message) => !known.has(message))
-      .map((message) => ({ invariant, message }));
+    const found = find(after);
+    const known = new Set(found.length > 0 ? find(from) : []);
+    return found.filter((message) => !known.has(message)).map((message) => ({ invariant, message }));
   };
   return [...quorum, ...added('trust', distrust, asIfRunning(before, after)), ...added('clients', strandedClients)];
 }
@@ -35,5 +34,5 @@ function asIfRunning(before: Cluster, after: Cluster): Cluster {
     if (!starts || !row.site?.etcd || row.site.etcd.running || row.verdict === 'joining' || before.quorum) return row;
     return { ...row, site: { ...row.site, etcd: { ...row.site.etcd, running: true } } };
   });
-  return { ...before, rows };
+  return rows.every((row, i) => row === before.rows[i]) ? before : { ...before, rows };
 }

@@ -65,7 +65,7 @@ export function relocation(host: DesiredHost, facts: HostFacts, member: Member, 
   const local = peerUrlsOf(settings).every((url) => isLoopback(hostOf(url)));
   const listedElsewhere = member.peerUrls.some((url) => isSpecific(hostOf(url)));
   const exposed = local && !listedElsewhere && address && isSpecific(address) ? address : undefined;
-  for (const name of URL_SETTINGS) {
+  for (const name of exposed || Object.keys(renames).length > 0 ? URL_SETTINGS : []) {
     const before = urlsOf(settings, name).map(parseUrl);
     let after = before.map((url) => ({ ...url, host: renames[url.host] ?? url.host }));
     if (exposed && !name.includes('metrics') && after.every((url) => isLoopback(url.host))) {

@@ -2,6 +2,7 @@ import { isIP } from 'node:net';
 import type { Client, HostFacts } from '../facts/facts.js';
 import { clientUrlsOf, urlsOf } from '../facts/settings.js';
 import { formatUrl, hostOf, isLoopback, isSpecific, parseUrl } from '../facts/urls.js';
+import { perObject } from '../memo.js';
 import { clientParties, leafAt, partyName } from '../tls/parties.js';
 import { covers } from '../tls/trust.js';
 import { unique } from '../words.js';
@@ -84,7 +85,7 @@ export function wantedEndpoints(cluster: Cluster, site: HostFacts, client: Clien
 }
 
 /** Each running client that has no endpoint which leads to a live voter. */
-export function strandedClients(cluster: Cluster): string[] {
+export const strandedClients: (cluster: Cluster) => string[] = perObject((cluster: Cluster) => {
   return clientParties(cluster)
     .filter(({ site, client }) => {
       const targets = (client?.endpoints ?? []).map((endpoint) => target(cluster, site, endpoint));
@@ -92,4 +93,4 @@ export function strandedClients(cluster: Cluster): string[] {
       return client?.active && targets.length > 0 && !live;
     })
     .map((party) => `${partyName(party)} would have no live endpoint`);
-}
+});

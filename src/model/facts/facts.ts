@@ -289,10 +289,7 @@ export function blankHost(name: string): HostFacts {
 }
 
 export function hostFacts(facts: Facts, name: string): HostFacts {
-  return present(
-    facts.hosts.find((host) => host.name === name),
-    `facts of ${name}`,
-  );
+  return facts.hosts.find((host) => host.name === name) ?? present<HostFacts>(undefined, `facts of ${name}`);
 }
 
 export function etcdOn(facts: Facts, host: string): Installation {

@@ -1,3 +1,4 @@
+import { perText } from '../memo.js';
 import type { Settings } from './facts.js';
 import { parseUrl, type Url } from './urls.js';
 
@@ -16,11 +17,15 @@ const DEFAULT_URLS = {
 export type UrlSetting = keyof typeof DEFAULT_URLS;
 export const URL_SETTINGS = Object.keys(DEFAULT_URLS) as UrlSetting[];
 
-export function urlsOf(settings: Settings, name: UrlSetting): string[] {
-  return (settings[name] || DEFAULT_URLS[name])
+const splitUrls = perText((list) =>
+  list
     .split(',')
     .map((url) => url.trim())
-    .filter(Boolean);
+    .filter(Boolean),
+);
+
+export function urlsOf(settings: Settings, name: UrlSetting): string[] {
+  return [...splitUrls(settings[name] || DEFAULT_URLS[name])];
 }
 
 export function peerUrlsOf(settings: Settings): string[] {
@@ -31,14 +36,16 @@ export function clientUrlsOf(settings: Settings): string[] {
   return urlsOf(settings, 'advertise-client-urls');
 }
 
+const LISTEN_SETTINGS = URL_SETTINGS.filter((name) => name.startsWith('listen'));
+
 export function listenersOf(settings: Settings): Url[] {
-  return URL_SETTINGS.filter((name) => name.startsWith('listen')).flatMap((name) =>
-    urlsOf(settings, name).map(parseUrl),
-  );
+  return LISTEN_SETTINGS.flatMap((name) => urlsOf(settings, name)).map(parseUrl);
 }
 
+const withoutFinalSlash = perText((path) => path.replace(/(?<=.)\/+$/, ''));
+
 export function dataDirOf(settings: Settings): string {
-  return (settings['data-dir'] || `${settings.name ?? 'default'}.etcd`).replace(/(?<=.)\/+$/, '');
+  return withoutFinalSlash(settings['data-dir'] || `${settings.name ?? 'default'}.etcd`);
 }
 
 export function databaseOf(settings: Settings): string {
@@ -47,12 +54,13 @@ export function databaseOf(settings: Settings): string {
 
 /** The setting that names a port's trusted CAs. Before 3.4 it had a second, older name. */
 export function trustSetting(settings: Settings, port: 'client' | 'peer'): string | undefined {
-  const prefix = port === 'peer' ? 'peer-' : '';
-  return [`${prefix}trusted-ca-file`, `${prefix}ca-file`].find((name) => settings[name]);
+  const names = port === 'peer' ? ['peer-trusted-ca-file', 'peer-ca-file'] : ['trusted-ca-file', 'ca-file'];
+  return names.find((name) => settings[name]);
 }
 
 export function trustFileOf(settings: Settings, port: 'client' | 'peer'): string | undefined {
-  return settings[trustSetting(settings, port) ?? ''];
+  const name = trustSetting(settings, port);
+  return name && settings[name];
 }
 
 /** A certificate and its key. A `spare` lies beside a member's own, for etcdctl or a health check. */
@@ -62,21 +70,22 @@ export interface Leaf {
   key: string;
 }
 
-const LEAF_PREFIXES: [string, Leaf['use']][] = [
-  ['', 'server'],
-  ['peer-', 'peer'],
-  ['peer-client-', 'peer'],
-  ['client-', 'spare'],
+const LEAF_PAIRS: Leaf[] = [
+  { use: 'server', cert: 'cert-file', key: 'key-file' },
+  { use: 'peer', cert: 'peer-cert-file', key: 'peer-key-file' },
+  { use: 'peer', cert: 'peer-client-cert-file', key: 'peer-client-key-file' },
+  { use: 'spare', cert: 'client-cert-file', key: 'client-key-file' },
 ];
 
-export const LEAF_SETTINGS: string[] = LEAF_PREFIXES.flatMap(([prefix]) => [`${prefix}cert-file`, `${prefix}key-file`]);
+export const LEAF_SETTINGS: string[] = LEAF_PAIRS.flatMap(({ cert, key }) => [cert, key]);
 
 export function leavesOf(settings: Settings): Leaf[] {
-  return LEAF_PREFIXES.flatMap(([prefix, use]) => {
-    const cert = settings[`${prefix}cert-file`];
-    const key = settings[`${prefix}key-file`];
-    return cert && key ? [{ use, cert, key }] : [];
-  });
+  const leaves: Leaf[] = [];
+  for (const pair of LEAF_PAIRS) {
+    const [cert, key] = [settings[pair.cert], settings[pair.key]];
+    if (cert && key) leaves.push({ use: pair.use, cert, key });
+  }
+  return leaves;
 }
 
 export function trustFilesOf(settings: Settings): string[] {

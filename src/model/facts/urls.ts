@@ -1,19 +1,20 @@
 import { BlockList, isIP } from 'node:net';
+import { perText } from '../memo.js';
 import type { Address } from './facts.js';
 
 export interface Url {
-  scheme: string;
+  readonly scheme: string;
   /** Lower case, and without brackets. */
-  host: string;
-  port: number;
+  readonly host: string;
+  readonly port: number;
 }
 
-export function parseUrl(text: string): Url {
+export const parseUrl: (text: string) => Url = perText((text) => {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   const scheme = url?.protocol.slice(0, -1) ?? '';
   const port = Number(url?.port || (scheme === 'https' ? 443 : 80));
   return { scheme, host: url?.hostname.replace(/^\[|\]$/g, '') ?? '', port };
-}
+});
 
 export function hostPort(url: { host: string; port: number }): string {
   return `${url.host.includes(':') ? `[${url.host}]` : url.host}:${url.port}`;
@@ -28,17 +29,18 @@ export function hostOf(url: string): string {
 }
 
 export function sameUrls(a: string[], b: string[]): boolean {
+  if (a.length === 1 && b.length === 1 && a[0] === b[0]) return true;
   const canonical = (urls: string[]): string => urls.map(parseUrl).map(formatUrl).sort().join();
   return canonical(a) === canonical(b);
 }
 
 /** One spelling for each IPv6 address, and lower case for names. */
-export function canonicalHost(host: string): string {
-  return isIP(host) === 6 ? hostOf(`http://[${host}]`) : host.toLowerCase();
-}
+export const canonicalHost: (host: string) => string = perText((host) =>
+  isIP(host) === 6 ? hostOf(`http://[${host}]`) : host.toLowerCase(),
+);
 
 export function isLoopback(host: string): boolean {
-  return host === 'localhost' || host === '::1' || (isIP(host) === 4 && host.startsWith('127.'));
+  return host === 'localhost' || host === '::1' || (host.startsWith('127.') && isIP(host) === 4);
 }
 
 export function isWildcard(host: string): boolean {

@@ -118,7 +118,7 @@ function startUnderController(facts: Facts, controller: ControllerFacts, site: H
     if (!old || !file) continue;
     const fingerprint = `renewed:${site.name}:${cert}`;
     facts.certificates[fingerprint] = { ...old, fingerprint, notAfter: daysFrom(facts.now, CONTROLLER_CERT_DAYS) };
-    file.certs = [fingerprint];
+    site.pki[cert] = { ...file, certs: [fingerprint] };
   }
 }
 

@@ -5,6 +5,7 @@ import { intents } from '../cluster/intents.js';
 import { type Certificate, type Client, type Facts, type HostFacts, hostFacts } from '../facts/facts.js';
 import { type Leaf, leavesOf, trustFilesOf } from '../facts/settings.js';
 import { hostOf, isLoopback } from '../facts/urls.js';
+import { perObject } from '../memo.js';
 import { renamedFile, unique } from '../words.js';
 
 /** The service name of a host's member, beside the names of its clients. */
@@ -39,15 +40,16 @@ export function clientFor(model: Client, from: string, host: string): Client {
 }
 
 /** A joiner is left to the join, until it has started. */
-export function memberParties(cluster: Cluster): Party[] {
+export const memberParties: (cluster: Cluster) => Party[] = perObject((cluster: Cluster) => {
   return managedRows(cluster)
     .filter((row) => row.verdict !== 'joining' || row.site.etcd?.running)
     .filter((row) => row.verdict !== 'retired' || !row.dead)
     .map((row) => memberParty(row.site));
-}
+});
 
 /** The clients of this cluster: those that name one of its hosts, or trust its CA, or are new. */
-export function clientParties(cluster: Cluster): Party[] {
+export const clientParties: (cluster: Cluster) => Party[] = perObject((cluster: Cluster) => {
+  if (cluster.facts.hosts.every((site) => site.clients.length === 0)) return [];
   const members = memberParties(cluster);
   const cas = members.flatMap((member) => member.trustFiles.flatMap((file) => certsIn(member.site, file)));
   const names = [
@@ -64,7 +66,7 @@ export function clientParties(cluster: Cluster): Party[] {
       certsIn(site, client.caFile).some((ca) => cas.includes(ca));
     return site.clients.filter(uses).map((client) => clientParty(site, client));
   });
-}
+});
 
 /** A master that shows what the installer leaves. */
 export function modelMaster(cluster: Cluster): Party | undefined {

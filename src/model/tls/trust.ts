@@ -2,14 +2,17 @@ import { isIP } from 'node:net';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Certificate, Facts } from '../facts/facts.js';
 import { type Leaf, trustFileOf } from '../facts/settings.js';
+import { perObject, perText } from '../memo.js';
 import { unique } from '../words.js';
 import { caChange, membersInStep } from './ca-change.js';
 import { certsIn, clientParties, leafAt, loaded, memberParties, type Party, parties, partyName } from './parties.js';
 
 const DAY = 86_400_000;
 
+const timeOf = perText(Date.parse);
+
 export function daysLeft(facts: Facts, certificate: Certificate): number {
-  return (Date.parse(certificate.notAfter) - Date.parse(facts.now)) / DAY;
+  return (timeOf(certificate.notAfter) - timeOf(facts.now)) / DAY;
 }
 
 export function daysFrom(time: string, days: number): string {
@@ -39,7 +42,7 @@ function trustFile(party: Party, use: Leaf['use']): string | undefined {
 }
 
 /** Each handshake that would fail, in words. etcd reads its leaves at every handshake; clients only at their start. */
-export function distrust(cluster: Cluster): string[] {
+export const distrust: (cluster: Cluster) => string[] = perObject((cluster: Cluster) => {
   const running = (party: Party): boolean => party.running;
   const members = memberParties(cluster).filter(running);
   // A client that has loaded no CA, such as a master just installed, has no connection to lose.
@@ -57,7 +60,7 @@ export function distrust(cluster: Cluster): string[] {
         .map((judge) => `${partyName(judge)} would refuse the ${leaf.use} certificate of ${partyName(party)}`);
     }),
   );
-}
+});
 
 /** The CAs that vouch for the members' own certificates, of one use or of any. */
 export function issuers(cluster: Cluster, use?: Leaf['use']): string[] {
