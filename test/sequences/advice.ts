@@ -18,11 +18,15 @@ interface Reading extends Scene {
 /** A command to run; or what was done by hand, in words; or nothing, if this way is not open. */
 export type Way = () => Command | string | undefined;
 
-/** The data of the cluster that the operator means: the latest of theirs that was not given up. */
+/**
+ * The data of the cluster that the operator means: the latest of theirs that was not given up. One that has never
+ * served counts for nothing while another does.
+ */
 export function meant({ world }: Scene): Data | undefined {
   const rank = ({ era }: Data) => world.eras.indexOf(era) + (era.givenUp ? 0 : world.eras.length);
   const ours = world.hosts.filter((host) => ownerOf(host) === 'ours').map((host) => host.etcd.data);
-  return ours.sort((a, b) => rank(b) - rank(a))[0];
+  const serving = world.quorums.some(({ leader }) => leader.data.era.owner === 'ours');
+  return ours.filter(({ era }) => era.served || !serving).sort((a, b) => rank(b) - rank(a))[0];
 }
 
 function isMeant(scene: Scene, host: Host): boolean {
@@ -129,8 +133,15 @@ const PHRASES: [RegExp, (reading: Reading) => ReturnType<Way>][] = [
       const wontStart = (host: Host) =>
         hasSsh(host) && !host.etcd.process && (!host.etcd.data || reading.advice.fix.includes('cannot be started'));
       const gone = (host: Host) => host.lost || ownerOf(host) === 'other' || wontStart(host);
-      return unlist(reading, reading.hosts.filter(gone), reading.match[2]);
+      const offered = reading.advice.fix.match(/(broken|retired)_etcd/g);
+      const unlisted = reading.hosts.filter((host) => !reading.inventory.has(host, ...offered));
+      const wanted = reading.hosts.filter((host) => reading.inventory.has(host, 'etcd', 'new_etcd'));
+      return unlist(reading, [...new Set([...unlisted, ...wanted])].filter(gone), reading.match[2]);
     },
+  ],
+  [
+    /list (\w+\d) under \[retired_etcd\]/g,
+    (reading) => unlist(reading, [reading.world.host(reading.match[1])], 'retired_etcd'),
   ],
   [
     /Add its host to \[etcd\]|back under \[etcd\]/g,
@@ -155,7 +166,10 @@ const PHRASES: [RegExp, (reading: Reading) => ReturnType<Way>][] = [
       return each(unneeded, 'stops etcd and moves its data away', moveDataAway);
     },
   ],
-  [/take [^.]*out of the inventory|correct the inventory/gi, (reading) => unlist(reading, strangers(reading))],
+  [
+    /take [^.]*out of the inventory|correct the inventory/gi,
+    (reading) => unlist(reading, [...strangers(reading), ...reading.hosts.filter((host) => host.lost)]),
+  ],
   [
     /Check the address of|Take it out of that cluster/g,
     (reading) =>

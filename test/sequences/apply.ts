@@ -85,7 +85,7 @@ function attempt(scene: Scene, command: Command, inventory: Inventory): Outcome 
   const hidden = steps.flatMap(({ risks }) => risks).find((risk) => !plan.risks.includes(risk));
   if (hidden) throw new Failure('a step has a risk that the plan does not name', hidden);
   const run: Run = { world, inventory, clusterId: plan.clusterId, cas: new Map(), unstamped: command.unstamped };
-  const unlocked = command.playbook === 'backup' || plan.risks.includes('data-loss') ? undefined : lockRefusal(run);
+  const unlocked = needsMajority(steps) ? lockRefusal(run) : undefined;
   if (unlocked) return { ended: 'refused', advice: [unlocked] };
 
   for (const risk of plan.risks) story.count('risks allowed', risk);
@@ -116,6 +116,15 @@ function lastStep(steps, { stop }: Command) {
   const marked = steps.filter(({ kind }) => stop.after?.includes(kind));
   const among = marked.length > 0 ? marked : steps;
   return among[Math.floor(stop.at * among.length)];
+}
+
+/** A backup takes no lock. Disaster recovery and calling work off make do with the hosts that there are. */
+function needsMajority(steps): boolean {
+  const kinds = steps.map(({ kind }) => kind);
+  const recovering = ['download-snapshot', 'fence-member', 'force-new-cluster', 'install-restored-data'];
+  const callingOff = ['clear-intent', 'set-aside-note', 'discard-unpacked', 'start-member'];
+  if (kinds.some((kind) => recovering.includes(kind))) return false;
+  return kinds[0] === 'start-member' || !kinds.every((kind) => callingOff.includes(kind));
 }
 
 /** An apply takes a lock on the hosts of a majority of the voters. */

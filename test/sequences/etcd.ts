@@ -181,6 +181,7 @@ export function settle(world: World): void {
 function serve(world: World, quorum: Quorum): void {
   const { leader, services } = quorum;
   world.quorums.push(quorum);
+  leader.data.era.served = true;
   for (const service of services) {
     Object.assign(service.data, { log: leader.data.log, era: leader.data.era });
     Object.assign(service.process, { hadQuorum: true, leads: service === leader });

@@ -12,7 +12,9 @@ const SEEDING = ['force-new-cluster', 'install-restored-data', 'found-cluster'];
 const hostsOf = ({ services }: Quorum) => services.map(({ host }) => host.name).join(', ');
 
 export class Judge {
-  /** CAs that quorate has dropped from the last serving member that trusted them. */
+  /** CAs that have vouched for a serving member. One that was called off before that was never replaced. */
+  private readonly usedCas = new Set<string>();
+  /** Those of them that quorate has dropped from the last serving member that trusted them. */
   private readonly replacedCas = new Set<string>();
 
   constructor(
@@ -85,8 +87,15 @@ export class Judge {
 
   private noteReplacedCas(run: Run, { kind, params }): void {
     const services = quorumFor(run)?.services;
-    if (kind !== 'write-trust' || !services) return;
-    for (const ca of params.drop) if (!services.some((each) => trustsOnFile(each, ca))) this.replacedCas.add(ca);
+    if (!services) return;
+    for (const { host, unit } of services) {
+      const [leaf] = certificatesIn(host, unit.settings['peer-cert-file']);
+      this.usedCas.add(this.world.certificates[leaf].signedBy[0]);
+    }
+    if (kind !== 'write-trust') return;
+    for (const ca of params.drop.filter((each) => this.usedCas.has(each))) {
+      if (!services.some((each) => trustsOnFile(each, ca))) this.replacedCas.add(ca);
+    }
   }
 
   private checkNewEra(run: Run, step, steps, earlier: Era[], known: Host[]): void {

@@ -163,6 +163,7 @@ const STEPS: Record<string, (run: Run, host: Host, params, step) => void> = {
   'add-member': (run, _, { peerUrls, learner }) => addMember(run, peerUrls, learner),
   'promote-member': (run, host) => promote(run, host.etcd),
   'stop-member': (_, host) => stopAndDisable(host.etcd),
+  'fence-member': (_, host) => stopAndDisable(host.etcd),
   'store-ca': storeCa,
 
   'download-snapshot'({ world, inventory: { owner } }, host) {
@@ -208,11 +209,6 @@ const STEPS: Record<string, (run: Run, host: Host, params, step) => void> = {
     host.etcd.enabled = enabled;
     if (back || voters.up + 1 < voters.needed) return;
     throw new StepError(`${host.name}: etcd did not come back`, `Mend the cause on ${host.name}, then run again.`);
-  },
-
-  'fence-member'(_, host) {
-    stopAndDisable(host.etcd);
-    stopAndDisable(host.temporary);
   },
 
   'set-aside-data'(_, host) {

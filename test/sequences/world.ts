@@ -26,6 +26,8 @@ export interface Era {
   owner: Owner;
   /** The entries that a client was told are written. */
   acknowledged: bigint;
+  /** It has had quorum. */
+  served?: boolean;
   /** Its writes may be lost, by consent or through a fault. */
   givenUp?: boolean;
   /** It may serve beside a later era, by consent or through a fault. */
