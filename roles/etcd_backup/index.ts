@@ -1,9 +1,9 @@
 import { alarmFindings, mayBeCorrupt } from '../../src/model/checks/alarms.js';
 import { mayAdminister } from '../../src/model/checks/health.js';
+import { byProgress } from '../../src/model/checks/survivors.js';
 import { managedRows } from '../../src/model/cluster/cluster.js';
 import { QuorateError } from '../../src/model/errors.js';
 import { blocker, warning } from '../../src/model/plan.js';
-import { byProgress } from '../../src/procedures/snapshot.js';
 import { downloadSnapshot } from '../../src/steps/download-snapshot.js';
 import type { Role } from '../role.js';
 

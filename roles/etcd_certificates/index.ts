@@ -1,5 +1,5 @@
 import { renewDueCertificates } from '../../src/procedures/certificates/leaves.js';
-import { restartClientsWithNewCertificates } from '../../src/procedures/restart.js';
+import { restartClientsWithNewCertificates } from '../../src/procedures/clients.js';
 import type { ForJoins, Role } from '../role.js';
 import { FOR_JOINS, scopeOf } from '../role.js';
 

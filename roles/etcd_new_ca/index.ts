@@ -14,6 +14,6 @@ export const etcdNewCa: Role = {
   plan(draft) {
     const change = caChange(draft.cluster);
     if (!change) beginCaChange(draft, 'the playbook asks for a new CA', { asked: true });
-    else if (!change.incoming) storeNewCa(draft, change.intent.incoming, { asked: true });
+    else if (!change.incoming) storeNewCa(draft, change.intent, { asked: true });
   },
 };

@@ -1,6 +1,6 @@
 import { usesTls } from '../../src/procedures/ca-change/begin.js';
 import { supplyAllCertificates } from '../../src/procedures/certificates/leaves.js';
-import { restartClientsWithNewCertificates } from '../../src/procedures/restart.js';
+import { restartClientsWithNewCertificates } from '../../src/procedures/clients.js';
 import type { Role } from '../role.js';
 
 /** New certificates for all members and clients, due or not. */

@@ -1,15 +1,18 @@
 import { clientsWithinReach } from '../model/checks/health.js';
+import type { Cluster } from '../model/cluster/cluster.js';
 import { hostRows } from '../model/cluster/cluster.js';
 import { isPending } from '../model/cluster/data.js';
-import { pointsAtCluster, wantedEndpoints } from '../model/cluster/endpoints.js';
+import { isStranded, pointsAtCluster, wantedEndpoints } from '../model/cluster/endpoints.js';
+import { hostFacts } from '../model/facts/facts.js';
+import type { Finding } from '../model/plan.js';
 import { warning } from '../model/plan.js';
 import type { Party } from '../model/tls/parties.js';
 import { clientParties, isSameParty } from '../model/tls/parties.js';
 import { sameSet } from '../model/words.js';
 import { editClient } from '../steps/edit-client.js';
+import { restartClient } from '../steps/restart-client.js';
 import { current } from './certificates/issue.js';
 import type { Draft, Scope } from './draft.js';
-import { restartOwedClients } from './restart.js';
 
 /** Points each client at the voters that stay, and restarts it behind its health check, one at a time. */
 export function configureClients(draft: Draft, { hosts }: Scope): void {
@@ -23,6 +26,7 @@ export function configureClients(draft: Draft, { hosts }: Scope): void {
   );
   if (!draft.cluster.quorum) return;
 
+  draft.report(...strayClients(draft.cluster).filter(({ host }) => host && hosts.includes(host)));
   for (const party of clientParties(draft.cluster).filter(({ site }) => hosts.includes(site.name))) {
     // A config that several hosts see, such as kubeadm's ConfigMap, may have been edited through another by now.
     setEndpoints(draft, current(draft, party));
@@ -44,4 +48,57 @@ function setEndpoints(draft: Draft, { site, client, service }: Party): void {
     draft.add(editClient, params, 'its endpoints are not those of the voters');
     if (client.caveat) draft.report(warning(site.name, client.caveat.message, client.caveat.fix));
   }
+}
+
+/** Clients in the inventory that know neither a member nor the members' CA, as after a restore onto new hosts. */
+function strayClients(cluster: Cluster): Finding[] {
+  const known = clientParties(cluster).map((party) => party.client);
+  return cluster.desired.hosts
+    .filter((host) => (host.master || host.client) && !host.retired && !host.broken)
+    .flatMap(({ name }) => {
+      const site = hostFacts(cluster.facts, name);
+      const strays = site.clients.filter((client) => client.endpoints.length > 0 && !known.includes(client));
+      return strays.map((client) =>
+        warning(
+          name,
+          `${client.name} names no member in ${client.file} (${client.endpoints.join(', ')}), so it is left alone`,
+          `If ${client.name} on ${name} is to use this cluster, point it at ${wantedEndpoints(cluster, site, client).join(', ')}.\n    The next apply then gives it whatever certificates it needs.`,
+        ),
+      );
+    });
+}
+
+export function restartAClient(draft: Draft, party: Party, reason: string): void {
+  const { site, service } = party;
+  // Its health check cannot pass while it knows no member that serves.
+  if (isStranded(draft.cluster, current(draft, party))) setEndpoints(draft, current(draft, party));
+  const peers = clientParties(draft.cluster).filter((party) => party.service === service && party.running);
+  const master = draft.cluster.desired.hosts.some((host) => host.name === site.name && host.master);
+  if (master && peers.length === 1) {
+    draft.report(
+      warning(
+        site.name,
+        'It is the only master, so its API is away while it restarts',
+        'Apply when a short pause is acceptable.',
+      ),
+    );
+  }
+  draft.add(restartClient, { host: site.name, client: service }, reason);
+}
+
+/** A client that has no etcd to reach, or lacks its files, cannot pass its health check yet. */
+export function restartOwedClients(draft: Draft, reason: string, among: (party: Party) => boolean = () => true): void {
+  if (!draft.cluster.quorum) return;
+  for (const party of clientParties(draft.cluster).filter(among)) {
+    const files = [...party.trustFiles, ...party.leaves.map((leaf) => leaf.cert)];
+    if (party.site.owed[party.service] && files.every((path) => party.site.pki[path]))
+      restartAClient(draft, party, reason);
+  }
+}
+
+/** A client reads its certificate only at its start. */
+export function restartClientsWithNewCertificates(draft: Draft, { hosts }: Scope): void {
+  restartOwedClients(draft, 'its certificate has changed', ({ site, service, leaves }) =>
+    leaves.some(({ cert }) => hosts.includes(site.name) && site.owed[service]?.[cert]),
+  );
 }

@@ -42,9 +42,3 @@ export function snapshotOn(draft: Draft, row: HostRow, reason: string): void {
 function hasRoom({ cluster }: Draft, { site }: HostRow): boolean {
   return (site.disks[STATE_DIR]?.freeBytes ?? Number.POSITIVE_INFINITY) > 2 * databaseBytes(cluster);
 }
-
-/** The most advanced first. A member that answers knows its log; of one that does not, the database tells. */
-export function byProgress<R extends HostRow>(rows: R[]): R[] {
-  const index = ({ answer, site }: HostRow): number => answer?.raftIndex ?? site.appliedIndex ?? 0;
-  return [...rows].sort((a, b) => index(b) - index(a));
-}

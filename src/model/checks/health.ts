@@ -4,7 +4,7 @@ import type { DesiredHost } from '../facts/desired.js';
 import { type HostFacts, hostFacts } from '../facts/facts.js';
 import { forcesNewCluster } from '../facts/settings.js';
 import { blocker, type Finding, warning } from '../plan.js';
-import { count, listed } from '../words.js';
+import { count, listed, unique } from '../words.js';
 
 /** A blocker, if the cluster has no quorum. */
 export function quorumFindings(cluster: Cluster): Finding[] {
@@ -14,10 +14,15 @@ export function quorumFindings(cluster: Cluster): Finding[] {
     .filter((row) => !row.up)
     .map((row) => `${row.name} (${row.verdict})`);
   const message = `The cluster has no quorum: ${up} of ${count(total, 'voter')} can answer, and it needs ${needed}`;
-  const fix =
-    down.length > 0
-      ? `Bring back ${listed(down)}. If they are lost for good: quorate apply recover-quorum`
-      : 'The voters answer but have no leader: open the peer port between them, and see their logs.';
+  const lost = 'If they are lost for good: quorate apply recover-quorum';
+  const apart = 'The voters that run have no leader: open the peer port between them, and see their logs.';
+  const running = voters(cluster).filter((row) => row.up || row.verdict === 'unresponsive');
+  const ways = [
+    running.length >= needed ? apart : undefined,
+    down.length > 0 ? `Bring back ${listed(down)}. ${lost}` : undefined,
+    total === 0 ? 'No voter is left. Restore a backup: quorate apply restore -e snapshot=FILE' : undefined,
+  ];
+  const fix = unique(ways).join(' ');
   return [blocker(null, message, fix)];
 }
 

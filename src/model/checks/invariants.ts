@@ -1,6 +1,6 @@
 import { type Cluster, tally } from '../cluster/cluster.js';
 import { strandedClients } from '../cluster/endpoints.js';
-import { distrust } from '../tls/trust.js';
+import { distrust, distrustAmongMembers } from '../tls/trust.js';
 import { count } from '../words.js';
 
 export interface Breach {
@@ -24,6 +24,8 @@ export function breaches(before: Cluster, after: Cluster, pauses: string | undef
     const known = new Set(found.length > 0 ? find(from) : []);
     return found.filter((message) => !known.has(message)).map((message) => ({ invariant, message }));
   };
+  // Without quorum no client is served, so none can be made worse off.
+  if (!before.quorum) return added('trust', distrustAmongMembers, asIfRunning(before, after));
   return [...quorum, ...added('trust', distrust, asIfRunning(before, after)), ...added('clients', strandedClients)];
 }
 

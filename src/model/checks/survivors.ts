@@ -4,7 +4,7 @@ import { hasAddress } from '../cluster/address.js';
 import type { Cluster, HostRow, MemberRow } from '../cluster/cluster.js';
 import { managedRows, tally } from '../cluster/cluster.js';
 import { dataOf } from '../cluster/data.js';
-import { hostOf } from '../facts/urls.js';
+import { hostOf, sameUrls } from '../facts/urls.js';
 
 /** The voters that still have their data, on hosts that can be reached and are not listed as broken. */
 export function survivorsOf(cluster: Cluster): (HostRow & MemberRow)[] {
@@ -20,12 +20,34 @@ function holdsItsData({ facts }: Cluster, { site, member }: HostRow & MemberRow)
 /** Whether the survivors are enough for quorum, once they run and reach one another. */
 export function canRegainQuorum(cluster: Cluster): boolean {
   const survivors = survivorsOf(cluster);
-  const { needed, voters: total } = tally(cluster);
-  // A member that has moved gets back in by dialling one that has not.
-  const oneStayed = survivors.some(
-    ({ verdict, site, member }) => verdict !== 'moved' || member.peerUrls.some((url) => hasAddress(site, hostOf(url))),
-  );
   // If all that a guessed list counts on already run, and there is no quorum, then the real list is longer.
   const guessFailed = cluster.guessed && survivors.every(({ verdict }) => verdict === 'unresponsive');
-  return survivors.length >= needed && (oneStayed || total === 1) && !guessFailed;
+  return !guessFailed && canElect(survivors, tally(cluster).needed);
+}
+
+/** A member gets the votes of those that it can talk to, and whose logs are not ahead of its own. */
+export function canElect(rows: (HostRow & MemberRow)[], needed: number): boolean {
+  // A member that has moved gets back in by dialling one that has not. Two that have moved cannot find each other.
+  const talk = (a: HostRow & MemberRow, b: HostRow & MemberRow): boolean =>
+    a === b || !hasLeftItsUrl(a) || !hasLeftItsUrl(b);
+  return rows.some(
+    (candidate) =>
+      rows.filter((row) => talk(candidate, row) && progressOf(row) <= progressOf(candidate)).length >= needed,
+  );
+}
+
+/** Whether its peers dial an address that its host no longer has. */
+export function hasLeftItsUrl({ site, member, relocation }: HostRow & MemberRow): boolean {
+  const stillThere = member.peerUrls.some((url) => hasAddress(site, hostOf(url)));
+  return relocation !== undefined && !stillThere && !sameUrls(member.peerUrls, relocation.peerUrls);
+}
+
+/** How far its log has come. A member that answers knows; of one that does not, the database tells. */
+export function progressOf({ answer, site }: HostRow): number {
+  return answer?.raftIndex ?? site.appliedIndex ?? 0;
+}
+
+/** The most advanced first. */
+export function byProgress<R extends HostRow>(rows: R[]): R[] {
+  return [...rows].sort((a, b) => progressOf(b) - progressOf(a));
 }

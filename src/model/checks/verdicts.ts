@@ -30,13 +30,14 @@ export function sources(cluster: Cluster, { host, site, member, answer, record }
   return lines.map(([source, says]) => `\n    ${`${source}: `.padEnd(13)}${says}`).join('');
 }
 
+export const ADD_ITS_HOST = 'Add its host to [etcd] to keep it, or to [retired_etcd] to remove it.';
+
 /** What to do about a verdict that stops the run. Nothing, if it does not. */
 function fixFor(cluster: Cluster, row: Row): string | undefined {
   if (row.fix) return row.fix;
   if (row.verdict === 'unknown') return fixUnknown(cluster, row);
   // On a list from the disks, members are only started, which an unlisted one does not make unsafe.
-  if (row.verdict === 'unlisted' && cluster.listed)
-    return 'Add its host to [etcd] to keep it, or to [retired_etcd] to remove it.';
+  if (row.verdict === 'unlisted' && cluster.listed) return ADD_ITS_HOST;
   if (row.verdict === 'foreign' && row.host?.wanted)
     return `Check the address of ${row.name}. If that data is not needed, stop etcd there and move its data directory away.`;
   return undefined;

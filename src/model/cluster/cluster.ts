@@ -10,6 +10,8 @@ import {
   type MemberRecord,
   present,
 } from '../facts/facts.js';
+import { peerUrlsOf } from '../facts/settings.js';
+import { sameUrls } from '../facts/urls.js';
 import { compareVersions } from '../facts/version.js';
 import { type Relocation, relocation } from './address.js';
 import { withRecords } from './controlled.js';
@@ -76,6 +78,9 @@ export function interpret(desired: Desired, facts: Facts): Cluster {
     const others = members.filter((member) => member !== own.member);
     const ambiguous = matched.length > 1 || claimed.filter((member) => member === own.member).length > 1;
     const foreign = holdsOtherCluster(facts, site, membership.id);
+    // Its peer port is open, but what listens there is the other cluster's etcd.
+    if (foreign && own.member && !own.answer && membership.listed)
+      own.dead ||= sameUrls(peerUrlsOf(site.etcd?.settings ?? {}), own.member.peerUrls);
     const move = own.member && site.etcd && !foreign ? relocation(host, site, own.member, others) : undefined;
     const evidence = { facts, membership, quorum, host, site, ambiguous, foreign, relocation: move, ...own };
     const [verdict, detail = '', fix] = judgeHost(evidence) ?? [];
@@ -161,4 +166,10 @@ export function byCost(cluster: Cluster): (a: string, b: string) => number {
 export function alarmsOf(cluster: Cluster): Alarm[] {
   const all = cluster.answers.flatMap((answer) => answer.alarms);
   return [...new Map(all.map((each) => [`${each.memberId} ${each.alarm}`, each])).values()];
+}
+
+/** The hosts that are, were or are to be members: all of quorate's etcd groups, less those that run another cluster. */
+export function ownHosts(cluster: Cluster): DesiredHost[] {
+  const others = hostRows(cluster).flatMap((row) => (row.verdict === 'foreign' && !row.member ? [row.host] : []));
+  return cluster.desired.hosts.filter((host) => isEtcdHost(host) && !others.includes(host));
 }

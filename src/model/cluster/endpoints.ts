@@ -1,13 +1,15 @@
 import { isIP } from 'node:net';
 import type { Client, HostFacts } from '../facts/facts.js';
+import { hostFacts } from '../facts/facts.js';
 import { clientUrlsOf, urlsOf } from '../facts/settings.js';
 import { formatUrl, hostOf, isLoopback, isSpecific, parseUrl } from '../facts/urls.js';
 import { perObject } from '../memo.js';
+import type { Party } from '../tls/parties.js';
 import { clientParties, leafAt, partyName } from '../tls/parties.js';
 import { covers } from '../tls/trust.js';
 import { unique } from '../words.js';
 import { aliasesOf, shortName } from './aliases.js';
-import { type Cluster, type HostRow, hostRows, type Row } from './cluster.js';
+import { type Cluster, type HostRow, hostRows, ownHosts, type Row } from './cluster.js';
 import { intents } from './intents.js';
 
 function advertised(row: Row): string[] {
@@ -45,7 +47,10 @@ function target(cluster: Cluster, from: HostFacts, endpoint: string): { row: Row
 
 /** False for a client that reaches etcd through a load balancer, or that uses another cluster. */
 export function pointsAtCluster(cluster: Cluster, site: HostFacts, client: Client): boolean {
-  return client.endpoints.some((endpoint) => target(cluster, site, endpoint));
+  const departed = ownHosts(cluster)
+    .filter((host) => !cluster.rows.some((row) => row.host === host))
+    .flatMap((host) => aliasesOf(host, hostFacts(cluster.facts, host.name)));
+  return client.endpoints.some((endpoint) => target(cluster, site, endpoint) || departed.includes(hostOf(endpoint)));
 }
 
 /** The names by which a client might know a member's host. */
@@ -84,13 +89,15 @@ export function wantedEndpoints(cluster: Cluster, site: HostFacts, client: Clien
   return [...kept.map((entry) => entry.endpoint), ...added];
 }
 
-/** Each running client that has no endpoint which leads to a live voter. */
-export const strandedClients: (cluster: Cluster) => string[] = perObject((cluster: Cluster) => {
-  return clientParties(cluster)
-    .filter(({ site, client }) => {
-      const targets = (client?.endpoints ?? []).map((endpoint) => target(cluster, site, endpoint));
-      const live = targets.some((each) => each?.current && each.row.up && !each.row.member?.learner);
-      return client?.active && targets.length > 0 && !live;
-    })
-    .map((party) => `${partyName(party)} would have no live endpoint`);
-});
+/** Whether a running client has no endpoint that leads to a live voter. */
+export function isStranded(cluster: Cluster, { site, client }: Party): boolean {
+  const targets = (client?.endpoints ?? []).map((endpoint) => target(cluster, site, endpoint));
+  const live = targets.some((each) => each?.current && each.row.up && !each.row.member?.learner);
+  return client?.active === true && targets.length > 0 && !live;
+}
+
+export const strandedClients: (cluster: Cluster) => string[] = perObject((cluster: Cluster) =>
+  clientParties(cluster)
+    .filter((party) => isStranded(cluster, party))
+    .map((party) => `${partyName(party)} would have no live endpoint`),
+);

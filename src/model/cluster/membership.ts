@@ -101,7 +101,9 @@ function guessMembers(desired: Desired, facts: Facts, known: Identity & Intents)
     const data = dataOf(facts, site);
     if (data?.clusterId === id && site.etcd && !packageDefaults.includes(host.name)) {
       if (host.retired && !isArmed(site)) return [];
-      return [{ id: data.memberId, learner: false, ...asConfigured(host.name, site.etcd, known) }];
+      // Only a learner answers and gives no list.
+      const learner = facts.answers.some((answer) => answer.host === host.name && !answer.members);
+      return [{ id: data.memberId, learner, ...asConfigured(host.name, site.etcd, known) }];
     }
     const unknown = { id: pendingId(host.name), name: '', clientUrls: [], learner: false };
     const join = intents(known, 'voter-join').find((intent) => intent.host === host.name);

@@ -88,10 +88,12 @@ export function judgeHost(evidence: Evidence): Judgement | undefined {
   return judgeVoter(evidence, member);
 }
 
-function judgeUnwanted({ facts, membership, site, member, answer, foreign }: Evidence): Judgement | undefined {
+function judgeUnwanted({ facts, membership, host, site, member, answer, foreign }: Evidence): Judgement | undefined {
   if (member) {
+    if (member.learner || !membership.listed) return ['retired', 'in broken_etcd'];
     if (answer) return ['healthy', 'in broken_etcd, but it answers'];
-    return membership.listed ? ['unknown', 'in broken_etcd, but not dead'] : ['retired', 'in broken_etcd'];
+    const fix = `To remove it all the same, list ${host.name} under [retired_etcd]. To keep it, put it back under [etcd].`;
+    return ['unknown', 'in broken_etcd, but not dead', fix];
   }
   if (foreign) return ['foreign', `holds data of cluster ${dataOf(facts, site)?.clusterId}, and is left alone`];
   if (!isArmed(site)) return undefined;

@@ -62,5 +62,5 @@ function membersBearOut(cluster: Cluster, { intent, incoming }: CaChange): boole
     return name?.startsWith(CA_NAME_PREFIX) && name > intent.incoming && !intent.outgoing.includes(ca);
   });
   const agreeing = members.filter(onTheWay);
-  return !overtaken && agreeing.length > 0 && agreeing.length * 2 >= members.length;
+  return !overtaken && agreeing.some(holds) && agreeing.length * 2 >= members.length;
 }

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { aliasesOf } from '../cluster/aliases.js';
-import { type Cluster, hostRows, managedRows } from '../cluster/cluster.js';
+import { type Cluster, managedRows, ownHosts } from '../cluster/cluster.js';
 import { intents } from '../cluster/intents.js';
 import { type Certificate, type Client, type Facts, type HostFacts, hostFacts } from '../facts/facts.js';
 import { type Leaf, leavesOf, trustFilesOf } from '../facts/settings.js';
@@ -53,7 +53,7 @@ export const clientParties: (cluster: Cluster) => Party[] = perObject((cluster: 
   const members = memberParties(cluster);
   const cas = members.flatMap((member) => member.trustFiles.flatMap((file) => certsIn(member.site, file)));
   const names = [
-    ...hostRows(cluster).flatMap((row) => (row.foreign && !row.member ? [] : aliasesOf(row.host, row.site))),
+    ...ownHosts(cluster).flatMap((host) => aliasesOf(host, hostFacts(cluster.facts, host.name))),
     ...[...cluster.members, ...intents(cluster, 'move')].flatMap((each) => each.clientUrls.map(hostOf)),
   ];
   return cluster.desired.hosts.flatMap(({ name, newMaster }) => {

@@ -5,7 +5,17 @@ import { type Leaf, trustFileOf } from '../facts/settings.js';
 import { perObject, perText } from '../memo.js';
 import { unique } from '../words.js';
 import { caChange, membersInStep } from './ca-change.js';
-import { certsIn, clientParties, leafAt, loaded, memberParties, type Party, parties, partyName } from './parties.js';
+import {
+  certsIn,
+  clientParties,
+  isSameParty,
+  leafAt,
+  loaded,
+  memberParties,
+  type Party,
+  parties,
+  partyName,
+} from './parties.js';
 
 const DAY = 86_400_000;
 
@@ -43,24 +53,32 @@ function trustFile(party: Party, use: Leaf['use']): string | undefined {
 
 /** Each handshake that would fail, in words. etcd reads its leaves at every handshake; clients only at their start. */
 export const distrust: (cluster: Cluster) => string[] = perObject((cluster: Cluster) => {
-  const running = (party: Party): boolean => party.running;
-  const members = memberParties(cluster).filter(running);
   // A client that has loaded no CA, such as a master just installed, has no connection to lose.
   const connected = (party: Party): boolean => party.trustFiles.every((file) => loaded(party, file).length > 0);
-  const clients = clientParties(cluster).filter(running).filter(connected);
+  return refusals(
+    cluster,
+    clientParties(cluster).filter((party) => party.running && connected(party)),
+  );
+});
+
+export const distrustAmongMembers: (cluster: Cluster) => string[] = perObject((cluster: Cluster) =>
+  refusals(cluster, []),
+);
+
+function refusals(cluster: Cluster, clients: Party[]): string[] {
+  const members = memberParties(cluster).filter((party) => party.running);
   const judges = { peer: members, client: members, server: clients, spare: [] };
   return [...members, ...clients].flatMap((party) =>
     party.leaves.flatMap((leaf) => {
-      const held = party.client ? loaded(party, leaf.cert) : certsIn(party.site, leaf.cert);
-      const certificate = cluster.facts.certificates[held[0] ?? ''];
+      const [held] = party.client ? loaded(party, leaf.cert) : certsIn(party.site, leaf.cert);
+      const certificate = held === undefined ? undefined : cluster.facts.certificates[held];
       return judges[leaf.use]
-        .filter((judge) => judge.site !== party.site || judge.service !== party.service)
-        .filter((judge) => trustFile(judge, leaf.use) !== undefined)
+        .filter((judge) => !isSameParty(judge, party) && trustFile(judge, leaf.use) !== undefined)
         .filter((judge) => !accepts(cluster.facts, loaded(judge, trustFile(judge, leaf.use)), certificate))
         .map((judge) => `${partyName(judge)} would refuse the ${leaf.use} certificate of ${partyName(party)}`);
     }),
   );
-});
+}
 
 /** The CAs that vouch for the members' own certificates, of one use or of any. */
 export function issuers(cluster: Cluster, use?: Leaf['use']): string[] {
@@ -109,10 +127,12 @@ export function signerFor(cluster: Cluster, use: Leaf['use']): Certificate | und
 /** On file everywhere, and loaded by each process. One whose CAs have all expired accepts nothing, so it has no say. */
 function trustedEverywhere(cluster: Cluster, ca: string): boolean {
   const { facts } = cluster;
+  // Without quorum a client is served nothing, and could not pass its health check after a restart.
+  const hasSay = (party: Party): boolean => party.running && (!party.client || cluster.quorum);
   return parties(cluster).every((party) =>
     party.trustFiles.every((file) => {
       const [onFile, held] = [certsIn(party.site, file), loaded(party, file)];
-      const matters = party.running && held.some((each) => inDate(facts, facts.certificates[each]));
+      const matters = hasSay(party) && held.some((each) => inDate(facts, facts.certificates[each]));
       return (onFile.length === 0 || onFile.includes(ca)) && (!matters || held.includes(ca));
     }),
   );

@@ -1,7 +1,9 @@
 import { clientsWithinReach } from '../../model/checks/health.js';
+import { ADD_ITS_HOST } from '../../model/checks/verdicts.js';
 import { blueprintFor } from '../../model/cluster/blueprint.js';
 import { type Cluster, hostRows, managedRows } from '../../model/cluster/cluster.js';
 import { present } from '../../model/facts/facts.js';
+import type { Intent, IntentOf } from '../../model/facts/intent.js';
 import { blocker, type Finding } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
 import type { Need } from '../../model/tls/leaves.js';
@@ -39,26 +41,26 @@ export function everyoneWithinReach(cluster: Cluster): Finding[] {
       ? [blocker(name, `${site.unreachable.message}, and a change of CA needs every member`, site.unreachable.fix)]
       : [],
   );
-  return [...members, ...clientsWithinReach(cluster, () => true)];
+  const unlisted = cluster.rows
+    .filter(({ verdict }) => verdict === 'unlisted')
+    .map(({ name }) =>
+      blocker(null, `Member ${name} is not in the inventory, and a change of CA needs every member`, ADD_ITS_HOST),
+    );
+  return [...members, ...unlisted, ...clientsWithinReach(cluster, () => true)];
 }
 
 /** Marks the CAs in use as outgoing, and makes the new one. */
 export function beginCaChange(draft: Draft, reason: string, grounds: Grounds): void {
   const { cluster } = draft;
   if (draft.report(...usesTls(cluster), ...everyoneWithinReach(cluster))) return;
-  ensureSnapshot(draft, 'before the CA is changed');
   const ofClients = clientParties(cluster).flatMap(({ site, leaves }) =>
     leaves.flatMap((leaf) => leafAt(cluster.facts, site, leaf.cert)?.signedBy ?? []),
   );
   const outgoing = unique([...issuers(cluster), ...ofClients]).sort();
   const incoming = newCaName(cluster);
-  record(
-    draft,
-    { kind: 'ca-change', incoming, outgoing },
-    managedRows(cluster).map((row) => row.name),
-    reason,
-  );
-  storeNewCa(draft, incoming, grounds);
+  const intent = { kind: 'ca-change', incoming, outgoing } as const;
+  recordOnMembers(draft, intent, reason);
+  storeNewCa(draft, intent, grounds);
 }
 
 /** The members that are to hold the key of a CA that quorate makes. */
@@ -110,7 +112,8 @@ export function caHasExpired(cluster: Cluster): boolean {
 }
 
 /** The key is safe on each of its hosts before anything trusts it. */
-export function storeNewCa(draft: Draft, commonName: string, grounds: Grounds = {}): string | undefined {
+export function storeNewCa(draft: Draft, intent: IntentOf<'ca-change'>, grounds: Grounds = {}): string | undefined {
+  const commonName = intent.incoming;
   const hosts = caHosts(draft.cluster);
   const [first] = hosts;
   const reason = 'so that the loss of one host does not lose the key';
@@ -121,6 +124,7 @@ export function storeNewCa(draft: Draft, commonName: string, grounds: Grounds = 
     return undefined;
   }
   if (!caChange(draft.cluster)?.incoming) {
+    recordOnMembers(draft, intent, 'an earlier run wrote it to only some of the members');
     draft.add(
       createCa,
       { host: first, commonName, days: caDays(draft.cluster), ...grounds },
@@ -141,4 +145,14 @@ export function storeNewCa(draft: Draft, commonName: string, grounds: Grounds = 
   }
   for (const host of hosts.filter((each) => !holders.includes(each))) draft.add(storeCa, { host, ca }, reason);
   return ca;
+}
+
+function recordOnMembers(draft: Draft, intent: Intent, reason: string): void {
+  ensureSnapshot(draft, 'before the CA is changed');
+  record(
+    draft,
+    intent,
+    managedRows(draft.cluster).map((row) => row.name),
+    reason,
+  );
 }

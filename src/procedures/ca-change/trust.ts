@@ -1,20 +1,21 @@
 import { rowOf } from '../../model/cluster/cluster.js';
-import { caChange } from '../../model/tls/ca-change.js';
+import { caChange, casOnFile } from '../../model/tls/ca-change.js';
 import type { Party } from '../../model/tls/parties.js';
 import { clientParties, isSameParty, loaded } from '../../model/tls/parties.js';
 import { inDate } from '../../model/tls/trust.js';
 import { current, unshare } from '../certificates/issue.js';
 import { certificateHolders } from '../certificates/leaves.js';
 import { changeTrust } from '../certificates/trust-files.js';
+import { restartOwedClients } from '../clients.js';
 import type { Draft } from '../draft.js';
-import { membersInRestartOrder, restartOne, restartOwedClients } from '../restart.js';
+import { membersInRestartOrder, restartOne } from '../restart.js';
 import { everyoneWithinReach, storeNewCa } from './begin.js';
 
 /** The first third of a change of CA: everyone trusts the new one beside the old. */
 export function trustNewCa(draft: Draft): void {
   const change = caChange(draft.cluster);
   if (!change || draft.report(...everyoneWithinReach(draft.cluster))) return;
-  const ca = storeNewCa(draft, change.intent.incoming);
+  const ca = storeNewCa(draft, change.intent);
   if (!ca) return;
 
   for (const party of membersInRestartOrder(draft)) {
@@ -33,6 +34,13 @@ export function trustNewCa(draft: Draft): void {
   for (const party of certificateHolders(draft.cluster)) {
     if (party.trustFiles.every((file) => party.site.pki[file])) addToTrust(draft, party, ca);
   }
+}
+
+/** Where there was no quorum when the new CA was trusted, the clients could not restart then. They do once it is back. */
+export function restartClientsForNewCa(draft: Draft): void {
+  const ca = caChange(draft.cluster)?.incoming;
+  const waiting = (party: Party): boolean => !!ca && casOnFile(party).includes(ca) && mustRestartFor(draft, party, ca);
+  restartOwedClients(draft, 'it reads its trusted CAs only at its start', waiting);
 }
 
 function addToTrust(draft: Draft, party: Party, ca: string): void {

@@ -9,9 +9,10 @@ import { storeCa } from '../../steps/store-ca.js';
 import { current } from '../certificates/issue.js';
 import { certificateHolders } from '../certificates/leaves.js';
 import { changeTrust } from '../certificates/trust-files.js';
+import { restartOwedClients } from '../clients.js';
 import type { Draft } from '../draft.js';
 import { clear } from '../intents.js';
-import { membersInRestartOrder, restartOne, restartOwedClients } from '../restart.js';
+import { membersInRestartOrder, restartOne } from '../restart.js';
 import { caHosts, everyoneWithinReach } from './begin.js';
 
 /** The last third of a change of CA: the outgoing one is dropped. It waits until nothing presents its certificates. */

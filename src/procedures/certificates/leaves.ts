@@ -4,6 +4,7 @@ import { caChange } from '../../model/tls/ca-change.js';
 import { leafProblem, type Need, needsOf } from '../../model/tls/leaves.js';
 import { expectedMasters, type Party, parties, spareLeaves } from '../../model/tls/parties.js';
 import { daysLeft, issuers } from '../../model/tls/trust.js';
+import { restartClientsForNewCa } from '../ca-change/trust.js';
 import type { Draft, Scope } from '../draft.js';
 import { outOfScope } from '../join/scope.js';
 import { restartOwedMembers } from '../restart.js';
@@ -24,6 +25,7 @@ export function supplyCertificates(
   why: (party: Party, need: Need) => string | undefined,
   withSpares: boolean,
 ): void {
+  restartClientsForNewCa(draft);
   changeTrust(
     draft,
     stale,

@@ -3,7 +3,7 @@ import { everyVoterUp, mayChangeMembers, withinReach } from '../../model/checks/
 import { joinerReady } from '../../model/checks/joiner.js';
 import { knownFaults } from '../../model/checks/versions.js';
 import { blueprintFor } from '../../model/cluster/blueprint.js';
-import type { HostRow } from '../../model/cluster/cluster.js';
+import type { Cluster, HostRow } from '../../model/cluster/cluster.js';
 import { hostRows, managedRows, rowOf } from '../../model/cluster/cluster.js';
 import { dataOf } from '../../model/cluster/data.js';
 import { intents } from '../../model/cluster/intents.js';
@@ -11,6 +11,7 @@ import type { Verdict } from '../../model/cluster/verdict.js';
 import { peerUrlsOf } from '../../model/facts/settings.js';
 import { sameUrls } from '../../model/facts/urls.js';
 import { hasLearners } from '../../model/facts/version.js';
+import type { Finding } from '../../model/plan.js';
 import { blocker, warning } from '../../model/plan.js';
 import { addMember } from '../../steps/add-member.js';
 import { promoteMember } from '../../steps/promote-member.js';
@@ -49,6 +50,7 @@ export function joinHosts(draft: Draft, { hosts }: Scope, skipUnreachable: boole
     ...mayChangeMembers(cluster),
     ...(cluster.quorum ? everyVoterUp(cluster, 'etcd takes a new member only with all voters up') : []),
     ...alarmFindings(cluster),
+    ...(fresh.length > 0 ? otherLearners(cluster) : []),
   );
   if (hasLearners(cluster.version)) draft.report(...knownFaults(cluster.version, 'learners'));
   for (const { name } of fresh) join(draft, name, unfit);
@@ -108,4 +110,14 @@ function resume(draft: Draft, row: HostRow): void {
     else removeFromCluster(draft, row, 'its join cannot be finished as it was begun');
   } else if (started) startAndPromote(draft, name);
   else join(draft, name, false);
+}
+
+/** etcd takes one learner at a time. */
+function otherLearners(cluster: Cluster): Finding[] {
+  return cluster.rows
+    .filter(({ member, verdict }) => member?.learner && verdict === 'unreachable')
+    .map(({ name, site }) => {
+      const fix = `${site?.unreachable?.fix}\nIf it is lost for good, list it under [retired_etcd].`;
+      return blocker(name, `${name} is a learner that cannot be reached, and etcd takes no second one`, fix);
+    });
 }

@@ -1,4 +1,4 @@
-import { canRegainQuorum, survivorsOf } from '../../model/checks/survivors.js';
+import { byProgress, canRegainQuorum, survivorsOf } from '../../model/checks/survivors.js';
 import { knownFaults } from '../../model/checks/versions.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
 import { etcdOn } from '../../model/facts/facts.js';
@@ -7,7 +7,7 @@ import { blocker } from '../../model/plan.js';
 import { listed } from '../../model/words.js';
 import { borrowBinary } from '../../steps/borrow-binary.js';
 import type { Draft } from '../draft.js';
-import { byProgress, snapshotOn } from '../snapshot.js';
+import { snapshotOn } from '../snapshot.js';
 import { notOursToFence } from './fence.js';
 import { rebuildInTheWay, rebuildUnderWay, recordRebuild } from './state.js';
 

@@ -1,4 +1,4 @@
-import { survivorsOf } from '../../model/checks/survivors.js';
+import { byProgress, survivorsOf } from '../../model/checks/survivors.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
 import { dataOf, isPackageDefault } from '../../model/cluster/data.js';
 import { hostFacts } from '../../model/facts/facts.js';
@@ -10,7 +10,6 @@ import { forceNewCluster } from '../../steps/force-new-cluster.js';
 import { installRestoredData } from '../../steps/install-restored-data.js';
 import { setAsideData } from '../../steps/set-aside-data.js';
 import type { Params } from '../../steps/step.js';
-import { byProgress } from '../snapshot.js';
 import { riskOfSecondCluster } from './unfenced.js';
 
 /** Each of these gives up the old cluster, or a part of it. */

@@ -47,7 +47,13 @@ export interface Exit {
 /** Removes dead members. With `rejoining`, also those whose hosts are wanted, and so must join again. */
 export function removeDead(draft: Draft, scope: Scope, rejoining: boolean, exit: Exit): void {
   if (outOfScope(draft.cluster, scope)) return;
-  for (const row of draft.cluster.rows.filter((each) => each.dead && (!each.host || scope.hosts.includes(each.name)))) {
+  // A retired member that serves nothing would hold up a join as a dead one does, and so would a retired learner.
+  const inTheWay = ({ dead, verdict, member, up }: Row): boolean =>
+    dead ||
+    (verdict === 'retired' && draft.cluster.quorum && draft.cluster.listed && !!member && (!up || member.learner));
+  for (const row of draft.cluster.rows.filter(
+    (each) => inTheWay(each) && (!each.host || scope.hosts.includes(each.name)),
+  )) {
     if (row.verdict === 'retired') exit.retire(draft, row.name);
     else if (row.verdict === 'orphaned' || (row.verdict === 'wiped' && rejoining)) exit.remove(draft, row, row.detail);
   }

@@ -1,12 +1,14 @@
 import { isIP } from 'node:net';
 import { mayAdminister } from '../../model/checks/health.js';
+import { byProgress, canElect, hasLeftItsUrl, progressOf } from '../../model/checks/survivors.js';
 import { hasAddress } from '../../model/cluster/address.js';
-import { hostRows, rowOf, voters } from '../../model/cluster/cluster.js';
+import { hostRows, managedRows, rowOf, tally } from '../../model/cluster/cluster.js';
 import { intents } from '../../model/cluster/intents.js';
 import { listenersOf } from '../../model/facts/settings.js';
-import { hostOf, isSpecific, sameUrls } from '../../model/facts/urls.js';
+import { isSpecific, sameUrls } from '../../model/facts/urls.js';
 import { blocker } from '../../model/plan.js';
 import { ETCD } from '../../model/tls/parties.js';
+import { listed } from '../../model/words.js';
 import { editConfig } from '../../steps/edit-config.js';
 import { startMember } from '../../steps/start-member.js';
 import { updateMember } from '../../steps/update-member.js';
@@ -57,27 +59,19 @@ export function updatePeerUrls(draft: Draft, starting?: string): void {
   }
 }
 
-/** A moved member gets back in by dialling one that has stayed. */
-export function refuseIfAllMoved(draft: Draft): boolean {
+/** Refuses where so many members have moved that, though all could run, they could not elect a leader. */
+export function refuseIfTooManyMoved(draft: Draft): boolean {
   const { cluster } = draft;
-  const all = voters(cluster);
-  const left = all.filter(({ verdict, site, member, relocation }) => {
-    const listed = member.peerUrls.map(hostOf);
-    return (
-      verdict === 'moved' &&
-      site &&
-      !listed.some((ip) => hasAddress(site, ip)) &&
-      !sameUrls(member.peerUrls, relocation?.peerUrls ?? [])
-    );
-  });
-  if (cluster.quorum || all.length < 2 || left.length < all.length) return false;
-  const fix =
-    'Give one of them its old address back for a moment and run again, which loses nothing. Otherwise: quorate apply recover-quorum';
-  return draft.report(
-    blocker(
-      null,
-      'Every member has moved, so none can find another, and peer URLs cannot be changed without quorum',
-      fix,
-    ),
-  );
+  const { needed, voters: total } = tally(cluster);
+  const rows = managedRows(cluster).filter((row) => !row.member.learner && row.verdict !== 'joining');
+  const moved = byProgress(rows.filter(hasLeftItsUrl));
+  const [furthest] = moved;
+  if (cluster.quorum || !furthest || rows.length < needed || canElect(rows, needed)) return false;
+  const all = moved.length === total;
+  const equal = moved.every((row) => progressOf(row) === progressOf(furthest));
+  const who = all
+    ? 'Every member has moved, so none'
+    : `${listed(moved.map(({ name }) => name).sort())} have moved, so none of them`;
+  const fix = `Give ${equal ? 'one of them' : furthest.name} its old address back for a moment and run again, which loses nothing. Otherwise: quorate apply recover-quorum`;
+  return draft.report(blocker(null, `${who} can find another, and peer URLs cannot be changed without quorum`, fix));
 }

@@ -6,19 +6,20 @@ import { ETCD, memberParty } from '../../model/tls/parties.js';
 import { trustedFor } from '../../model/tls/trust.js';
 import { unique } from '../../model/words.js';
 import { startMember } from '../../steps/start-member.js';
+import { restartClientsForNewCa } from '../ca-change/trust.js';
 import { canSign, reissue } from '../certificates/issue.js';
 import { changeTrust } from '../certificates/trust-files.js';
 import type { Draft, Scope } from '../draft.js';
 import { outOfScope } from '../join/scope.js';
 import { restartOne, restartOwedMembers } from '../restart.js';
 import { removeHalfMadeTemporaryVoter } from '../temporary-voter/index.js';
-import { followMove, refuseIfAllMoved, updatePeerUrls } from './follow-move.js';
+import { followMove, refuseIfTooManyMoved, updatePeerUrls } from './follow-move.js';
 
 const CHANGED = 'its files were changed after it started';
 
 /** Brings back members that have their data: `stopped`, `moved`, and those with broken certificates. */
 export function repairMembers(draft: Draft, scope: Scope): void {
-  if (outOfScope(draft.cluster, scope) || refuseIfAllMoved(draft)) return;
+  if (outOfScope(draft.cluster, scope) || refuseIfTooManyMoved(draft)) return;
   const rows = managedRows(draft.cluster).filter(
     (row) => scope.hosts.includes(row.name) && !['joining', 'retired'].includes(row.verdict),
   );
@@ -28,15 +29,19 @@ export function repairMembers(draft: Draft, scope: Scope): void {
   const outdated = ready.filter(({ verdict, site }) => verdict === 'unresponsive' && site.owed[ETCD]);
   for (const { name } of draft.cluster.quorum && caChange(draft.cluster) ? outdated : [])
     restartOne(draft, name, CHANGED);
-  for (const { name } of ready.filter((row) => row.verdict === 'stopped'))
+  for (const { name } of ready.filter((row) => row.verdict === 'stopped')) {
     draft.add(startMember, { host: name }, 'it has its data, but is not running');
+    restartClientsForNewCa(draft);
+  }
   for (const { name } of ready.filter((row) => row.verdict === 'moved').sort((a, b) => Number(a.up) - Number(b.up))) {
     followMove(draft, name);
     updatePeerUrls(draft);
+    restartClientsForNewCa(draft);
   }
   startRetiredForQuorum(draft, scope);
   removeHalfMadeTemporaryVoter(draft);
   if (!caChange(draft.cluster)) restartOwedMembers(draft, CHANGED);
+  else restartClientsForNewCa(draft);
 }
 
 /** False if that takes a CA that cannot sign yet. */
@@ -67,8 +72,9 @@ function startRetiredForQuorum(draft: Draft, { hosts }: Scope): void {
     ({ name, verdict, site }) => verdict === 'retired' && !site.etcd?.running && hosts.includes(name),
   );
   if (tally(draft.cluster).survives + stopped.length < 0) return;
-  for (const { name } of stopped) {
-    if (!draft.cluster.quorum && mendCertificates(draft, name))
-      draft.add(startMember, { host: name }, 'it is retired, but quorum needs its vote');
+  for (const { name, relocation } of stopped) {
+    if (draft.cluster.quorum || !mendCertificates(draft, name)) continue;
+    if (Object.keys(relocation?.changes ?? {}).length > 0) followMove(draft, name);
+    else draft.add(startMember, { host: name }, 'it is retired, but quorum needs its vote');
   }
 }
