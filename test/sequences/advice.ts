@@ -162,7 +162,9 @@ const PHRASES: [RegExp, (reading: Reading) => ReturnType<Way>][] = [
   [
     /move (its|that|the) (data|copy)/gi,
     (reading) => {
-      const unneeded = reading.hosts.filter((host) => ownerOf(host) === 'ours' && !isMeant(reading, host));
+      const serving = reading.world.quorums.some(({ leader }) => isMeant(reading, leader.host));
+      const outdated = (host: Host) => !isMeant(reading, host) || (serving && host.etcd.data.rolledBack);
+      const unneeded = reading.hosts.filter((host) => ownerOf(host) === 'ours' && outdated(host));
       return each(unneeded, 'stops etcd and moves its data away', moveDataAway);
     },
   ],
