@@ -8,7 +8,11 @@
 // 4. A host that neither the inventory nor any disk within reach mentions cannot be known of. A second cluster that
 //    needs its vote is the operator's, and so are writes that only hosts outside the inventory hold.
 // 5. An inventory that points only at the other cluster is the operator's mistake: see `pointsAtOtherCluster`.
+// 6. quorate does not probe the network between a master and the members. Where that alone is cut, and quorate has
+//    nothing to say, the operator mends it unprompted.
+import type { Scene } from './apply.js';
 import { wouldElect } from './etcd.js';
+import { bringBack } from './events.js';
 import type { Inventory } from './inventory.js';
 import type { Story } from './story.js';
 import { type Era, type Host, hasSsh, ownerOf, type Quorum, type Service, type World } from './world.js';
@@ -107,4 +111,13 @@ export function pointsAtOtherCluster(inventory: Inventory): boolean {
   const leaving = ['retired_etcd', 'broken_etcd'];
   if (!inventory.hosts('etcd').every(hasSsh) || holds('ours', 'new_etcd', ...leaving)) return false;
   return holds('other', ...leaving) || (inventory.hosts('etcd').length === 0 && holds('other', 'new_etcd'));
+}
+
+/** Case 6. */
+export function mendMastersNetwork({ world, story, judge }: Scene): boolean {
+  const cutOff = world.hosts.filter((host) => host.cutOff && !host.lost);
+  if (cutOff.length === 0) return false;
+  judge.event(() => cutOff.map((host) => bringBack(host, world)));
+  excuse(story, 'the network between a master and the members is cut');
+  return true;
 }

@@ -1,6 +1,7 @@
 // The end of every sequence: the operator does as quorate advises, until the cluster is healthy and nothing is left to plan.
 import { unlist, waysOf } from './advice.js';
 import { type Advice, apply, type Command, commandText, type Scene, statusAdvice } from './apply.js';
+import { mendMastersNetwork } from './blame.js';
 import { illness } from './health.js';
 import { Failure } from './story.js';
 import { ownerOf } from './world.js';
@@ -33,6 +34,7 @@ export function heal(scene: Scene, firstTry: Command): void {
       const ill = illness(scene);
       if (!ill) return;
       complaints.push(ill);
+      if (ill === 'a master cannot use etcd' && mendMastersNetwork(scene)) continue;
       const warnings = [...advice, ...statusAdvice(scene)];
       command = follow(scene, warnings, CONVERGE, fruitless) ?? giveUp(scene, `nothing to do, though ${ill}`, warnings);
     } else {
