@@ -7,6 +7,8 @@ import { setAsideNote } from '../steps/set-aside-note.js';
 import type { Draft } from './draft.js';
 import { procedureOf } from './index.js';
 import { abandonJoin } from './join/index.js';
+import { undoFence } from './rebuild/fence.js';
+import { rebuildUnderWay } from './rebuild/state.js';
 import { clearLeftovers, openWork } from './standing.js';
 
 /** Calls off all work that can be, and clears the intents that are damaged or left over. */
@@ -26,7 +28,10 @@ export function abandonWork(draft: Draft): void {
   // A learner needs no intent, as the member list shows it.
   for (const row of objections.some(Boolean) ? [] : hostRows(draft.cluster, 'joining'))
     objections.push(abandonJoin(draft, row));
+  // A recovery that the other members have overtaken is a leftover, but its fence still stands.
+  const overtaken = draft.cluster.rebuild !== undefined && !rebuildUnderWay(draft.cluster);
   clearLeftovers(draft);
+  if (overtaken) undoFence(draft);
 
   // What can be called off is not held up by what cannot.
   const report = draft.cluster === start ? blocker : warning;

@@ -1,3 +1,5 @@
+import type { Cluster } from '../model/cluster/cluster.js';
+import { pointsAtCluster, wantedEndpoints } from '../model/cluster/endpoints.js';
 import { messageOf, QuorateError } from '../model/errors.js';
 import { hostFacts, present } from '../model/facts/facts.js';
 import { clientPlatform } from '../platforms/index.js';
@@ -49,7 +51,14 @@ export const restartClient: StepKind<ClientParams> = {
     const rolledBack = wasHealthy ? await journal.rollBack(host, client.name, restart) : '';
     throw new QuorateError(
       `${host}: ${client.name} is not healthy after its ${verb}: ${illness}${log}${rolledBack}`,
-      `No other client was touched. Mend the cause on ${host}, then run again. If it is only slow, raise etcd_start_timeout.`,
+      `No other client was touched. Mend the cause on ${host}, then run again. ${likelyCause(before, params)}`,
     );
   },
 };
+
+function likelyCause(cluster: Cluster, params: ClientParams): string {
+  const [site, client] = [hostFacts(cluster.facts, params.host), clientOf(cluster.facts, params)];
+  return client.endpoints.length === 0 || pointsAtCluster(cluster, site, client)
+    ? 'If it is only slow, raise etcd_start_timeout.'
+    : `It names no member: unless that is a working load balancer, point it at ${wantedEndpoints(cluster, site, client).join(', ')}.`;
+}

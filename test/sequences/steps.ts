@@ -378,7 +378,18 @@ const STEPS: Record<string, (run: Run, host: Host, params, step) => void> = {
   'restart-client'({ world }, host) {
     restartMaster(host);
     if (masterIsServed(world, host)) return;
-    throw new StepError(`${host.name}: the master is not healthy`, `Mend the cause on ${host.name}, then run again.`);
+    const urls = world.quorums.flatMap(({ services }) =>
+      services
+        .filter(({ data }) => data.era.owner === 'ours')
+        .map(({ process }) => process.settings['advertise-client-urls']),
+    );
+    const hint = host.master.endpoints.some((url) => urls.includes(url))
+      ? ''
+      : ` It names no member: point it at ${urls.join(', ')}.`;
+    throw new StepError(
+      `${host.name}: the master is not healthy`,
+      `Mend the cause on ${host.name}, then run again.${hint}`,
+    );
   },
 };
 

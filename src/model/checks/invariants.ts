@@ -1,6 +1,9 @@
-import { type Cluster, tally } from '../cluster/cluster.js';
+import type { Cluster } from '../cluster/cluster.js';
+import { tally } from '../cluster/cluster.js';
 import { strandedClients } from '../cluster/endpoints.js';
-import { distrust, distrustAmongMembers } from '../tls/trust.js';
+import type { Party } from '../tls/parties.js';
+import { clientParties, isSameParty, loaded } from '../tls/parties.js';
+import { isShutOut, refusals } from '../tls/trust.js';
 import { count } from '../words.js';
 
 export interface Breach {
@@ -13,20 +16,30 @@ export interface Breach {
  * `pauses` is a host whose member is down during the step.
  */
 export function breaches(before: Cluster, after: Cluster, pauses: string | undefined): Breach[] {
-  const worst = tally(after, pauses);
-  const quorum: Breach[] = [];
-  if (before.quorum && worst.survives < 0) {
-    const message = `only ${worst.up} of ${count(worst.voters, 'voter')} would be up, and quorum needs ${worst.needed}`;
-    quorum.push({ invariant: 'quorum', message });
-  }
-  const added = (invariant: Breach['invariant'], find: (cluster: Cluster) => string[], from = before): Breach[] => {
-    const found = find(after);
-    const known = new Set(found.length > 0 ? find(from) : []);
-    return found.filter((message) => !known.has(message)).map((message) => ({ invariant, message }));
-  };
-  // Without quorum no client is served, so none can be made worse off.
-  if (!before.quorum) return added('trust', distrustAmongMembers, asIfRunning(before, after));
-  return [...quorum, ...added('trust', distrust, asIfRunning(before, after)), ...added('clients', strandedClients)];
+  // A client that is served nothing cannot be made worse off.
+  const served = before.quorum
+    ? clientParties(before).filter((client) => client.running && !isShutOut(before, client))
+    : [];
+  // Nor has one that has loaded no CA, such as a master just installed, any connection to lose.
+  const connected = (client: Party): boolean =>
+    client.running && client.trustFiles.every((file) => loaded(client, file).length > 0);
+  const refused = (cluster: Cluster): string[] =>
+    refusals(
+      cluster,
+      clientParties(cluster).filter((client) => connected(client) && served.some((each) => isSameParty(each, client))),
+    );
+  const trust = added('trust', refused(after), () => refused(asIfRunning(before, after)));
+  if (!before.quorum) return trust;
+
+  const { survives, up, voters, needed } = tally(after, pauses);
+  const message = `only ${up} of ${count(voters, 'voter')} would be up, and quorum needs ${needed}`;
+  const quorum: Breach[] = survives < 0 ? [{ invariant: 'quorum', message }] : [];
+  return [...quorum, ...trust, ...added('clients', strandedClients(after), () => strandedClients(before))];
+}
+
+function added(invariant: Breach['invariant'], now: string[], earlier: () => string[]): Breach[] {
+  const known = new Set(now.length > 0 ? earlier() : []);
+  return now.filter((message) => !known.has(message)).map((message) => ({ invariant, message }));
 }
 
 /** Starting a member is not to blame for certificates of others that have already expired. */

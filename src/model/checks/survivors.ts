@@ -21,7 +21,9 @@ function holdsItsData({ facts }: Cluster, { site, member }: HostRow & MemberRow)
 export function canRegainQuorum(cluster: Cluster): boolean {
   const survivors = survivorsOf(cluster);
   // If all that a guessed list counts on already run, and there is no quorum, then the real list is longer.
-  const guessFailed = cluster.guessed && survivors.every(({ verdict }) => verdict === 'unresponsive');
+  const guessFailed =
+    cluster.guessed &&
+    survivors.every(({ verdict, site }) => verdict === 'unresponsive' && site.etcd?.silence?.kind !== 'tls');
   return !guessFailed && canElect(survivors, tally(cluster).needed);
 }
 

@@ -1,7 +1,8 @@
 // Which cluster the inventory is about.
+
 import type { Desired, DesiredHost } from '../facts/desired.js';
 import { isEtcdHost } from '../facts/desired.js';
-import type { Facts } from '../facts/facts.js';
+import type { Facts, HostFacts } from '../facts/facts.js';
 import { hostFacts } from '../facts/facts.js';
 import type { IntentOf } from '../facts/intent.js';
 import { clusterNamedBy } from '../facts/intent.js';
@@ -38,11 +39,13 @@ export function identify(desired: Desired, facts: Facts): Identity {
   // A package's default is the cluster only where it is all that [etcd] has, and no other host has real data under its ID.
   const [onlyDefault] = clustersOn(facts, established.length === 1 ? defaults.filter((host) => host.established) : []);
   const adoptable = onlyDefault && !held.some(({ id }) => id === onlyDefault.id) ? [onlyDefault] : [];
-  const inEtcd = clustersOn(
-    facts,
-    withData.filter((host) => host.established),
-  );
-  const tied = inEtcd.length > 0 ? inEtcd : held.filter((cluster) => isTied(facts, established, rebuilds, cluster));
+  const inEtcd = held.filter(({ hosts }) => hosts.some((host) => host.established));
+  // Beside a cluster in [etcd], another counts as a rival only on a wanted host, and only if it claims a host in [etcd].
+  const mayCount = (cluster: Held): boolean =>
+    inEtcd.length === 0
+      ? isTied(facts, established, rebuilds, cluster)
+      : cluster.hosts.some((host) => host.wanted) && isTied(facts, established, [], cluster);
+  const tied = [...inEtcd, ...held.filter((cluster) => !inEtcd.includes(cluster) && mayCount(cluster))];
   const found = tied.length > 0 || held.length > 0 ? tied : adoptable;
   const outcome = (id: string | undefined, ...conflicts: Finding[]): Identity => {
     const adopted = adoptable.find((cluster) => cluster.id === id)?.hosts;
@@ -56,7 +59,11 @@ export function identify(desired: Desired, facts: Facts): Identity {
     const successor = found.find((cluster) => isPending(cluster.id) || succeeds(pinned, rebuilds, cluster));
     if (successor) return outcome(successor.id);
     const fix = 'Check that this is the right inventory, then correct etcd_cluster_id.';
-    return outcome(pinned, blocker(null, `No host holds cluster ${pinned}; found ${described(found)}`, fix));
+    const hidden = etcdHosts.flatMap(({ name, wanted }) => {
+      const { unreachable } = hostFacts(facts, name);
+      return unreachable && wanted ? [blocker(name, unreachable.message, unreachable.fix)] : [];
+    });
+    return outcome(pinned, ...hidden, blocker(null, `No host holds cluster ${pinned}; found ${described(found)}`, fix));
   }
   if (found.length > 1) {
     const fix = 'Set etcd_cluster_id to the one that is meant, and take the hosts of the other out of the inventory.';
@@ -100,17 +107,19 @@ function isTied(facts: Facts, established: DesiredHost[], rebuilds: IntentOf<'re
   const seeded = (intent: IntentOf<'rebuild'>): boolean => cluster.hosts.some(({ name }) => name === intent.host);
   if (established.length === 0 || rebuilds.some((each) => seeded(each) || clusterNamedBy(each) === cluster.id))
     return true;
-  const named = cluster.hosts.flatMap(({ name }) => {
-    const site = hostFacts(facts, name);
-    const answer = facts.answers.find((each) => each.host === name);
-    const members = answer?.members ?? dataOf(facts, site)?.stored?.members ?? [];
-    return [
-      ...members.flatMap((member) => [member.name, ...member.peerUrls.map(hostOf)]),
-      // A config names the members of the day it was written, even one that an interrupted run has since removed.
-      ...initialMembers(site.etcd?.settings ?? {}).flatMap((entry) => [entry.name, hostOf(entry.url)]),
-    ];
-  });
+  const named = cluster.hosts.flatMap(({ name }) => namesKnownTo(facts, hostFacts(facts, name)));
   return established.some((host) => aliasesOf(host, hostFacts(facts, host.name)).some((name) => named.includes(name)));
+}
+
+/** The names and addresses of the members that a host's etcd knows of. */
+export function namesKnownTo(facts: Facts, site: HostFacts): string[] {
+  const answer = facts.answers.find((each) => each.host === site.name);
+  const members = answer?.members ?? dataOf(facts, site)?.stored?.members ?? [];
+  return [
+    ...members.flatMap((member) => [member.name, ...member.peerUrls.map(hostOf)]),
+    // A config names the members of the day it was written, even one that an interrupted run has since removed.
+    ...initialMembers(site.etcd?.settings ?? {}).flatMap((entry) => [entry.name, hostOf(entry.url)]),
+  ];
 }
 
 function succeeds(pinned: string, rebuilds: IntentOf<'rebuild'>[], cluster: Held): boolean {

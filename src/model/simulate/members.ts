@@ -5,7 +5,7 @@ import { type Answer, etcdOn, type Facts, hostFacts, type Member, present } from
 import { clientUrlsOf, dataDirOf, listenersOf, peerUrlsOf, trustFileOf } from '../facts/settings.js';
 import { hostPort, parseUrl } from '../facts/urls.js';
 import { ETCD, leafAt, loaded, memberParty } from '../tls/parties.js';
-import { accepts, daysFrom, inDate } from '../tls/trust.js';
+import { accepts, daysFrom, inDate, refusals } from '../tls/trust.js';
 
 // What etcd does in answer to a step. Each function changes `facts`, a copy; `before` is the cluster as it was.
 
@@ -132,12 +132,14 @@ function ownCertificatesWork(facts: Facts, host: string): boolean {
   });
 }
 
-/** Quorum comes and goes with the majority. A cluster that has a majority and no quorum is not mended by a step. */
+/** Quorum comes and goes with the majority. A majority without quorum is mended only if certificates kept it apart. */
 function settle(facts: Facts, before: Cluster): void {
   const after = interpret(before.desired, facts);
   const ours = after.answers;
   const majority = tally(after).survives >= 0;
-  const gained = majority && (before.quorum ? !after.quorum : tally(before).survives < 0);
+  const wasKnownWhy = (): boolean =>
+    tally(before).survives < 0 || (refusals(before, []).length > 0 && refusals(after, []).length === 0);
+  const gained = majority && (before.quorum ? !after.quorum : wasKnownWhy());
   const voting = after.rows.filter((row) => row.up && row.member && !row.member.learner);
   const leader = voting.find((row) => row.leader) ?? voting.find((row) => row.host?.wanted) ?? voting[0];
   for (const answer of ours) {

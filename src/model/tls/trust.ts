@@ -2,20 +2,10 @@ import { isIP } from 'node:net';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Certificate, Facts } from '../facts/facts.js';
 import { type Leaf, trustFileOf } from '../facts/settings.js';
-import { perObject, perText } from '../memo.js';
+import { perText } from '../memo.js';
 import { unique } from '../words.js';
 import { caChange, membersInStep } from './ca-change.js';
-import {
-  certsIn,
-  clientParties,
-  isSameParty,
-  leafAt,
-  loaded,
-  memberParties,
-  type Party,
-  parties,
-  partyName,
-} from './parties.js';
+import { certsIn, isSameParty, leafAt, loaded, memberParties, type Party, parties, partyName } from './parties.js';
 
 const DAY = 86_400_000;
 
@@ -52,31 +42,44 @@ function trustFile(party: Party, use: Leaf['use']): string | undefined {
 }
 
 /** Each handshake that would fail, in words. etcd reads its leaves at every handshake; clients only at their start. */
-export const distrust: (cluster: Cluster) => string[] = perObject((cluster: Cluster) => {
-  // A client that has loaded no CA, such as a master just installed, has no connection to lose.
-  const connected = (party: Party): boolean => party.trustFiles.every((file) => loaded(party, file).length > 0);
-  return refusals(
-    cluster,
-    clientParties(cluster).filter((party) => party.running && connected(party)),
-  );
-});
-
-export const distrustAmongMembers: (cluster: Cluster) => string[] = perObject((cluster: Cluster) =>
-  refusals(cluster, []),
-);
-
-function refusals(cluster: Cluster, clients: Party[]): string[] {
+export function refusals(cluster: Cluster, clients: Party[]): string[] {
   const members = memberParties(cluster).filter((party) => party.running);
   const judges = { peer: members, client: members, server: clients, spare: [] };
   return [...members, ...clients].flatMap((party) =>
     party.leaves.flatMap((leaf) => {
-      const [held] = party.client ? loaded(party, leaf.cert) : certsIn(party.site, leaf.cert);
-      const certificate = held === undefined ? undefined : cluster.facts.certificates[held];
+      const certificate = presented(cluster.facts, party, leaf);
       return judges[leaf.use]
         .filter((judge) => !isSameParty(judge, party) && trustFile(judge, leaf.use) !== undefined)
         .filter((judge) => !accepts(cluster.facts, loaded(judge, trustFile(judge, leaf.use)), certificate))
         .map((judge) => `${partyName(judge)} would refuse the ${leaf.use} certificate of ${partyName(party)}`);
     }),
+  );
+}
+
+function acceptsLeaf({ facts }: Cluster, judge: Party, party: Party, use: Leaf['use']): boolean {
+  const [leaf, file] = [party.leaves.find((each) => each.use === use), trustFile(judge, use)];
+  return !leaf || !file || accepts(facts, loaded(judge, file), presented(facts, party, leaf));
+}
+
+function presented(facts: Facts, party: Party, leaf: Leaf): Certificate | undefined {
+  const [held] = party.client ? loaded(party, leaf.cert) : certsIn(party.site, leaf.cert);
+  return held === undefined ? undefined : facts.certificates[held];
+}
+
+/** Whether a running member would refuse this member's peer certificate. */
+export function isRefusedByAPeer(cluster: Cluster, member: Party): boolean {
+  return memberParties(cluster).some(
+    (judge) => judge.running && !isSameParty(judge, member) && !acceptsLeaf(cluster, judge, member, 'peer'),
+  );
+}
+
+/** Whether this client can shake hands with none of the running members. */
+export function isShutOut(cluster: Cluster, client: Party): boolean {
+  return !memberParties(cluster).some(
+    (member) =>
+      member.running &&
+      acceptsLeaf(cluster, member, client, 'client') &&
+      acceptsLeaf(cluster, client, member, 'server'),
   );
 }
 
@@ -127,8 +130,9 @@ export function signerFor(cluster: Cluster, use: Leaf['use']): Certificate | und
 /** On file everywhere, and loaded by each process. One whose CAs have all expired accepts nothing, so it has no say. */
 function trustedEverywhere(cluster: Cluster, ca: string): boolean {
   const { facts } = cluster;
-  // Without quorum a client is served nothing, and could not pass its health check after a restart.
-  const hasSay = (party: Party): boolean => party.running && (!party.client || cluster.quorum);
+  // One that is not served now would not come back from a restart, so it gets its certificates first.
+  const hasSay = (party: Party): boolean =>
+    party.running && (party.client ? cluster.quorum && !isShutOut(cluster, party) : !isRefusedByAPeer(cluster, party));
   return parties(cluster).every((party) =>
     party.trustFiles.every((file) => {
       const [onFile, held] = [certsIn(party.site, file), loaded(party, file)];

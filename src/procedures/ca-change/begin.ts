@@ -1,6 +1,8 @@
-import { clientsWithinReach } from '../../model/checks/health.js';
+import { clientsWithinReach, quorumFindings } from '../../model/checks/health.js';
+import { canRegainQuorum } from '../../model/checks/survivors.js';
 import { ADD_ITS_HOST } from '../../model/checks/verdicts.js';
 import { blueprintFor } from '../../model/cluster/blueprint.js';
+import type { HostRow } from '../../model/cluster/cluster.js';
 import { type Cluster, hostRows, managedRows } from '../../model/cluster/cluster.js';
 import { present } from '../../model/facts/facts.js';
 import type { Intent, IntentOf } from '../../model/facts/intent.js';
@@ -36,11 +38,17 @@ export function usesTls(cluster: Cluster): Finding[] {
 
 /** A member or client that misses a part of the change would be cut off by its end. */
 export function everyoneWithinReach(cluster: Cluster): Finding[] {
-  const members = hostRows(cluster).flatMap(({ name, member, site, dead, verdict }) =>
-    member && site.unreachable && !(dead && verdict === 'retired')
-      ? [blocker(name, `${site.unreachable.message}, and a change of CA needs every member`, site.unreachable.fix)]
-      : [],
-  );
+  if (!cluster.quorum && !canRegainQuorum(cluster)) return quorumFindings(cluster);
+  // Without quorum none can be shown dead or be removed, so the inventory's word must do.
+  const isGone = ({ host, dead, verdict }: HostRow): boolean =>
+    cluster.quorum ? dead && verdict === 'retired' : host.retired || host.broken;
+  const members = hostRows(cluster)
+    .filter((row) => !isGone(row))
+    .flatMap(({ name, member, site }) =>
+      member && site.unreachable
+        ? [blocker(name, `${site.unreachable.message}, and a change of CA needs every member`, site.unreachable.fix)]
+        : [],
+    );
   const unlisted = cluster.rows
     .filter(({ verdict }) => verdict === 'unlisted')
     .map(({ name }) =>

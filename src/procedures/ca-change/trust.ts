@@ -2,7 +2,7 @@ import { rowOf } from '../../model/cluster/cluster.js';
 import { caChange, casOnFile } from '../../model/tls/ca-change.js';
 import type { Party } from '../../model/tls/parties.js';
 import { clientParties, isSameParty, loaded } from '../../model/tls/parties.js';
-import { inDate } from '../../model/tls/trust.js';
+import { inDate, isRefusedByAPeer, isShutOut } from '../../model/tls/trust.js';
 import { current, unshare } from '../certificates/issue.js';
 import { certificateHolders } from '../certificates/leaves.js';
 import { changeTrust } from '../certificates/trust-files.js';
@@ -39,7 +39,11 @@ export function trustNewCa(draft: Draft): void {
 /** Where there was no quorum when the new CA was trusted, the clients could not restart then. They do once it is back. */
 export function restartClientsForNewCa(draft: Draft): void {
   const ca = caChange(draft.cluster)?.incoming;
-  const waiting = (party: Party): boolean => !!ca && casOnFile(party).includes(ca) && mustRestartFor(draft, party, ca);
+  if (!ca) return;
+  const waiting = (party: Party): boolean =>
+    casOnFile(party).includes(ca) &&
+    party.trustFiles.some((file) => !loaded(party, file).includes(ca)) &&
+    !isShutOut(draft.cluster, asRestarted(party));
   restartOwedClients(draft, 'it reads its trusted CAs only at its start', waiting);
 }
 
@@ -55,5 +59,12 @@ function mustRestartFor(draft: Draft, earlier: Party, ca: string): boolean {
   const party = current(draft, earlier);
   const lacksIt = (held: string[]): boolean =>
     !held.includes(ca) && held.some((each) => inDate(facts, facts.certificates[each]));
-  return party.running && party.trustFiles.some((file) => lacksIt(loaded(party, file)));
+  // Nor would one come back whose own certificate the members refuse.
+  const refused = party.client ? isShutOut(draft.cluster, asRestarted(party)) : isRefusedByAPeer(draft.cluster, party);
+  return party.running && !refused && party.trustFiles.some((file) => lacksIt(loaded(party, file)));
+}
+
+/** With the files that it would load at a restart. */
+function asRestarted(party: Party): Party {
+  return { ...party, site: { ...party.site, owed: {} } };
 }

@@ -1,14 +1,16 @@
-import { damagedNotes } from '../../model/checks/verdicts.js';
+import { survivorsOf } from '../../model/checks/survivors.js';
+import { damagedNotes, pinAdvice } from '../../model/checks/verdicts.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
-import { hostRows } from '../../model/cluster/cluster.js';
+import { hostRows, voters } from '../../model/cluster/cluster.js';
 import { isArmed } from '../../model/cluster/data.js';
 import { intents } from '../../model/cluster/intents.js';
 import { isOurEtcd } from '../../model/cluster/ownership.js';
 import { isEtcdHost } from '../../model/facts/desired.js';
 import { hostFacts } from '../../model/facts/facts.js';
 import type { Finding } from '../../model/plan.js';
-import { blocker } from '../../model/plan.js';
+import { blocker, warning } from '../../model/plan.js';
 import { fenceMember } from '../../steps/fence-member.js';
+import { startMember } from '../../steps/start-member.js';
 import type { Draft } from '../draft.js';
 import { clearHost } from '../remove/clear-host.js';
 import { stopAndClear } from '../temporary-voter/index.js';
@@ -20,7 +22,7 @@ export function notOursToFence(cluster: Cluster): Finding[] {
     ({ host, foreign, site }) => (foreign && host.wanted) || (site.unrecognised && !foreign),
   );
   const fix = (host: string): string =>
-    `Stop etcd on ${host} and move its data away, or take the host out of the inventory.`;
+    `${pinAdvice(cluster)}Stop etcd on ${host} and move its data away, or take the host out of the inventory.`;
   return [
     ...damagedNotes(cluster),
     ...strangers.map(({ name, detail, site }) => blocker(name, `It ${site.unrecognised ?? detail}`, fix(name))),
@@ -41,4 +43,14 @@ export function fenceAll(draft: Draft, reason: string, keep?: string): void {
   }
   for (const intent of intents(draft.cluster, 'temporary-voter')) stopAndClear(draft, intent, reason);
   for (const host of hosts) if (host !== keep) clearHost(draft, host, reason);
+}
+
+/** Starts the old members again, once the rebuild that fenced them is called off. */
+export function undoFence(draft: Draft): void {
+  for (const { name, verdict } of survivorsOf(draft.cluster))
+    if (verdict === 'stopped') draft.add(startMember, { host: name }, 'it has its data, and the rebuild is called off');
+  if (draft.cluster.quorum && voters(draft.cluster).some((row) => !row.up))
+    draft.report(
+      warning(null, 'Not every old member can simply be started again', 'Mend the rest next: quorate apply'),
+    );
 }

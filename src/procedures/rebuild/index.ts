@@ -1,18 +1,15 @@
-import { survivorsOf } from '../../model/checks/survivors.js';
 import { verdictsThatStop } from '../../model/checks/verdicts.js';
 import type { Cluster, HostRow } from '../../model/cluster/cluster.js';
-import { hostRows, voters } from '../../model/cluster/cluster.js';
+import { hostRows } from '../../model/cluster/cluster.js';
 import { dataOf } from '../../model/cluster/data.js';
 import type { Advice } from '../../model/facts/facts.js';
 import { present } from '../../model/facts/facts.js';
 import type { IntentOf } from '../../model/facts/intent.js';
 import { STATE_DIR, withoutStamp } from '../../model/facts/intent.js';
-import { warning } from '../../model/plan.js';
 import { clientParties } from '../../model/tls/parties.js';
 import { forceNewCluster } from '../../steps/force-new-cluster.js';
 import { foundCluster } from '../../steps/found-cluster.js';
 import { installRestoredData } from '../../steps/install-restored-data.js';
-import { startMember } from '../../steps/start-member.js';
 import { beginIfNoCaCanSign } from '../ca-change/begin.js';
 import { trustNewCa } from '../ca-change/trust.js';
 import { dropOutgoingCa } from '../ca-change/untrust.js';
@@ -26,7 +23,7 @@ import type { FieldType, Procedure } from '../procedure.js';
 import { repairMembers } from '../repair/repair.js';
 import { ensureSnapshot } from '../snapshot.js';
 import { objectionsToBootstrap } from './bootstrap.js';
-import { fenceAll, notOursToFence } from './fence.js';
+import { fenceAll, notOursToFence, undoFence } from './fence.js';
 import { prepareToForce } from './recover-quorum.js';
 import { BEFORE_RESTORE } from './restore.js';
 import { risksOfRebuild } from './risks.js';
@@ -72,12 +69,7 @@ export const rebuild: Procedure<IntentOf<'rebuild'>> = {
     // The intent goes first: without it, no later run can take up the work again.
     clear(draft, intent, reason);
     discardUnpackedOf(draft, intent);
-    for (const { name, verdict } of survivorsOf(draft.cluster))
-      if (verdict === 'stopped') draft.add(startMember, { host: name }, `it has its data, and ${reason}`);
-    if (draft.cluster.quorum && voters(draft.cluster).some((row) => !row.up))
-      draft.report(
-        warning(null, 'Not every old member can simply be started again', 'Mend the rest next: quorate apply'),
-      );
+    undoFence(draft);
     return undefined;
   },
 };

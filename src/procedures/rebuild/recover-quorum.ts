@@ -1,6 +1,8 @@
 import { byProgress, canRegainQuorum, survivorsOf } from '../../model/checks/survivors.js';
 import { knownFaults } from '../../model/checks/versions.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
+import { managedRows } from '../../model/cluster/cluster.js';
+import { dataOf } from '../../model/cluster/data.js';
 import { etcdOn } from '../../model/facts/facts.js';
 import type { Finding } from '../../model/plan.js';
 import { blocker } from '../../model/plan.js';
@@ -31,7 +33,12 @@ export function prepareToForce(draft: Draft): boolean {
   );
   const seed = survivors.find((row) => row.host.wanted);
   if (!seed) {
-    const fix = 'Restore a backup: quorate apply restore -e snapshot=FILE';
+    const holders = managedRows(cluster).filter(({ member, site }) => !member.learner && dataOf(cluster.facts, site));
+    const unwanted = listed(holders.map(({ name }) => name));
+    const reuse =
+      unwanted &&
+      `${unwanted} still has data: to recover from it, put it back under [etcd], and under no other group. Otherwise: `;
+    const fix = `${reuse}Restore a backup: quorate apply restore -e snapshot=FILE`;
     return !draft.report(blocker(null, 'No wanted host that can be reached has the data of a member', fix));
   }
   const host = seed.name;

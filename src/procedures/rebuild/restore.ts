@@ -1,3 +1,4 @@
+import { withinReach } from '../../model/checks/health.js';
 import type { Cluster, HostRow } from '../../model/cluster/cluster.js';
 import { hostRows } from '../../model/cluster/cluster.js';
 import { dataOf, isPackageDefault } from '../../model/cluster/data.js';
@@ -99,7 +100,12 @@ function chooseSeed(draft: Draft): Seed | undefined {
   const installed = rows.find((row) => row.site.etcd && !isPackageDefault(facts, row.site) && !halfMade(row));
   if (installed) return asItIs(installed.name);
   if (rows.length === 0) {
-    draft.report(blocker(null, 'No wanted host can be reached', 'Run `quorate status` to see why.'));
+    const wanted = hostRows(draft.cluster).filter(({ host }) => host.wanted);
+    const fix = 'Bring one back, or list a new host under [etcd] in its place.';
+    draft.report(
+      ...wanted.flatMap(({ site }) => withinReach(site)),
+      blocker(null, 'No wanted host can be reached', fix),
+    );
     return undefined;
   }
   const host = stageFreshMember(draft, rows, false);

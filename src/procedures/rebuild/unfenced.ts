@@ -3,9 +3,10 @@
 import { isIP } from 'node:net';
 import { hasAddress } from '../../model/cluster/address.js';
 import { aliasesOf } from '../../model/cluster/aliases.js';
-import type { Cluster, Row } from '../../model/cluster/cluster.js';
-import { voters } from '../../model/cluster/cluster.js';
+import type { Cluster, HostRow, Row } from '../../model/cluster/cluster.js';
+import { hostRows, voters } from '../../model/cluster/cluster.js';
 import { dataOf, holdsOtherCluster, isArmed } from '../../model/cluster/data.js';
+import { namesKnownTo } from '../../model/cluster/identity.js';
 import { intents } from '../../model/cluster/intents.js';
 import { isEtcdHost } from '../../model/facts/desired.js';
 import type { HostFacts } from '../../model/facts/facts.js';
@@ -14,6 +15,8 @@ import { initialMembers } from '../../model/facts/settings.js';
 import { hostOf, isSpecific } from '../../model/facts/urls.js';
 import type { RiskFinding } from '../../model/plan.js';
 import { risk } from '../../model/plan.js';
+import { casOnFile } from '../../model/tls/ca-change.js';
+import { memberParty } from '../../model/tls/parties.js';
 import { count, listed, unique } from '../../model/words.js';
 
 /** The old cluster's voters by host, if its member list is known for certain. */
@@ -35,11 +38,28 @@ export function riskOfSecondCluster(cluster: Cluster): RiskFinding[] {
   const all = certain ?? possibleVoters(cluster);
   const beyond = all.filter((name) => isOutOfReach(cluster, name));
   const majority = beyond.length * 2 > all.length;
-  if (certain ? !majority : beyond.length === 0) return [];
+  if (certain ? !majority : beyond.length === 0) return riskOfRelatives(cluster);
   const message = majority
     ? `${listed(unique(beyond))} cannot be fenced. As ${beyond.length} of ${count(all.length, 'voter')} they would form a second cluster, and take writes, if they came back`
     : `${listed(unique(beyond))} cannot be fenced, and too few old members are in reach to be sure of the member list. If it has changed, what comes back could be a second cluster, and take writes`;
   return [risk('unfenced', null, message, 'Make sure that they stay off, or that etcd cannot start on them.')];
+}
+
+/** A restore gives a cluster a new ID. So another ID on a host that is left alone may be an earlier or later self. */
+function riskOfRelatives(cluster: Cluster): RiskFinding[] {
+  const wanted = hostRows(cluster).filter(({ host }) => host.wanted);
+  const names = wanted.flatMap(({ host, site }) => aliasesOf(host, site));
+  const cas = wanted.flatMap(({ site }) => casOnFile(memberParty(site)));
+  const isRelative = ({ site }: HostRow): boolean =>
+    namesKnownTo(cluster.facts, site).some((name) => names.includes(name)) ||
+    casOnFile(memberParty(site)).some((ca) => cas.includes(ca)) ||
+    site.intents.some((note) => note.kind === 'rebuild' && note.hosts?.some((name) => names.includes(name)));
+  const relatives = hostRows(cluster).filter((row) => row.foreign && isRelative(row));
+  if (relatives.length === 0) return [];
+  const message = `The etcd on ${listed(relatives.map(({ name }) => name))} has another cluster ID, so it is left alone, but it shares members or a CA with this cluster. It may go on taking writes`;
+  return [
+    risk('unfenced', null, message, 'If it is an old or a restored copy of this cluster, stop and disable it first.'),
+  ];
 }
 
 /** Every vote that cannot be ruled out: the last known list, and any host or name that might be missing from it. */

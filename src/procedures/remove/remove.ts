@@ -1,3 +1,4 @@
+import { corruptRows } from '../../model/checks/alarms.js';
 import { mayChangeMembers } from '../../model/checks/health.js';
 import { byCost, type Cluster, hostRows, managedRows, type Row, rowOf, voters } from '../../model/cluster/cluster.js';
 import { blocker, type Finding, warning } from '../../model/plan.js';
@@ -47,10 +48,12 @@ export interface Exit {
 /** Removes dead members. With `rejoining`, also those whose hosts are wanted, and so must join again. */
 export function removeDead(draft: Draft, scope: Scope, rejoining: boolean, exit: Exit): void {
   if (outOfScope(draft.cluster, scope)) return;
-  // A retired member that serves nothing would hold up a join as a dead one does, and so would a retired learner.
-  const inTheWay = ({ dead, verdict, member, up }: Row): boolean =>
-    dead ||
-    (verdict === 'retired' && draft.cluster.quorum && draft.cluster.listed && !!member && (!up || member.learner));
+  const { quorum, listed: isListed } = draft.cluster;
+  const corrupt = corruptRows(draft.cluster);
+  // A retired member would hold up a join as a dead one does, if it is down, a learner, or named by a CORRUPT alarm.
+  const holdsUpJoins = (row: Row): boolean => !!row.member && (!row.up || row.member.learner || corrupt.includes(row));
+  const inTheWay = (row: Row): boolean =>
+    row.dead || (row.verdict === 'retired' && quorum && isListed && holdsUpJoins(row));
   for (const row of draft.cluster.rows.filter(
     (each) => inTheWay(each) && (!each.host || scope.hosts.includes(each.name)),
   )) {

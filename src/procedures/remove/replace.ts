@@ -8,6 +8,7 @@ import type { Finding } from '../../model/plan.js';
 import { blocker } from '../../model/plan.js';
 import { disarmCorrupt, disarmForDeparted } from '../alarms.js';
 import type { Draft } from '../draft.js';
+import { repairMembers } from '../repair/repair.js';
 import { clearHost } from './clear-host.js';
 import { removeFromCluster } from './remove.js';
 
@@ -39,6 +40,9 @@ export function removeForReplacement(draft: Draft): void {
     draft.report(...alarmFindings(cluster));
     return;
   }
+  // The new member can join only with all other voters up.
+  const ailing = hostRows(cluster, 'stopped', 'moved').filter((each) => each !== row && !others.includes(each));
+  if (ailing.length > 0) repairMembers(draft, { hosts: ailing.map(({ name }) => name) });
   for (const { name } of [row, ...others]) {
     const reason = name === row.name ? 'the playbook asks to replace it' : 'the CORRUPT alarm names it too';
     if (!removeFromCluster(draft, rowOf(draft.cluster, name), reason)) return;

@@ -12,6 +12,7 @@ import { changeTrust } from '../certificates/trust-files.js';
 import type { Draft, Scope } from '../draft.js';
 import { outOfScope } from '../join/scope.js';
 import { restartOne, restartOwedMembers } from '../restart.js';
+import { clearLeftovers } from '../standing.js';
 import { removeHalfMadeTemporaryVoter } from '../temporary-voter/index.js';
 import { followMove, refuseIfTooManyMoved, updatePeerUrls } from './follow-move.js';
 
@@ -29,6 +30,7 @@ export function repairMembers(draft: Draft, scope: Scope): void {
   const outdated = ready.filter(({ verdict, site }) => verdict === 'unresponsive' && site.owed[ETCD]);
   for (const { name } of draft.cluster.quorum && caChange(draft.cluster) ? outdated : [])
     restartOne(draft, name, CHANGED);
+  restartClientsForNewCa(draft);
   for (const { name } of ready.filter((row) => row.verdict === 'stopped')) {
     draft.add(startMember, { host: name }, 'it has its data, but is not running');
     restartClientsForNewCa(draft);
@@ -41,7 +43,6 @@ export function repairMembers(draft: Draft, scope: Scope): void {
   startRetiredForQuorum(draft, scope);
   removeHalfMadeTemporaryVoter(draft);
   if (!caChange(draft.cluster)) restartOwedMembers(draft, CHANGED);
-  else restartClientsForNewCa(draft);
 }
 
 /** False if that takes a CA that cannot sign yet. */
@@ -60,6 +61,8 @@ function mendCertificates(draft: Draft, host: string): boolean {
 function mendTrust(draft: Draft, host: string): void {
   const { cluster } = draft;
   if (membersInStep(cluster).some(({ site }) => site.name === host)) return;
+  // Once it is in step, the intent of a change that is long over would count again.
+  clearLeftovers(draft, 'ca-change');
   const party = memberParty(rowOf(cluster, host).site);
   const add = unique([...trustedFor(cluster, 'peer'), ...trustedFor(cluster, 'client')]);
   const drop = unique(casOnFile(party)).filter((ca) => !add.includes(ca));
