@@ -139,7 +139,10 @@ export class Judge {
       const { era, log } = quorum.leader.data;
       const others = new Set(services.map(({ data }) => data.era).filter((each) => each !== era));
       // The only cluster that is left is the cluster, whatever was once meant to take its place.
-      if (era.givenUp && others.size === 0) Object.assign(era, { givenUp: false, mayOverlap: false, acknowledged: 0n });
+      // While a restore is under way, its cluster is only between two disks, and what was accepted for it still stands.
+      const restoring = world.hosts.some(({ unpacked }) => unpacked?.owner === 'ours');
+      if (era.givenUp && others.size === 0 && !restoring)
+        Object.assign(era, { givenUp: false, mayOverlap: false, acknowledged: 0n });
       if (!era.givenUp && (era.acknowledged & log.entries) !== era.acknowledged) {
         throw new Failure('a cluster serves without writes that were acknowledged', hostsOf(quorum));
       }
