@@ -42,7 +42,13 @@ function setEndpoints(draft: Draft, { site, client, service }: Party): void {
   const endpoints = wantedEndpoints(cluster, site, client);
   if (!isNew && !pointsAtCluster(cluster, site, client)) {
     const message = `${service} names no member in ${client.file} (${client.endpoints.join(', ')}), so its endpoints are left alone`;
-    draft.report(warning(site.name, message, `If that is a load balancer, point it at ${endpoints.join(', ')}.`));
+    draft.report(
+      warning(
+        site.name,
+        message,
+        `If that is a load balancer, point it at ${endpoints.join(', ')}.\n    If not, put those in that file on ${site.name}, and restart ${service}.`,
+      ),
+    );
   } else if (endpoints.length > 0 && !sameSet(endpoints, client.endpoints)) {
     const params = { host: site.name, client: service, change: { endpoints } };
     draft.add(editClient, params, 'its endpoints are not those of the voters');

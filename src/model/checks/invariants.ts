@@ -1,8 +1,9 @@
 import type { Cluster } from '../cluster/cluster.js';
 import { tally } from '../cluster/cluster.js';
 import { strandedClients } from '../cluster/endpoints.js';
+import { membersInStep } from '../tls/ca-change.js';
 import type { Party } from '../tls/parties.js';
-import { clientParties, isSameParty, loaded } from '../tls/parties.js';
+import { clientParties, isSameParty, loaded, memberParties } from '../tls/parties.js';
 import { isShutOut, refusals } from '../tls/trust.js';
 import { count } from '../words.js';
 
@@ -23,9 +24,15 @@ export function breaches(before: Cluster, after: Cluster, pauses: string | undef
   // Nor has one that has loaded no CA, such as a master just installed, any connection to lose.
   const connected = (client: Party): boolean =>
     client.running && client.trustFiles.every((file) => loaded(client, file).length > 0);
+  // A member that has missed a change of CA is cut off already, unless it serves all the same.
+  const inStep = [...membersInStep(before), ...membersInStep(after)].map(({ site }) => site.name);
+  const counts = ({ site, running }: Party): boolean =>
+    running &&
+    (inStep.includes(site.name) || after.rows.some((row) => row.name === site.name && row.up && after.quorum));
   const refused = (cluster: Cluster): string[] =>
     refusals(
       cluster,
+      memberParties(cluster).filter(counts),
       clientParties(cluster).filter((client) => connected(client) && served.some((each) => isSameParty(each, client))),
     );
   const trust = added('trust', refused(after), () => refused(asIfRunning(before, after)));

@@ -39,15 +39,11 @@ function fixFor(cluster: Cluster, row: Row): string | undefined {
   // On a list from the disks, members are only started, which an unlisted one does not make unsafe.
   if (row.verdict === 'unlisted' && cluster.listed) return ADD_ITS_HOST;
   if (row.verdict !== 'foreign' || !row.host?.wanted) return undefined;
-  return `${pinAdvice(cluster)}Check the address of ${row.name}. If that data is not needed, stop etcd there and move its data directory away.`;
+  return `Check the address of ${row.name}. If that data is not needed, stop etcd there and move its data directory away. ${IF_MEANT}`;
 }
 
-/** After a restore, an old pin makes the restored members look like the strangers. */
-export function pinAdvice({ desired }: Cluster): string {
-  return desired.vars.etcd_cluster_id
-    ? 'If that is the cluster you mean, as after a restore, correct etcd_cluster_id. '
-    : '';
-}
+/** After a restore, it may be the restored members that look like the strangers. */
+export const IF_MEANT = 'If that is the cluster you mean, set etcd_cluster_id to its ID.';
 
 /** A rebuild is offered only where it would not throw away data that is in use, or merely out of sight. */
 function fixUnknown(cluster: Cluster, { name, host, site, member, answer }: Row): string {

@@ -53,6 +53,14 @@ export function pointsAtCluster(cluster: Cluster, site: HostFacts, client: Clien
   return client.endpoints.some((endpoint) => target(cluster, site, endpoint) || departed.includes(hostOf(endpoint)));
 }
 
+/** Whether the client lists this member at an address that it has left. */
+export function knowsOldAddress(cluster: Cluster, { site, client }: Party, host: string): boolean {
+  return (client?.endpoints ?? []).some((endpoint) => {
+    const found = target(cluster, site, endpoint);
+    return found?.row.name === host && !found.current;
+  });
+}
+
 /** The names by which a client might know a member's host. */
 export function hostNames(row: HostRow): string[] {
   const names = unique([row.host.vars.etcd_hostname, row.name, row.site.hostname]);

@@ -1,11 +1,13 @@
-import { type Cluster, interpret, managedRows, tally } from '../cluster/cluster.js';
+import type { Row } from '../cluster/cluster.js';
+import { type Cluster, interpret, managedRows, tally, voters } from '../cluster/cluster.js';
 import { dataOf, isPackageDefault } from '../cluster/data.js';
 import type { ControllerFacts, HostFacts } from '../facts/facts.js';
 import { type Answer, etcdOn, type Facts, hostFacts, type Member, present } from '../facts/facts.js';
 import { clientUrlsOf, dataDirOf, listenersOf, peerUrlsOf, trustFileOf } from '../facts/settings.js';
 import { hostPort, parseUrl } from '../facts/urls.js';
+import type { Party } from '../tls/parties.js';
 import { ETCD, leafAt, loaded, memberParty } from '../tls/parties.js';
-import { accepts, daysFrom, inDate, refusals } from '../tls/trust.js';
+import { accepts, daysFrom, inDate, shakeHands } from '../tls/trust.js';
 
 // What etcd does in answer to a step. Each function changes `facts`, a copy; `before` is the cluster as it was.
 
@@ -45,7 +47,7 @@ export function bringUp(facts: Facts, before: Cluster, host: string, member: Mem
   delete etcd.liveSettings;
   etcd.silence = { kind: 'tls', message: 'its certificates are not accepted' };
   delete site.owed[ETCD];
-  if (!ownCertificatesWork(facts, host)) return;
+  if (!certificatesWork(facts, before, host)) return;
   delete etcd.silence;
   // A member that was started without quorum serves nothing until there is one.
   for (const { name, site: other, member: waiting, answer } of before.quorum ? [] : managedRows(before)) {
@@ -65,8 +67,9 @@ export function reviveIfMended(facts: Facts, before: Cluster, host: string): voi
   const site = hostFacts(facts, host);
   const member = before.members.find(({ id }) => id === dataOf(facts, site)?.memberId);
   const was = hostFacts(before.facts, host);
-  const broken = !ownCertificatesWork(before.facts, host) && !before.rows.some((row) => row.site === was && row.up);
-  if (!member || !site.etcd?.running || !broken || !ownCertificatesWork(facts, host)) return;
+  const broken =
+    !certificatesWork(before.facts, before, host) && !before.rows.some((row) => row.site === was && row.up);
+  if (!member || !site.etcd?.running || !broken || !certificatesWork(facts, before, host)) return;
   delete site.etcd.silence;
   answerAs(facts, before, host, member);
 }
@@ -122,6 +125,23 @@ function startUnderController(facts: Facts, controller: ControllerFacts, site: H
   }
 }
 
+/** Where there is quorum, a member must also be able to talk to one that serves. */
+function certificatesWork(facts: Facts, before: Cluster, host: string): boolean {
+  const partyOn = (name: string): Party => memberParty(hostFacts(facts, name));
+  const serving = before.quorum ? managedRows(before).filter((row) => row.up && row.name !== host) : [];
+  const heard =
+    serving.length === 0 || serving.some(({ name }) => shakeHands({ ...before, facts }, partyOn(host), partyOn(name)));
+  return heard && ownCertificatesWork(facts, host);
+}
+
+/** Whether enough of the voters that answer can talk to one of them. A voter whose files cannot be seen is taken to. */
+function majorityCanTalk(cluster: Cluster): boolean {
+  const up = voters(cluster).filter((row) => row.up);
+  const talk = ({ site: a }: Row, { site: b }: Row): boolean =>
+    a === b || !a?.etcd || !b?.etcd || shakeHands(cluster, memberParty(a), memberParty(b));
+  return up.some((leader) => up.filter((row) => talk(leader, row)).length >= tally(cluster).needed);
+}
+
 function ownCertificatesWork(facts: Facts, host: string): boolean {
   const party = memberParty(hostFacts(facts, host));
   return party.leaves.every((leaf) => {
@@ -137,9 +157,7 @@ function settle(facts: Facts, before: Cluster): void {
   const after = interpret(before.desired, facts);
   const ours = after.answers;
   const majority = tally(after).survives >= 0;
-  const wasKnownWhy = (): boolean =>
-    tally(before).survives < 0 || (refusals(before, []).length > 0 && refusals(after, []).length === 0);
-  const gained = majority && (before.quorum ? !after.quorum : wasKnownWhy());
+  const gained = majority && (before.quorum ? !after.quorum : !majorityCanTalk(before) && majorityCanTalk(after));
   const voting = after.rows.filter((row) => row.up && row.member && !row.member.learner);
   const leader = voting.find((row) => row.leader) ?? voting.find((row) => row.host?.wanted) ?? voting[0];
   for (const answer of ours) {

@@ -1,11 +1,13 @@
 // Which CAs the members are on, and whether they are in the middle of changing them.
+
 import type { Cluster } from '../cluster/cluster.js';
+import { rowOf } from '../cluster/cluster.js';
 import { intents } from '../cluster/intents.js';
 import type { IntentOf } from '../facts/intent.js';
 import { isIntent, sameWork } from '../facts/intent.js';
 import { perObject } from '../memo.js';
 import type { Party } from './parties.js';
-import { certsIn, memberParties } from './parties.js';
+import { certsIn, leafAt, memberParties } from './parties.js';
 
 /** The common name of each CA that quorate makes goes on with the time, so such names sort by age. */
 export const CA_NAME_PREFIX = 'quorate-etcd-ca@';
@@ -22,17 +24,45 @@ export function casOnFile({ site, trustFiles }: Party): string[] {
 }
 
 /**
- * The members that have a trusted CA in common with most others. One whose disk is from before a change of CA is left
- * out, so that it has no say in what the cluster trusts. Where the sides are equal, the one with the newer CA counts.
+ * The members whose files let them shake hands with the one that speaks for the cluster. A member whose disk is from
+ * before a change of CA is left out, so that it has no say in what the cluster trusts.
  */
 export const membersInStep: (cluster: Cluster) => Party[] = perObject((cluster: Cluster) => {
-  const members = memberParties(cluster).map((party) => ({ party, cas: casOnFile(party) }));
-  const sides = members.map(({ cas }) => ({
-    side: members.filter((other) => other.cas.length === 0 || other.cas.some((ca) => cas.includes(ca))),
-    newest: Math.max(0, ...cas.map((ca) => Date.parse(cluster.facts.certificates[ca]?.notBefore ?? '') || 0)),
+  const { facts } = cluster;
+  const members = memberParties(cluster).map((party) => {
+    const leaf = party.leaves.find(({ use }) => use === 'peer') ?? party.leaves[0];
+    return { party, trusts: casOnFile(party), signers: (leaf && leafAt(facts, party.site, leaf.cert)?.signedBy) ?? [] };
+  });
+  type Side = (typeof members)[number];
+  // With no certificate or no trusted CA to go by, a member is not shown to be out of step.
+  const accepts = (judge: Side, { signers }: Side): boolean =>
+    judge.trusts.length === 0 || signers.length === 0 || signers.some((ca) => judge.trusts.includes(ca));
+  const sides = members.map((speaker) => ({
+    speaker,
+    side: members.filter((other) => other === speaker || (accepts(speaker, other) && accepts(other, speaker))),
   }));
-  const [largest] = sides.sort((a, b) => b.side.length - a.side.length || b.newest - a.newest);
-  return largest?.side.map(({ party }) => party) ?? [];
+  if (sides.every(({ side }) => side.length === members.length)) return memberParties(cluster);
+
+  // One that serves speaks first. Then the one on quorate's latest CA, as changes only go forward. Then the majority.
+  const claims = sides
+    .filter(({ speaker }) => speaker.trusts.length > 0 && speaker.signers.length > 0 && accepts(speaker, speaker))
+    .map(({ speaker: { party, signers }, side }) => {
+      const cas = signers.flatMap((ca) => facts.certificates[ca] ?? []);
+      return {
+        side,
+        serves: cluster.quorum && rowOf(cluster, party.site.name).up,
+        generation: cas.find(({ commonName }) => commonName.startsWith(CA_NAME_PREFIX))?.commonName ?? '',
+        since: Math.max(0, ...cas.map(({ notBefore }) => Date.parse(notBefore))),
+      };
+    })
+    .sort(
+      (a, b) =>
+        Number(b.serves) - Number(a.serves) ||
+        b.generation.localeCompare(a.generation) ||
+        b.side.length - a.side.length ||
+        b.since - a.since,
+    );
+  return (claims[0]?.side ?? members).map(({ party }) => party);
 });
 
 /** The change of CA that is under way. An intent that a host brings back from the past is not one. */

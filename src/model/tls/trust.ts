@@ -42,8 +42,7 @@ function trustFile(party: Party, use: Leaf['use']): string | undefined {
 }
 
 /** Each handshake that would fail, in words. etcd reads its leaves at every handshake; clients only at their start. */
-export function refusals(cluster: Cluster, clients: Party[]): string[] {
-  const members = memberParties(cluster).filter((party) => party.running);
+export function refusals(cluster: Cluster, members: Party[], clients: Party[]): string[] {
   const judges = { peer: members, client: members, server: clients, spare: [] };
   return [...members, ...clients].flatMap((party) =>
     party.leaves.flatMap((leaf) => {
@@ -66,9 +65,14 @@ function presented(facts: Facts, party: Party, leaf: Leaf): Certificate | undefi
   return held === undefined ? undefined : facts.certificates[held];
 }
 
+/** Whether two members accept each other's peer certificates, under the CAs that they have loaded. */
+export function shakeHands(cluster: Cluster, a: Party, b: Party): boolean {
+  return acceptsLeaf(cluster, a, b, 'peer') && acceptsLeaf(cluster, b, a, 'peer');
+}
+
 /** Whether a running member would refuse this member's peer certificate. */
 export function isRefusedByAPeer(cluster: Cluster, member: Party): boolean {
-  return memberParties(cluster).some(
+  return membersInStep(cluster).some(
     (judge) => judge.running && !isSameParty(judge, member) && !acceptsLeaf(cluster, judge, member, 'peer'),
   );
 }

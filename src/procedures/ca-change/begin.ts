@@ -41,7 +41,7 @@ export function everyoneWithinReach(cluster: Cluster): Finding[] {
   if (!cluster.quorum && !canRegainQuorum(cluster)) return quorumFindings(cluster);
   // Without quorum none can be shown dead or be removed, so the inventory's word must do.
   const isGone = ({ host, dead, verdict }: HostRow): boolean =>
-    cluster.quorum ? dead && verdict === 'retired' : host.retired || host.broken;
+    cluster.quorum && cluster.listed ? dead && verdict === 'retired' : host.retired || host.broken;
   const members = hostRows(cluster)
     .filter((row) => !isGone(row))
     .flatMap(({ name, member, site }) =>
@@ -61,10 +61,16 @@ export function everyoneWithinReach(cluster: Cluster): Finding[] {
 export function beginCaChange(draft: Draft, reason: string, grounds: Grounds): void {
   const { cluster } = draft;
   if (draft.report(...usesTls(cluster), ...everyoneWithinReach(cluster))) return;
+  const earlier = caChange(cluster);
   const ofClients = clientParties(cluster).flatMap(({ site, leaves }) =>
     leaves.flatMap((leaf) => leafAt(cluster.facts, site, leaf.cert)?.signedBy ?? []),
   );
-  const outgoing = unique([...issuers(cluster), ...ofClients]).sort();
+  const outgoing = unique([
+    ...issuers(cluster),
+    ...ofClients,
+    earlier?.incoming,
+    ...(earlier?.intent.outgoing ?? []),
+  ]).sort();
   const incoming = newCaName(cluster);
   const intent = { kind: 'ca-change', incoming, outgoing } as const;
   recordOnMembers(draft, intent, reason);
@@ -87,7 +93,10 @@ export function caHosts(cluster: Cluster): string[] {
 /** With `forRenewal`, every certificate is about to be renewed, due or not. */
 export function beginIfNoCaCanSign(draft: Draft, scope: Scope, forRenewal: boolean): void {
   const { cluster } = draft;
-  if (caChange(cluster) || outOfScope(cluster, scope)) return;
+  const change = caChange(cluster);
+  // A change whose new key has been lost in turn is overtaken by another.
+  const keyLost = change?.incoming !== undefined && !cluster.facts.caKeys.some(({ ca }) => ca === change.incoming);
+  if (change ? !keyLost : outOfScope(cluster, scope)) return;
   const days = scope.onlyForJoins ? 0 : renewDays(cluster);
   const needed: { host: string; need: Need }[] = [
     ...[...parties(cluster), ...expectedMasters(cluster)].flatMap((party) =>
@@ -100,7 +109,7 @@ export function beginIfNoCaCanSign(draft: Draft, scope: Scope, forRenewal: boole
         .filter((need) => !need.uses.includes('spare') && leafFault(cluster, row.site, need))
         .map((need) => ({ host: row.name, need })),
     ),
-  ].filter(({ need }) => !canSign(cluster, need));
+  ].filter(({ need }) => keyLost || !canSign(cluster, need));
   if (needed.length === 0) return;
 
   const expired = caHasExpired(cluster);
@@ -141,17 +150,8 @@ export function storeNewCa(draft: Draft, intent: IntentOf<'ca-change'>, grounds:
   }
   const ca = present(caChange(draft.cluster)?.incoming, 'new CA');
   const holders = draft.cluster.facts.caKeys.filter((key) => key.ca === ca).map((key) => key.host);
-  if (holders.length === 0) {
-    draft.report(
-      blocker(
-        null,
-        `The key of the new CA ${commonName} is on no host in the inventory`,
-        'Bring back a host that has it, or set etcd_ca_key_file. Or call the change off: quorate apply abandon',
-      ),
-    );
-    return undefined;
-  }
-  for (const host of hosts.filter((each) => !holders.includes(each))) draft.add(storeCa, { host, ca }, reason);
+  for (const host of holders.length > 0 ? hosts.filter((each) => !holders.includes(each)) : [])
+    draft.add(storeCa, { host, ca }, reason);
   return ca;
 }
 

@@ -5,12 +5,12 @@ import { parties } from '../../model/tls/parties.js';
 import { listed } from '../../model/words.js';
 import { renewDueCertificates } from '../certificates/leaves.js';
 import { configureClients } from '../clients.js';
-import type { Draft } from '../draft.js';
+import type { Draft, Scope } from '../draft.js';
 import { everywhere } from '../draft.js';
 import { clear } from '../intents.js';
 import type { Procedure } from '../procedure.js';
 import { repairMembers } from '../repair/repair.js';
-import { everyoneWithinReach } from './begin.js';
+import { beginIfNoCaCanSign, everyoneWithinReach } from './begin.js';
 import { risksOfCaChange } from './risks.js';
 import { trustNewCa } from './trust.js';
 import { certificatesInUse, dropEverywhere, dropOutgoingCa } from './untrust.js';
@@ -36,13 +36,20 @@ export const caChangeProcedure: Procedure<IntentOf<'ca-change'>> = {
   },
 };
 
-export function finishCaChange(draft: Draft): void {
+function finishCaChange(draft: Draft): void {
   const scope = everywhere(draft.cluster);
+  repairUnderASigningCa(draft, scope);
+  configureClients(draft, scope);
+  dropOutgoingCa(draft);
+}
+
+/** Brings back members whose certificates must be issued anew, under a new CA if no present one can sign them. */
+export function repairUnderASigningCa(draft: Draft, scope: Scope): void {
+  repairMembers(draft, scope);
+  beginIfNoCaCanSign(draft, scope, false);
   trustNewCa(draft);
   renewDueCertificates(draft, scope);
   repairMembers(draft, scope);
-  configureClients(draft, scope);
-  dropOutgoingCa(draft);
 }
 
 function whyNoWayBack(cluster: Cluster, incoming: string): string | undefined {

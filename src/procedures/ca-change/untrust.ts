@@ -62,7 +62,8 @@ export function dropEverywhere(
 
 /** The installer's next run signs with the key beside the trusted CA file, or in the `ca` directory there. */
 function replaceInstallersKey(draft: Draft, { site, trustFiles }: Party, outgoing: string[], ca: string): void {
-  if (!caHosts(draft.cluster).includes(site.name)) return;
+  const hasKey = draft.cluster.facts.caKeys.some((key) => key.ca === ca);
+  if (!hasKey || !caHosts(draft.cluster).includes(site.name)) return;
   const own = trustFiles.filter((file) => !sharedFiles(site).includes(file));
   const apart = own
     .map((file) => posix.join(posix.dirname(file), 'ca', posix.basename(file)))

@@ -1,5 +1,5 @@
 import { survivorsOf } from '../../model/checks/survivors.js';
-import { damagedNotes, pinAdvice } from '../../model/checks/verdicts.js';
+import { damagedNotes, IF_MEANT } from '../../model/checks/verdicts.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
 import { hostRows, voters } from '../../model/cluster/cluster.js';
 import { isArmed } from '../../model/cluster/data.js';
@@ -22,7 +22,7 @@ export function notOursToFence(cluster: Cluster): Finding[] {
     ({ host, foreign, site }) => (foreign && host.wanted) || (site.unrecognised && !foreign),
   );
   const fix = (host: string): string =>
-    `${pinAdvice(cluster)}Stop etcd on ${host} and move its data away, or take the host out of the inventory.`;
+    `Stop etcd on ${host} and move its data away, or take the host out of the inventory. ${IF_MEANT}`;
   return [
     ...damagedNotes(cluster),
     ...strangers.map(({ name, detail, site }) => blocker(name, `It ${site.unrecognised ?? detail}`, fix(name))),

@@ -7,10 +7,11 @@ import { QuorateError } from '../../model/errors.js';
 import type { Finding } from '../../model/plan.js';
 import { blocker } from '../../model/plan.js';
 import { disarmCorrupt, disarmForDeparted } from '../alarms.js';
+import { repairUnderASigningCa } from '../ca-change/index.js';
 import type { Draft } from '../draft.js';
-import { repairMembers } from '../repair/repair.js';
+import { everywhere } from '../draft.js';
 import { clearHost } from './clear-host.js';
-import { removeFromCluster } from './remove.js';
+import { removeDead, removeFromCluster, retire } from './remove.js';
 
 /** The host that `-e member=HOST` names. */
 export function rowToReplace(cluster: Cluster): HostRow {
@@ -40,9 +41,10 @@ export function removeForReplacement(draft: Draft): void {
     draft.report(...alarmFindings(cluster));
     return;
   }
-  // The new member can join only with all other voters up.
-  const ailing = hostRows(cluster, 'stopped', 'moved').filter((each) => each !== row && !others.includes(each));
-  if (ailing.length > 0) repairMembers(draft, { hosts: ailing.map(({ name }) => name) });
+  seeToOtherVoters(
+    draft,
+    [row, ...others].map(({ name }) => name),
+  );
   for (const { name } of [row, ...others]) {
     const reason = name === row.name ? 'the playbook asks to replace it' : 'the CORRUPT alarm names it too';
     if (!removeFromCluster(draft, rowOf(draft.cluster, name), reason)) return;
@@ -62,4 +64,14 @@ function objectionsToReplace(cluster: Cluster, row: HostRow): Finding[] {
     findings.push(blocker(row.name, `${twin.name} may be the same member`, fix));
   }
   return findings;
+}
+
+/** The removal must leave a quorum, and the new member can join only with all other voters up. */
+function seeToOtherVoters(draft: Draft, replaced: string[]): void {
+  const scope = { hosts: everywhere(draft.cluster).hosts.filter((name) => !replaced.includes(name)) };
+  const ailing = hostRows(draft.cluster, 'stopped', 'moved', 'unresponsive').some(({ name }) =>
+    scope.hosts.includes(name),
+  );
+  if (ailing) repairUnderASigningCa(draft, scope);
+  removeDead(draft, scope, true, { remove: removeFromCluster, retire });
 }

@@ -1,6 +1,8 @@
 import { hostRows } from '../../model/cluster/cluster.js';
+import { knowsOldAddress } from '../../model/cluster/endpoints.js';
 import { intents } from '../../model/cluster/intents.js';
 import type { IntentOf } from '../../model/facts/intent.js';
+import { clientParties } from '../../model/tls/parties.js';
 import { configureClients } from '../clients.js';
 import type { Draft } from '../draft.js';
 import { everywhere } from '../draft.js';
@@ -28,6 +30,9 @@ export const move: Procedure<IntentOf<'move'>> = {
 
 export function clearFinishedMoves(draft: Draft): void {
   const moving = hostRows(draft.cluster, 'moved').map((row) => row.name);
-  for (const intent of intents(draft.cluster, 'move'))
-    if (!moving.includes(intent.host)) clear(draft, intent, 'the move is complete');
+  for (const intent of intents(draft.cluster, 'move')) {
+    // Without the intent, an old endpoint could not be told from a load balancer's.
+    const awaited = clientParties(draft.cluster).some((party) => knowsOldAddress(draft.cluster, party, intent.host));
+    if (!moving.includes(intent.host) && !awaited) clear(draft, intent, 'the move is complete');
+  }
 }

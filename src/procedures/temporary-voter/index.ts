@@ -104,11 +104,10 @@ export function removeTemporaryVoter(draft: Draft, reason: string): void {
   }
 }
 
-/** On a host that cannot be reached, the intent stays until a later run can stop the voter's unit. */
+/** A host that cannot be reached keeps its own copy of the intent, so a later run stops the voter's unit there. */
 export function stopAndClear(draft: Draft, intent: IntentOf<'temporary-voter'>, reason: string): void {
   const site = draft.cluster.facts.hosts.find(({ name }) => name === intent.host);
-  if (site?.unreachable) return;
-  if (site) draft.add(stopTemporaryVoter, { host: intent.host }, reason);
+  if (site && !site.unreachable) draft.add(stopTemporaryVoter, { host: intent.host }, reason);
   clear(draft, intent, reason);
 }
 

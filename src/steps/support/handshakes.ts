@@ -1,16 +1,17 @@
 import { localAccess } from '../../model/cluster/access.js';
 import { type Cluster, managedRows } from '../../model/cluster/cluster.js';
 import { QuorateError } from '../../model/errors.js';
+import type { HostFacts } from '../../model/facts/facts.js';
 import { hostFacts } from '../../model/facts/facts.js';
 import { trustFileOf } from '../../model/facts/settings.js';
 import type { Need } from '../../model/tls/leaves.js';
-import { ETCD } from '../../model/tls/parties.js';
+import { ETCD, loaded, memberParty } from '../../model/tls/parties.js';
 import { describeCertificate } from '../../pki/inspect.js';
 import type { Authority } from '../../pki/issue.js';
 import { handshake } from '../../remote/handshake.js';
 import type { Live } from '../step.js';
 
-export type NewLeaf = Need & { pair: Authority };
+export type NewLeaf = Need & { ca: string; pair: Authority };
 
 /** A refusal comes at once. A member that is only slow must not cost a rollback. */
 const HANDSHAKE_MS = 15_000;
@@ -19,7 +20,7 @@ const HANDSHAKE_MS = 15_000;
 export async function checkAccepted({ before, fleet }: Live, host: string, leaf: NewLeaf): Promise<void> {
   if (!leaf.uses.some((use) => use === 'peer' || use === 'client')) return;
   const checks = managedRows(before)
-    .filter((row) => row.up)
+    .filter((row) => row.up && !knownToRefuse(before, row.site, leaf))
     .map(async ({ name, site, member }) => {
       const settings = site.etcd?.settings ?? {};
       const access = localAccess(before.facts, site);
@@ -54,7 +55,11 @@ export async function checkServed(
   issued: NewLeaf[],
 ): Promise<void> {
   const server = issued.find((leaf) => leaf.uses.includes('server'));
-  if (!server || !managedRows(before).some((row) => row.name === host && row.up)) return;
+  if (
+    !server ||
+    !managedRows(before).some((row) => row.name === host && row.up && !knownToRefuse(before, row.site, server))
+  )
+    return;
   const attempt = async ({ facts }: Cluster): Promise<string> => {
     const access = localAccess(facts, hostFacts(facts, host));
     const credentials = await fleet.credentials(access);
@@ -73,4 +78,12 @@ export async function checkServed(
     `${host}: etcd does not serve its new certificate: ${shown.includes(' ') ? shown : 'it shows another'}${rolledBack}`,
     `Check on ${host} that etcd may read ${server.cert} and ${server.key}, then run again.`,
   );
+}
+
+/** A member that has missed a change of CA is restarted only once it has new certificates. The plan allows for that. */
+function knownToRefuse({ facts }: Cluster, site: HostFacts, { ca }: NewLeaf): boolean {
+  const member = memberParty(site);
+  const vouchers = [ca, ...(facts.certificates[ca]?.signedBy ?? [])];
+  const held = member.trustFiles.flatMap((file) => loaded(member, file));
+  return held.length > 0 && !vouchers.some((each) => held.includes(each));
 }
