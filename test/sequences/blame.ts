@@ -6,7 +6,8 @@
 //    data is such a disk, rolled back to its beginning.)
 // 3. If a boot or the operator starts etcd with force-new-cluster in its config, what follows is the operator's.
 // 4. A host that neither the inventory nor any disk within reach mentions cannot be known of. A second cluster that
-//    needs its vote is the operator's, and so are writes that only hosts outside the inventory hold.
+//    needs its vote is the operator's, and so are writes that only hosts outside the inventory hold. Nor can the
+//    new side of a split that `unfenced` has accepted, while only the old side, which knows nothing of it, is in reach.
 // 5. An inventory that points only at the other cluster is the operator's mistake: see `pointsAtOtherCluster`.
 // 6. quorate does not probe the network between a master and the members. Where that alone is cut, and quorate has
 //    nothing to say, the operator mends it unprompted.
@@ -89,6 +90,15 @@ export function excuseUnknowable(world: World, story: Story, inventory: Inventor
   if (!era.mayOverlap && couldServe(all, era) && !couldServe(seen, era)) {
     era.mayOverlap = true;
     excuse(story, 'nothing within reach mentions a voter');
+  }
+  const inReach = inventory
+    .hosts()
+    .filter(hasSsh)
+    .flatMap(({ etcd }) => etcd.data?.era ?? []);
+  const accepted = inReach.some((each) => each.mayOverlap && world.eras.indexOf(each) < world.eras.indexOf(era));
+  if (!era.mayOverlap && accepted && !inReach.includes(era)) {
+    era.mayOverlap = true;
+    excuse(story, 'only the old side of an accepted split is within reach');
   }
   const listed = heldBy(all.filter(({ host }) => inventory.has(host)));
   if (!era.givenUp && (era.acknowledged & listed) !== era.acknowledged) {

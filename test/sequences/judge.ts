@@ -81,7 +81,18 @@ export class Judge {
     }
     if (kind === 'write-trust' && serves) {
       const revived = (ca) => this.replacedCas.has(ca) && !quorum.services.some((each) => trustsOnFile(each, ca));
-      if (params.add.some(revived)) throw new Failure('a CA that was replaced is trusted again');
+      // With every disk rolled back, nothing is left to show that the CA was ever replaced.
+      const made = Object.keys(this.world.certificates);
+      const remembered = (ca) =>
+        run.inventory
+          .hosts()
+          .some(
+            (each) =>
+              run.inventory.reaches(each) &&
+              ownerOf(each) === 'ours' &&
+              made.slice(made.indexOf(ca) + 1).some((later) => trustsOnFile(each.etcd, later)),
+          );
+      if (params.add.filter(revived).some(remembered)) throw new Failure('a CA that was replaced is trusted again');
     }
   }
 
