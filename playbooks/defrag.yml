@@ -1,4 +1,3 @@
 name: Defragment the members one at a time, and clear a NOSPACE alarm
 roles:
   - etcd_defrag
-  - etcd_finish

@@ -1,8 +1,10 @@
-import { mayChangeMembers } from '../../src/model/checks/health.js';
+import { leftUnwell, mayChangeMembers } from '../../src/model/checks/health.js';
+import { verdictsThatStop } from '../../src/model/checks/verdicts.js';
 import { alarmsOf, managedRows } from '../../src/model/cluster/cluster.js';
 import { dataDirOf } from '../../src/model/facts/settings.js';
-import { blocker } from '../../src/model/plan.js';
+import { asWarning, blocker } from '../../src/model/plan.js';
 import { size } from '../../src/model/words.js';
+import { rebuildInTheWay } from '../../src/procedures/rebuild/state.js';
 import { inRestartOrder } from '../../src/procedures/restart.js';
 import { ensureSnapshot } from '../../src/procedures/snapshot.js';
 import { addTemporaryVoterIfNeeded, temporaryVoter } from '../../src/procedures/temporary-voter/index.js';
@@ -16,8 +18,16 @@ export const etcdDefrag: Role = {
   name: 'etcd_defrag',
   procedures: [temporaryVoter],
   once: () => true,
+  tolerant: true,
 
   plan(draft, { hosts }) {
+    const { cluster } = draft;
+    const full = alarmsOf(cluster).some(({ alarm }) => alarm === 'NOSPACE');
+    // A member in doubt can be replaced only once the alarm is gone, so under an alarm it must not stop this.
+    const inDoubt = verdictsThatStop(cluster).map((each) =>
+      full && cluster.conflicts.length === 0 ? asWarning(each) : each,
+    );
+    if (draft.report(...rebuildInTheWay(cluster)) || draft.report(...inDoubt)) return;
     const rows = managedRows(draft.cluster).filter((row) => hosts.includes(row.name) && row.up && !row.member.learner);
     // etcd writes a new database beside the old one.
     const cramped = rows.flatMap(({ name, site, answer }) => {
@@ -34,7 +44,6 @@ export const etcdDefrag: Role = {
         : [];
     });
     if (draft.report(...mayChangeMembers(draft.cluster), ...cramped)) return;
-    const full = alarmsOf(draft.cluster).some(({ alarm }) => alarm === 'NOSPACE');
     const reason = full ? 'the database is over its quota' : 'the playbook asks for it';
     if (full) {
       ensureSnapshot(draft, 'before old revisions are dropped');
@@ -45,5 +54,6 @@ export const etcdDefrag: Role = {
       draft.add(defragmentMember, { host }, reason);
     }
     if (full) draft.add(disarmAlarm, { host: null }, 'etcd takes no write until it is cleared');
+    draft.report(...leftUnwell(draft.cluster));
   },
 };

@@ -17,8 +17,10 @@ export function quorumFindings(cluster: Cluster): Finding[] {
   const lost = 'If they are lost for good: quorate apply recover-quorum';
   const apart = 'The voters that run have no leader: open the peer port between them, and see their logs.';
   const running = voters(cluster).filter((row) => row.up || row.verdict === 'unresponsive');
+  const unlisted = voters(cluster).flatMap(({ verdict, name }) => (verdict === 'unlisted' ? [name] : []));
   const ways = [
     running.length >= needed ? apart : undefined,
+    unlisted.length > 0 ? `If ${listed(unlisted)} still exists, put it back under [etcd].` : undefined,
     down.length > 0 ? `Bring back ${listed(down)}. ${lost}` : undefined,
     total === 0 ? 'No voter is left. Restore a backup: quorate apply restore -e snapshot=FILE' : undefined,
   ];

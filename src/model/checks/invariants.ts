@@ -1,9 +1,10 @@
 import type { Cluster } from '../cluster/cluster.js';
 import { tally } from '../cluster/cluster.js';
 import { strandedClients } from '../cluster/endpoints.js';
+import { hostFacts } from '../facts/facts.js';
 import { membersInStep } from '../tls/ca-change.js';
 import type { Party } from '../tls/parties.js';
-import { clientParties, isSameParty, loaded, memberParties } from '../tls/parties.js';
+import { clientParties, ETCD, isSameParty, loaded, memberParties } from '../tls/parties.js';
 import { isShutOut, refusals } from '../tls/trust.js';
 import { count } from '../words.js';
 
@@ -24,11 +25,13 @@ export function breaches(before: Cluster, after: Cluster, pauses: string | undef
   // Nor has one that has loaded no CA, such as a master just installed, any connection to lose.
   const connected = (client: Party): boolean =>
     client.running && client.trustFiles.every((file) => loaded(client, file).length > 0);
-  // A member that has missed a change of CA is cut off already, unless it serves all the same.
+  // A member that has missed a change of CA is cut off already, and stays so until its restart.
   const inStep = [...membersInStep(before), ...membersInStep(after)].map(({ site }) => site.name);
-  const counts = ({ site, running }: Party): boolean =>
-    running &&
-    (inStep.includes(site.name) || after.rows.some((row) => row.name === site.name && row.up && after.quorum));
+  const serves = (host: string): boolean => after.quorum && after.rows.some((row) => row.name === host && row.up);
+  const awaitsRestart = (host: string): boolean =>
+    after.quorum && hostFacts(after.facts, host).owed[ETCD] !== undefined;
+  const counts = ({ site: { name }, running }: Party): boolean =>
+    running && (serves(name) || (inStep.includes(name) && !awaitsRestart(name)));
   const refused = (cluster: Cluster): string[] =>
     refusals(
       cluster,

@@ -88,10 +88,11 @@ export function judgeHost(evidence: Evidence): Judgement | undefined {
   return judgeVoter(evidence, member);
 }
 
-function judgeUnwanted({ facts, membership, host, site, member, answer, foreign }: Evidence): Judgement | undefined {
+function judgeUnwanted(evidence: Evidence): Judgement | undefined {
+  const { facts, membership, host, site, member, answer, foreign, quorum } = evidence;
   if (member) {
     if (member.learner || !membership.listed) return ['retired', 'in broken_etcd'];
-    if (answer) return ['healthy', 'in broken_etcd, but it answers'];
+    if (answer && (answer.readable || !quorum)) return ['healthy', 'in broken_etcd, but it answers'];
     const fix = `To remove it all the same, list ${host.name} under [retired_etcd]. To keep it, put it back under [etcd].`;
     return ['unknown', 'in broken_etcd, but not dead', fix];
   }

@@ -1,6 +1,6 @@
-import type { Row } from '../cluster/cluster.js';
+import type { HostRow, Row } from '../cluster/cluster.js';
 import { type Cluster, interpret, managedRows, tally, voters } from '../cluster/cluster.js';
-import { dataOf, isPackageDefault } from '../cluster/data.js';
+import { isPackageDefault } from '../cluster/data.js';
 import type { ControllerFacts, HostFacts } from '../facts/facts.js';
 import { type Answer, etcdOn, type Facts, hostFacts, type Member, present } from '../facts/facts.js';
 import { clientUrlsOf, dataDirOf, listenersOf, peerUrlsOf, trustFileOf } from '../facts/settings.js';
@@ -49,12 +49,7 @@ export function bringUp(facts: Facts, before: Cluster, host: string, member: Mem
   delete site.owed[ETCD];
   if (!certificatesWork(facts, before, host)) return;
   delete etcd.silence;
-  // A member that was started without quorum serves nothing until there is one.
-  for (const { name, site: other, member: waiting, answer } of before.quorum ? [] : managedRows(before)) {
-    const atHome = !other.owed[ETCD] && name !== host;
-    if (other.etcd?.running && !answer && atHome && ownCertificatesWork(facts, name))
-      answerAs(facts, before, name, waiting);
-  }
+  wakeWaiting(facts, before, host);
   answerAs(facts, before, host, {
     ...member,
     name: member.name || (etcd.settings.name ?? host),
@@ -62,16 +57,29 @@ export function bringUp(facts: Facts, before: Cluster, host: string, member: Mem
   });
 }
 
+/** A member that was started without quorum serves nothing until there is one. */
+function wakeWaiting(facts: Facts, before: Cluster, except: string): void {
+  for (const { name, site, member, answer } of before.quorum ? [] : managedRows(before)) {
+    const waiting = name !== except && site.etcd?.running && !answer && !site.owed[ETCD];
+    if (waiting && ownCertificatesWork(facts, name)) answerAs(facts, before, name, member);
+  }
+}
+
 /** A member that was silent because of its certificates answers as soon as they are right. */
 export function reviveIfMended(facts: Facts, before: Cluster, host: string): void {
   const site = hostFacts(facts, host);
-  const member = before.members.find(({ id }) => id === dataOf(facts, site)?.memberId);
-  const was = hostFacts(before.facts, host);
-  const broken =
-    !certificatesWork(before.facts, before, host) && !before.rows.some((row) => row.site === was && row.up);
-  if (!member || !site.etcd?.running || !broken || !certificatesWork(facts, before, host)) return;
+  const row = managedRows(before).find(({ name }) => name === host);
+  if (!row || !site.etcd?.running || !certificatesWork(facts, before, host)) return;
+  const wasBroken = !certificatesWork(before.facts, before, host) && !row.up;
+  const reachesAnew = (other: HostRow): boolean =>
+    other.site.etcd?.running === true &&
+    !shakeHands(before, memberParty(row.site), memberParty(other.site)) &&
+    shakeHands({ ...before, facts }, memberParty(site), memberParty(other.site));
+  const rejoins = !before.quorum && managedRows(before).some(reachesAnew);
+  if (!wasBroken && !rejoins) return;
   delete site.etcd.silence;
-  answerAs(facts, before, host, member);
+  if (rejoins) wakeWaiting(facts, before, host);
+  answerAs(facts, before, host, row.member);
 }
 
 export function answerAs(facts: Facts, before: Cluster, host: string | null, member: Member): void {
