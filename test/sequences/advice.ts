@@ -118,6 +118,19 @@ function disarmByHand({ world }: Reading) {
   return 'runs etcdctl alarm disarm';
 }
 
+function deleteForeignIntent({ hosts, advice, match }: Reading) {
+  const [path] = /\/var\/\S+\.json/.exec(advice.message);
+  return each(
+    hosts.filter((host) => ownerOf(host) !== 'other'),
+    'deletes an intent',
+    (host) => {
+      if (match[1])
+        Object.assign(host.temporary, { process: undefined, enabled: false, unit: undefined, data: undefined });
+      return host.intents[path] && delete host.intents[path];
+    },
+  );
+}
+
 const PHRASES: [RegExp, (reading: Reading) => ReturnType<Way>][] = [
   [/quorate (?:apply|plan)(?: (?!-)([a-z-]+))?((?: -e \S+| --allow \S+)*)/g, commandIn],
   [/quorate status`? to see|`quorate status`, then/g, () => ({ playbook: 'converge' })],
@@ -163,7 +176,8 @@ const PHRASES: [RegExp, (reading: Reading) => ReturnType<Way>][] = [
     /move (its|that|the) (data|copy)/gi,
     (reading) => {
       const serving = reading.world.quorums.some(({ leader }) => isMeant(reading, leader.host));
-      const outdated = (host: Host) => !isMeant(reading, host) || (serving && host.etcd.data.rolledBack);
+      const outdated = (host: Host) =>
+        host.etcd.data.rolledBack || !isMeant(reading, host) || (serving && host.etcd.data.rolledBack);
       const unneeded = reading.hosts.filter((host) => ownerOf(host) === 'ours' && outdated(host));
       return each(unneeded, 'stops etcd and moves its data away', moveDataAway);
     },
@@ -212,6 +226,7 @@ const PHRASES: [RegExp, (reading: Reading) => ReturnType<Way>][] = [
     },
   ],
   [/member that differs.*replace it/g, ({ world }) => replacing(corruptHost(world))],
+  [/If that cluster is gone, (stop and disable quorate-temporary)?[^\n]*delete the file/g, deleteForeignIntent],
   [/etcdctl alarm disarm/g, disarmByHand],
   [
     /Pass -e etcd_archive=FILE|Put the one from etcd's release archive/g,

@@ -94,7 +94,7 @@ export function excuseUnknowable(world: World, story: Story, inventory: Inventor
   const inReach = inventory
     .hosts()
     .filter(hasSsh)
-    .flatMap(({ etcd }) => etcd.data?.era ?? []);
+    .flatMap(({ etcd, setAside }) => [etcd.data, ...setAside].flatMap((data) => data?.era ?? []));
   const accepted = inReach.some((each) => each.mayOverlap && world.eras.indexOf(each) < world.eras.indexOf(era));
   if (!era.mayOverlap && accepted && !inReach.includes(era)) {
     era.mayOverlap = true;

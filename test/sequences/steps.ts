@@ -40,9 +40,12 @@ export class StepError extends Error {
   }
 }
 
+/** The two sides of a forced cluster have one ID. quorate talks to the side that it can reach. */
 export function quorumFor({ world, inventory, clusterId }: Run): Quorum | undefined {
-  return world.quorums.find(
-    ({ leader, services }) => leader.data.clusterId === clusterId && services.some(({ host }) => inventory.has(host)),
+  const sides = world.quorums.filter(({ leader }) => leader.data.clusterId === clusterId);
+  return (
+    sides.find(({ services }) => services.some(({ host }) => inventory.reaches(host))) ??
+    sides.find(({ services }) => services.some(({ host }) => inventory.has(host)))
   );
 }
 
