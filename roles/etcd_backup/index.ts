@@ -1,6 +1,6 @@
 import { alarmFindings, mayBeCorrupt } from '../../src/model/checks/alarms.js';
 import { mayAdminister } from '../../src/model/checks/health.js';
-import { byProgress } from '../../src/model/checks/survivors.js';
+import { byProgress, lastCopies } from '../../src/model/checks/survivors.js';
 import { managedRows } from '../../src/model/cluster/cluster.js';
 import { QuorateError } from '../../src/model/errors.js';
 import { blocker, warning } from '../../src/model/plan.js';
@@ -18,7 +18,8 @@ export const etcdBackup: Role = {
     const { cluster } = draft;
     const { dest } = cluster.desired.vars;
     if (!dest) throw new QuorateError('backup needs to know where to save the snapshot', 'Pass -e dest=FILE.');
-    const holders = managedRows(cluster).filter((row) => hosts.includes(row.name) && row.verdict !== 'joining');
+    const members = managedRows(cluster).filter((row) => hosts.includes(row.name) && row.verdict !== 'joining');
+    const holders = members.length > 0 ? members : lastCopies(cluster).filter((row) => hosts.includes(row.name));
     const rows = byProgress(holders.filter((row) => !mayBeCorrupt(cluster, row)));
     // A follower spares the leader the load.
     const row = cluster.quorum

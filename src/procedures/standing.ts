@@ -2,6 +2,7 @@ import type { Cluster } from '../model/cluster/cluster.js';
 import type { HeldIntent } from '../model/cluster/intents.js';
 import type { Intent } from '../model/facts/intent.js';
 import { intentPath, sameWork } from '../model/facts/intent.js';
+import { TEMPORARY_NAME } from '../model/facts/temporary.js';
 import type { Finding } from '../model/plan.js';
 import { warning } from '../model/plan.js';
 import { listed } from '../model/words.js';
@@ -57,9 +58,10 @@ export function findingOn(cluster: Cluster, { intent, standing, holders, why }: 
       `${fix}\n    Or call it off: quorate apply abandon`,
     );
   }
+  const unit = intent.kind === 'temporary-voter' ? `stop and disable ${TEMPORARY_NAME}.service, and ` : '';
   const fix =
     standing === 'leftover'
       ? 'Clear it: quorate apply'
-      : "Finish or abandon it with that cluster's inventory. If that cluster is gone, delete the file.";
+      : `Finish or abandon it with that cluster's inventory. If that cluster is gone, ${unit}delete the file on ${listed(holders)}.`;
   return warning(null, `The intent of ${what} in ${where} is not acted on: ${why}`, fix);
 }

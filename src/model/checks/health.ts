@@ -16,7 +16,9 @@ export function quorumFindings(cluster: Cluster): Finding[] {
   const message = `The cluster has no quorum: ${up} of ${count(total, 'voter')} can answer, and it needs ${needed}`;
   const lost = 'If they are lost for good: quorate apply recover-quorum';
   const apart = 'The voters that run have no leader: open the peer port between them, and see their logs.';
-  const running = voters(cluster).filter((row) => row.up || row.verdict === 'unresponsive');
+  const running = voters(cluster).filter(
+    (row) => row.up || (row.site?.etcd?.running && dataOf(cluster.facts, row.site)?.memberId === row.member.id),
+  );
   const unlisted = voters(cluster).flatMap(({ verdict, name }) => (verdict === 'unlisted' ? [name] : []));
   const ways = [
     running.length >= needed ? apart : undefined,
@@ -38,7 +40,8 @@ export function everyVoterUp(cluster: Cluster, why: string): Finding[] {
   return voters(cluster)
     .filter((row) => !row.up && row.verdict !== 'joining')
     .map((row) => {
-      const mend = row.site?.unreachable?.fix ?? 'Bring it back; `quorate plan` shows what can be repaired.';
+      const mend =
+        row.site?.unreachable?.fix ?? `Bring it back; \`quorate plan\` shows what can be repaired.${ifCutOff([row])}`;
       const fix = `${mend}\nIf it is lost for good, list it under [broken_etcd] or [retired_etcd].`;
       const cause = row.detail.replace(`${row.name}: `, '');
       return blocker(row.host?.name ?? null, `Voter ${row.name} is down (${row.verdict}: ${cause}), and ${why}`, fix);
@@ -116,4 +119,11 @@ export function leftAlone(cluster: Cluster): Finding[] {
         `${member ? 'Once its member is removed, take' : 'Take'} ${name} out of the inventory.`,
       );
     });
+}
+
+/** More advice, for a voter that runs and is not with the others. */
+export function ifCutOff(down: Row[]): string {
+  return down.some(({ verdict }) => verdict === 'unresponsive')
+    ? ' If it runs but is cut off, open the peer port between the voters.'
+    : '';
 }

@@ -2,8 +2,9 @@
 
 import { hasAddress } from '../cluster/address.js';
 import type { Cluster, HostRow, MemberRow } from '../cluster/cluster.js';
-import { managedRows, tally } from '../cluster/cluster.js';
+import { hostRows, managedRows, tally } from '../cluster/cluster.js';
 import { dataOf } from '../cluster/data.js';
+import { dataDirOf } from '../facts/settings.js';
 import { hostOf, sameUrls } from '../facts/urls.js';
 
 /** The voters that still have their data, on hosts that can be reached and are not listed as broken. */
@@ -32,9 +33,18 @@ export function canElect(rows: (HostRow & MemberRow)[], needed: number): boolean
   // A member that has moved gets back in by dialling one that has not. Two that have moved cannot find each other.
   const talk = (a: HostRow & MemberRow, b: HostRow & MemberRow): boolean =>
     a === b || !hasLeftItsUrl(a) || !hasLeftItsUrl(b);
+  // Each goes by the list in its own database, which may be longer than the latest.
+  const neededBy = ({ site }: HostRow): number => {
+    const stored = site.etcd && site.disks[dataDirOf(site.etcd.settings)]?.stored?.members;
+    const own = stored?.filter(
+      (member, i) => !member.learner && stored.findIndex((each) => sameUrls(each.peerUrls, member.peerUrls)) === i,
+    );
+    return Math.max(needed, Math.floor((own?.length ?? 0) / 2) + 1);
+  };
   return rows.some(
     (candidate) =>
-      rows.filter((row) => talk(candidate, row) && progressOf(row) <= progressOf(candidate)).length >= needed,
+      rows.filter((row) => talk(candidate, row) && progressOf(row) <= progressOf(candidate)).length >=
+      neededBy(candidate),
   );
 }
 
@@ -52,4 +62,15 @@ export function progressOf({ answer, site }: HostRow): number {
 /** The most advanced first. */
 export function byProgress<R extends HostRow>(rows: R[]): R[] {
   return [...rows].sort((a, b) => progressOf(b) - progressOf(a));
+}
+
+/** Learners and removed members that hold the cluster's data. No cluster can be forced from them, but a backup can be made. */
+export function lastCopies(cluster: Cluster): HostRow[] {
+  return hostRows(cluster, 'joining', 'stale', 'retired', 'unknown').filter(
+    ({ site, name }) =>
+      site.etcd &&
+      dataOf(cluster.facts, site)?.clusterId === cluster.id &&
+      cluster.id &&
+      !cluster.packageDefaults.includes(name),
+  );
 }

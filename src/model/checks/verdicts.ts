@@ -57,6 +57,9 @@ function fixUnknown(cluster: Cluster, { name, host, site, member, answer }: Row)
   if (answer?.host && !site?.unrecognised) {
     return `${answer.host} serves as this member. Stop etcd on any host with a copy of its data, and move that copy away; or correct the inventory.`;
   }
+  // A member cannot be replaced without quorum, and its verdict would stop the run that brings quorum back.
+  if (!cluster.quorum && member && site && dataOf(cluster.facts, site) && !site.unrecognised)
+    return `If its data is not that member's latest, stop etcd on ${name}, move its data away, and run quorate apply. If a majority is lost for good: quorate apply recover-quorum`;
   const rebuild = host?.wanted ? ` To rebuild the member: quorate apply replace -e member=${name}` : '';
   return `Mend whichever source is wrong.${rebuild}`;
 }

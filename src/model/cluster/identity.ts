@@ -105,7 +105,11 @@ function clustersOn(facts: Facts, hosts: DesiredHost[]): Held[] {
 /** A group in the inventory proves nothing: hosts are reused. The cluster itself must name a host in [etcd]. */
 function isTied(facts: Facts, established: DesiredHost[], rebuilds: IntentOf<'rebuild'>[], cluster: Held): boolean {
   const seeded = (intent: IntentOf<'rebuild'>): boolean => cluster.hosts.some(({ name }) => name === intent.host);
-  if (established.length === 0 || rebuilds.some((each) => seeded(each) || clusterNamedBy(each) === cluster.id))
+  if (
+    isPending(cluster.id) ||
+    established.length === 0 ||
+    rebuilds.some((each) => seeded(each) || clusterNamedBy(each) === cluster.id)
+  )
     return true;
   const named = cluster.hosts.flatMap(({ name }) => namesKnownTo(facts, hostFacts(facts, name)));
   return established.some((host) => aliasesOf(host, hostFacts(facts, host.name)).some((name) => named.includes(name)));

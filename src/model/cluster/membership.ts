@@ -56,7 +56,11 @@ export function findMembership(desired: Desired, facts: Facts): Membership {
     return { ...known, members: guess(), listed: true };
 
   const [furthest] = disks
-    .filter(({ data }) => data.stored?.members.length && !removed.includes(data.memberId))
+    .filter(
+      ({ data }) =>
+        data.stored?.members.length &&
+        !disks.some((other) => other.data !== data && other.data.stored?.removed.includes(data.memberId)),
+    )
     .sort((a, b) => (b.site.appliedIndex ?? 0) - (a.site.appliedIndex ?? 0));
   const stored = furthest?.data.stored?.members;
   if (!stored) return { ...known, members: guess(), listed: false, guessed: true };

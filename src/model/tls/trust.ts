@@ -1,11 +1,22 @@
 import { isIP } from 'node:net';
 import type { Cluster } from '../cluster/cluster.js';
+import { rowOf } from '../cluster/cluster.js';
 import type { Certificate, Facts } from '../facts/facts.js';
 import { type Leaf, trustFileOf } from '../facts/settings.js';
 import { perText } from '../memo.js';
 import { unique } from '../words.js';
 import { caChange, membersInStep } from './ca-change.js';
-import { certsIn, isSameParty, leafAt, loaded, memberParties, type Party, parties, partyName } from './parties.js';
+import {
+  certsIn,
+  ETCD,
+  isSameParty,
+  leafAt,
+  loaded,
+  memberParties,
+  type Party,
+  parties,
+  partyName,
+} from './parties.js';
 
 const DAY = 86_400_000;
 
@@ -72,8 +83,11 @@ export function shakeHands(cluster: Cluster, a: Party, b: Party): boolean {
 
 /** Whether a running member would refuse this member's peer certificate. */
 export function isRefusedByAPeer(cluster: Cluster, member: Party): boolean {
+  // One that waits for a restart of its own is judging by files that have been replaced.
+  const waits = ({ site }: Party): boolean => site.owed[ETCD] !== undefined && !rowOf(cluster, site.name).up;
   return membersInStep(cluster).some(
-    (judge) => judge.running && !isSameParty(judge, member) && !acceptsLeaf(cluster, judge, member, 'peer'),
+    (judge) =>
+      judge.running && !waits(judge) && !isSameParty(judge, member) && !acceptsLeaf(cluster, judge, member, 'peer'),
   );
 }
 

@@ -12,6 +12,7 @@ import { blocker, warning } from '../../model/plan.js';
 import { fenceMember } from '../../steps/fence-member.js';
 import { startMember } from '../../steps/start-member.js';
 import type { Draft } from '../draft.js';
+import { clear } from '../intents.js';
 import { clearHost } from '../remove/clear-host.js';
 import { stopAndClear } from '../temporary-voter/index.js';
 
@@ -42,6 +43,7 @@ export function fenceAll(draft: Draft, reason: string, keep?: string): void {
     if (isArmed(hostFacts(draft.cluster.facts, host))) draft.add(fenceMember, { host }, reason);
   }
   for (const intent of intents(draft.cluster, 'temporary-voter')) stopAndClear(draft, intent, reason);
+  for (const intent of intents(draft.cluster, 'voter-join')) clear(draft, intent, 'that join was to the old cluster');
   for (const host of hosts) if (host !== keep) clearHost(draft, host, reason);
 }
 

@@ -1,4 +1,4 @@
-import { byProgress, canRegainQuorum, survivorsOf } from '../../model/checks/survivors.js';
+import { byProgress, canRegainQuorum, lastCopies, survivorsOf } from '../../model/checks/survivors.js';
 import { knownFaults } from '../../model/checks/versions.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
 import { managedRows } from '../../model/cluster/cluster.js';
@@ -6,7 +6,7 @@ import { dataOf } from '../../model/cluster/data.js';
 import { etcdOn } from '../../model/facts/facts.js';
 import type { Finding } from '../../model/plan.js';
 import { blocker } from '../../model/plan.js';
-import { listed } from '../../model/words.js';
+import { listed, unique } from '../../model/words.js';
 import { borrowBinary } from '../../steps/borrow-binary.js';
 import type { Draft } from '../draft.js';
 import { snapshotOn } from '../snapshot.js';
@@ -33,12 +33,7 @@ export function prepareToForce(draft: Draft): boolean {
   );
   const seed = survivors.find((row) => row.host.wanted);
   if (!seed) {
-    const holders = managedRows(cluster).filter(({ member, site }) => !member.learner && dataOf(cluster.facts, site));
-    const unwanted = listed(holders.map(({ name }) => name));
-    const reuse =
-      unwanted &&
-      `${unwanted} still has data: to recover from it, put it back under [etcd], and under no other group. Otherwise: `;
-    const fix = `${reuse}Restore a backup: quorate apply restore -e snapshot=FILE`;
+    const fix = withoutASeed(cluster);
     return !draft.report(blocker(null, 'No wanted host that can be reached has the data of a member', fix));
   }
   const host = seed.name;
@@ -66,4 +61,19 @@ function gentlerWay(cluster: Cluster): Finding[] {
   const names = survivorsOf(cluster).map((row) => row.name);
   const message = `${listed(names.sort())} still have their data, and are enough for quorum once they run and reach one another`;
   return [blocker(null, message, `${fix} List any that cannot be started under [broken_etcd], and try this again.`)];
+}
+
+function withoutASeed(cluster: Cluster): string {
+  const voter = managedRows(cluster).find(
+    ({ member, site }) => !member.learner && dataOf(cluster.facts, site)?.memberId === member.id,
+  );
+  const [copy] = lastCopies(cluster);
+  const ways = [
+    voter && `${voter.name} still has data: to recover from it, put it back under [etcd], and under no other group.`,
+    'Restore a backup: quorate apply restore -e snapshot=FILE',
+    copy && !voter
+      ? `If you have none, first make one from the old data on ${copy.name}: quorate apply backup -e dest=FILE`
+      : undefined,
+  ];
+  return unique(ways).join('\n    ');
 }

@@ -1,5 +1,5 @@
 import { corruptRows } from '../../model/checks/alarms.js';
-import { mayChangeMembers } from '../../model/checks/health.js';
+import { ifCutOff, mayChangeMembers } from '../../model/checks/health.js';
 import { byCost, type Cluster, hostRows, managedRows, type Row, rowOf, voters } from '../../model/cluster/cluster.js';
 import { blocker, type Finding, warning } from '../../model/plan.js';
 import { issuers } from '../../model/tls/trust.js';
@@ -33,7 +33,7 @@ function restHaveQuorum(cluster: Cluster, leaving: Row): Finding[] {
       ? ['it is the last voter', 'Let another host join first: list it under [new_etcd], and run quorate apply.']
       : [
           `only ${up} of ${count(rest.length, 'voter')} would be up, and quorum needs ${needed}`,
-          `First bring back ${listed(down)}. What is lost for good goes under [retired_etcd], and is then removed first.`,
+          `First bring back ${listed(down)}.${ifCutOff(rest.filter((row) => !row.up))} What is lost for good goes under [retired_etcd], and is then removed first.`,
         ];
   return [blocker(leaving.host?.name ?? null, `Refusing to remove member ${leaving.member?.id}: ${why}`, fix)];
 }

@@ -66,7 +66,7 @@ export function refuseIfTooManyMoved(draft: Draft): boolean {
   const rows = managedRows(cluster).filter((row) => !row.member.learner && row.verdict !== 'joining');
   const moved = byProgress(rows.filter(hasLeftItsUrl));
   const [furthest] = moved;
-  if (cluster.quorum || !furthest || rows.length < needed || canElect(rows, needed)) return false;
+  if (cluster.quorum || !furthest || rows.length < needed || moved.length < 2 || canElect(rows, needed)) return false;
   const all = moved.length === total;
   const equal = moved.every((row) => progressOf(row) === progressOf(furthest));
   const who = all
