@@ -20,6 +20,7 @@ const OPTIONAL: Record<string, FieldType> = {
   hosts: 'texts',
   voters: 'texts',
   file: 'text',
+  founding: 'text',
 };
 
 /** The intent in a parsed file, or what is wrong with it. */

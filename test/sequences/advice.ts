@@ -227,6 +227,15 @@ const PHRASES: [RegExp, (reading: Reading) => ReturnType<Way>][] = [
   ],
   [/member that differs.*replace it/g, ({ world }) => replacing(corruptHost(world))],
   [/If that cluster is gone, (stop and disable quorate-temporary)?[^\n]*delete the file/g, deleteForeignIntent],
+  [
+    /list the one that is furthest behind there/g,
+    (reading) => {
+      const { inventory, world } = reading;
+      const apart = inventory.wanted().filter(({ etcd }) => etcd.process && !quorumOf(world, etcd));
+      const [last] = apart.sort((a, b) => a.etcd.data.log.index - b.etcd.data.log.index);
+      return last && inventory.list(last, 'broken_etcd') ? `gives up a member that runs: ${last.name}` : undefined;
+    },
+  ],
   [/etcdctl alarm disarm/g, disarmByHand],
   [
     /Pass -e etcd_archive=FILE|Put the one from etcd's release archive/g,

@@ -6,7 +6,7 @@ import type { Facts, HostFacts } from '../facts/facts.js';
 import { hostFacts } from '../facts/facts.js';
 import type { IntentOf } from '../facts/intent.js';
 import { clusterNamedBy } from '../facts/intent.js';
-import { initialMembers } from '../facts/settings.js';
+import { foundingOf, initialMembers } from '../facts/settings.js';
 import { hostOf } from '../facts/urls.js';
 import { memo } from '../memo.js';
 import type { Finding } from '../plan.js';
@@ -81,8 +81,11 @@ export function identify(desired: Desired, facts: Facts): Identity {
 /** The rebuild intents that may be about this inventory. One on a host that only joins may be from any other. */
 export function rebuildsOfInventory(desired: Desired, facts: Facts): IntentOf<'rebuild'>[] {
   const established = desired.hosts.filter((host) => host.established).map(nameOf);
-  const begunHere = ({ host, hosts = [] }: IntentOf<'rebuild'>): boolean =>
-    established.length === 0 || [host, ...hosts].some((name) => established.includes(name));
+  const begunHere = ({ host, hosts = [], founding }: IntentOf<'rebuild'>): boolean => {
+    const settings = hostFacts(facts, host).etcd?.settings;
+    if (!settings || (founding !== undefined && founding !== foundingOf(settings))) return false;
+    return established.length === 0 || [host, ...hosts].some((name) => established.includes(name));
+  };
   return desired.hosts
     .filter((host) => host.wanted)
     .flatMap(({ name }) =>

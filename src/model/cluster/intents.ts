@@ -1,11 +1,13 @@
 // Which of the intents on the hosts are this cluster's. Each procedure then asks whether the members bear its own out.
+
 import type { Desired } from '../facts/desired.js';
 import type { Facts, HostFacts } from '../facts/facts.js';
 import { hostFacts } from '../facts/facts.js';
 import type { Intent, IntentOf } from '../facts/intent.js';
 import { clusterNamedBy, isIntent, sameWork } from '../facts/intent.js';
-import { dataDirOf, peerUrlsOf } from '../facts/settings.js';
-import { sameUrls } from '../facts/urls.js';
+import { dataDirOf, listenersOf, peerUrlsOf } from '../facts/settings.js';
+import { isSpecific, sameUrls } from '../facts/urls.js';
+import { hasAddress } from './address.js';
 import { dataOf, holdsOtherCluster, isPackageDefault } from './data.js';
 import { rebuildsOfInventory } from './identity.js';
 
@@ -36,7 +38,7 @@ export function bindIntents(desired: Desired, facts: Facts, clusterId: string | 
   const foreign = copies.filter(({ site, intent }) => isForeign(facts, site, intent, clusterId));
   const [rebuild] = rebuildsOfInventory(desired, facts)
     .filter((intent) => !foreign.some((copy) => copy.intent === intent))
-    .flatMap((intent) => stateOf(facts, intent, clusterId) ?? [])
+    .flatMap((intent) => stateOf(desired, facts, intent, clusterId) ?? [])
     .sort((a, b) => Number(b.seeded) - Number(a.seeded) || writtenAt(b.intent) - writtenAt(a.intent));
   // Work that a restore has interrupted goes on in the restored cluster.
   const ours = [undefined, clusterId, rebuild && clusterNamedBy(rebuild.intent)];
@@ -79,7 +81,12 @@ function isForeign(facts: Facts, site: HostFacts, intent: Intent, clusterId: str
 }
 
 /** Nothing, if the seed's disk or the cluster contradicts the intent. */
-function stateOf(facts: Facts, intent: IntentOf<'rebuild'>, clusterId: string | undefined): RebuildState | undefined {
+function stateOf(
+  desired: Desired,
+  facts: Facts,
+  intent: IntentOf<'rebuild'>,
+  clusterId: string | undefined,
+): RebuildState | undefined {
   const seed = hostFacts(facts, intent.host);
   if (!seed.etcd) return undefined;
   const data = isPackageDefault(facts, seed) ? undefined : dataOf(facts, seed)?.clusterId;
@@ -88,7 +95,17 @@ function stateOf(facts: Facts, intent: IntentOf<'rebuild'>, clusterId: string | 
     (site) => dataOf(facts, site)?.clusterId === clusterId && clusterId && !isPackageDefault(facts, site),
   );
 
-  if (intent.job === 'bootstrap') return data || noCluster ? { intent, seeded: data !== undefined } : undefined;
+  // With no cluster in sight to bear it out, it must at least have been written for the hosts that say which is meant.
+  const wanted = desired.hosts.filter((host) => host.wanted);
+  const anchors = wanted.some((host) => host.established) ? wanted.filter((host) => host.established) : wanted;
+  const knowsHosts = anchors.every(({ name }) => intent.hosts?.includes(name) ?? !hostFacts(facts, name).unreachable);
+  const unopposed = noCluster && knowsHosts;
+
+  if (intent.job === 'bootstrap') {
+    if (data) return { intent, seeded: true };
+    const stayed = listenersOf(seed.etcd.settings).every(({ host }) => !isSpecific(host) || hasAddress(seed, host));
+    return unopposed && stayed ? { intent, seeded: false } : undefined;
+  }
   if (intent.job === 'recover-quorum') {
     const held = dataOf(facts, seed)?.clusterId;
     return held && held === (named ?? held) ? { intent, seeded: intent.forced } : undefined;
@@ -103,7 +120,8 @@ function stateOf(facts: Facts, intent: IntentOf<'rebuild'>, clusterId: string | 
         answer.clusterId === clusterId &&
         answer.members?.some((member) => sameUrls(member.peerUrls, peerUrlsOf(seed.etcd?.settings ?? {}))),
     );
-  const ours = named ? named === (clusterId ?? named) : noCluster || (intent.clusterId === undefined && listsSeed());
+  const namesOurs = named ? named === clusterId : intent.clusterId === undefined && listsSeed();
+  const ours = noCluster ? unopposed && (named ?? clusterId) === (clusterId ?? named) : namesOurs;
   return ours ? { intent, seeded: false } : undefined;
 }
 

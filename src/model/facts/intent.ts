@@ -35,6 +35,8 @@ export type Rebuild = {
   host: string;
   /** The wanted hosts of the inventory that it was begun with. */
   hosts?: string[];
+  /** What the seed's config said of its cluster's first day. If that differs now, something else was installed there. */
+  founding?: string;
   /** The voters of the old cluster, by host, if its member list was known for certain. */
   voters?: string[];
 } & (

@@ -111,3 +111,8 @@ export function quotaOf(settings: Settings): number {
   const quota = Number(settings['quota-backend-bytes']) || DEFAULT_QUOTA_BYTES;
   return quota < 0 ? Number.POSITIVE_INFINITY : quota;
 }
+
+/** The token and the names that a cluster was founded with. A move changes neither. */
+export function foundingOf(settings: Settings): string {
+  return [settings['initial-cluster-token'], ...initialMembers(settings).map(({ name }) => name)].join();
+}

@@ -1,13 +1,14 @@
 // Which CAs the members are on, and whether they are in the middle of changing them.
 
 import type { Cluster } from '../cluster/cluster.js';
-import { rowOf } from '../cluster/cluster.js';
+import { hostRows, rowOf } from '../cluster/cluster.js';
+import { dataOf } from '../cluster/data.js';
 import { intents } from '../cluster/intents.js';
 import type { IntentOf } from '../facts/intent.js';
 import { isIntent, sameWork } from '../facts/intent.js';
 import { perObject } from '../memo.js';
 import type { Party } from './parties.js';
-import { certsIn, leafAt, memberParties } from './parties.js';
+import { certsIn, leafAt, memberParties, memberParty } from './parties.js';
 
 /** The common name of each CA that quorate makes goes on with the time, so such names sort by age. */
 export const CA_NAME_PREFIX = 'quorate-etcd-ca@';
@@ -87,7 +88,9 @@ function membersBearOut(cluster: Cluster, { intent, incoming }: CaChange): boole
     // The intent is on every member before the CA is made. Until then, a run may have written it to only some.
     return cas.some((ca) => intent.outgoing.includes(ca)) && (!incoming || holds(party));
   };
-  const overtaken = members.flatMap(casOnFile).some((ca) => {
+  // Any disk of this cluster may remember a later change, even one that is not a member's now.
+  const witnesses = hostRows(cluster).filter(({ site }) => dataOf(cluster.facts, site)?.clusterId === cluster.id);
+  const overtaken = [...members, ...witnesses.map(({ site }) => memberParty(site))].flatMap(casOnFile).some((ca) => {
     const name = cluster.facts.certificates[ca]?.commonName;
     return name?.startsWith(CA_NAME_PREFIX) && name > intent.incoming && !intent.outgoing.includes(ca);
   });

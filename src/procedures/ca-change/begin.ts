@@ -21,6 +21,7 @@ import type { Draft, Scope } from '../draft.js';
 import { record } from '../intents.js';
 import { joiners, outOfScope } from '../join/scope.js';
 import { ensureSnapshot } from '../snapshot.js';
+import { removeTemporaryVoter } from '../temporary-voter/index.js';
 
 /** Why a CA is made, from which its risk follows. */
 type Grounds = Pick<CreateCa, 'asked' | 'needed'>;
@@ -61,6 +62,8 @@ export function everyoneWithinReach(cluster: Cluster): Finding[] {
 export function beginCaChange(draft: Draft, reason: string, grounds: Grounds): void {
   const { cluster } = draft;
   if (draft.report(...usesTls(cluster), ...everyoneWithinReach(cluster))) return;
+  // One that an earlier run has left would never come to trust the new CA.
+  if (cluster.quorum) removeTemporaryVoter(draft, 'it does not trust the CA that is to come');
   const earlier = caChange(cluster);
   const ofClients = clientParties(cluster).flatMap(({ site, leaves }) =>
     leaves.flatMap((leaf) => leafAt(cluster.facts, site, leaf.cert)?.signedBy ?? []),

@@ -54,13 +54,23 @@ export function prepareToForce(draft: Draft): boolean {
   return true;
 }
 
+const STILL_APART =
+  ' They all run now: open the peer port between them. If they stay apart, list the one that is furthest behind there.';
+
 function gentlerWay(cluster: Cluster): Finding[] {
   const fix = 'quorate apply repairs it, and loses nothing.';
   if (cluster.quorum) return [blocker(null, 'The cluster has quorum, so there is nothing to force', fix)];
   if (!canRegainQuorum(cluster)) return [];
   const names = survivorsOf(cluster).map((row) => row.name);
+  const running = survivorsOf(cluster).every(({ site }) => site.etcd?.running);
   const message = `${listed(names.sort())} still have their data, and are enough for quorum once they run and reach one another`;
-  return [blocker(null, message, `${fix} List any that cannot be started under [broken_etcd], and try this again.`)];
+  return [
+    blocker(
+      null,
+      message,
+      `${fix} List any that cannot be started under [broken_etcd], and try this again.${running ? STILL_APART : ''}`,
+    ),
+  ];
 }
 
 function withoutASeed(cluster: Cluster): string {

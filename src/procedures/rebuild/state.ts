@@ -2,8 +2,9 @@ import { canRegainQuorum } from '../../model/checks/survivors.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
 import { tally } from '../../model/cluster/cluster.js';
 import type { RebuildState } from '../../model/cluster/intents.js';
+import { etcdOn } from '../../model/facts/facts.js';
 import type { Intent, IntentOf, Rebuild } from '../../model/facts/intent.js';
-import { dataDirOf } from '../../model/facts/settings.js';
+import { dataDirOf, foundingOf } from '../../model/facts/settings.js';
 import type { Finding } from '../../model/plan.js';
 import { blocker } from '../../model/plan.js';
 import { discardUnpacked } from '../../steps/discard-unpacked.js';
@@ -41,7 +42,8 @@ export function rebuildInTheWay(cluster: Cluster): Finding[] {
 export function recordRebuild(draft: Draft, rebuild: Rebuild, reason: string): void {
   const { cluster } = draft;
   const hosts = cluster.desired.hosts.filter((host) => host.wanted).map(({ name }) => name);
-  const intent: Intent = { kind: 'rebuild', ...rebuild, hosts, voters: certainVoters(cluster) };
+  const founding = foundingOf(etcdOn(cluster.facts, rebuild.host).settings);
+  const intent: Intent = { kind: 'rebuild', ...rebuild, hosts, founding, voters: certainVoters(cluster) };
   for (const { holder, intent: earlier, standing } of cluster.held) {
     if (earlier.kind !== 'rebuild' || holder === rebuild.host || standing === 'foreign') continue;
     clearOn(draft, earlier, [holder], `this ${rebuild.job} takes its place`);

@@ -1,4 +1,4 @@
-import { corruptRows } from '../../model/checks/alarms.js';
+import { alarmFindings, corruptRows } from '../../model/checks/alarms.js';
 import { ifCutOff, mayChangeMembers } from '../../model/checks/health.js';
 import { byCost, type Cluster, hostRows, managedRows, type Row, rowOf, voters } from '../../model/cluster/cluster.js';
 import { blocker, type Finding, warning } from '../../model/plan.js';
@@ -14,7 +14,14 @@ import { stopIfArmed } from './clear-host.js';
 /** Takes a member out of the list, after a snapshot. False if that is refused. */
 export function removeFromCluster(draft: Draft, row: Row, reason: string): boolean {
   if (!row.member) return true;
-  if (draft.report(...mayChangeMembers(draft.cluster), ...restHaveQuorum(draft.cluster, row))) return false;
+  if (
+    draft.report(
+      ...mayChangeMembers(draft.cluster),
+      ...restHaveQuorum(draft.cluster, row),
+      ...soundVoterStays(draft.cluster, row),
+    )
+  )
+    return false;
   const params = { host: row.host?.name ?? null, id: row.member.id };
   if (removeMember.needsSnapshot?.(params, draft.cluster))
     ensureSnapshot(draft, 'before a member is removed', row.name);
@@ -36,6 +43,14 @@ function restHaveQuorum(cluster: Cluster, leaving: Row): Finding[] {
           `First bring back ${listed(down)}.${ifCutOff(rest.filter((row) => !row.up))} What is lost for good goes under [retired_etcd], and is then removed first.`,
         ];
   return [blocker(leaving.host?.name ?? null, `Refusing to remove member ${leaving.member?.id}: ${why}`, fix)];
+}
+
+function soundVoterStays(cluster: Cluster, leaving: Row): Finding[] {
+  const corrupt = corruptRows(cluster);
+  const rest = voters(cluster).filter((row) => row.member.id !== leaving.member?.id);
+  if (rest.length === 0 || !rest.every((row) => corrupt.includes(row))) return [];
+  const message = `Refusing to remove member ${leaving.member?.id}: a CORRUPT alarm names every other voter`;
+  return alarmFindings(cluster).map(({ fix }) => blocker(leaving.host?.name ?? null, message, fix));
 }
 
 /** How members leave: by quorate's own hand, or through a controller. */
