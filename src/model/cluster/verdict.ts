@@ -81,10 +81,16 @@ export function judgeHost(evidence: Evidence): Judgement | undefined {
       ? ['wiped', 'listed as a member, but its data is gone']
       : ['unknown', 'has no data, but its member is not shown to be dead'];
   }
-  if (wouldServeAlone(data, member, membership.members)) {
-    const fix = `To keep the cluster of the others: stop etcd on ${host.name}, move its data away, and run quorate apply.`;
+  const fix = `To keep the cluster of the others: stop etcd on ${host.name}, move its data away, and run quorate apply.`;
+  if (wouldServeAlone(data, member, membership.members))
     return ['unknown', 'its data lists no other voter, so it would start as a second cluster', fix];
-  }
+  const evicted = membership.members.find(({ id }) => data.stored?.removed.includes(id));
+  if (evicted)
+    return [
+      'unknown',
+      `its data has member ${evicted.id} as removed, but the others list it: one side is an old disk`,
+      fix,
+    ];
   return judgeVoter(evidence, member);
 }
 

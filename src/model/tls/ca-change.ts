@@ -4,6 +4,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import { hostRows, rowOf } from '../cluster/cluster.js';
 import { dataOf } from '../cluster/data.js';
 import { intents } from '../cluster/intents.js';
+import type { Facts } from '../facts/facts.js';
 import type { IntentOf } from '../facts/intent.js';
 import { isIntent, sameWork } from '../facts/intent.js';
 import { perObject } from '../memo.js';
@@ -18,6 +19,17 @@ export interface CaChange {
   intent: IntentOf<'ca-change'>;
   /** The new CA's fingerprint, once it exists. */
   incoming?: string;
+}
+
+/** Sorts sets of CAs by the latest that quorate made. One with none of those comes first. */
+export function generationOf(facts: Facts, cas: string[]): string {
+  const names = cas.flatMap((ca) => facts.certificates[ca]?.commonName ?? []);
+  return (
+    names
+      .filter((name) => name.startsWith(CA_NAME_PREFIX))
+      .sort()
+      .at(-1) ?? ''
+  );
 }
 
 export function casOnFile({ site, trustFiles }: Party): string[] {
@@ -52,7 +64,7 @@ export const membersInStep: (cluster: Cluster) => Party[] = perObject((cluster: 
       return {
         side,
         serves: cluster.quorum && rowOf(cluster, party.site.name).up,
-        generation: cas.find(({ commonName }) => commonName.startsWith(CA_NAME_PREFIX))?.commonName ?? '',
+        generation: generationOf(facts, signers),
         since: Math.max(0, ...cas.map(({ notBefore }) => Date.parse(notBefore))),
       };
     })

@@ -146,3 +146,8 @@ export function keyBeside(cert: string): string[] {
   const stem = cert.replace(/\.\w+$/, '');
   return cert.endsWith('.pem') ? [`${stem}-key.pem`, `${stem}.key`] : [`${stem}.key`];
 }
+
+/** With the files that it would load at a restart. */
+export function asRestarted(party: Party): Party {
+  return { ...party, site: { ...party.site, owed: {} } };
+}

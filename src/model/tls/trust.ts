@@ -7,6 +7,7 @@ import { perText } from '../memo.js';
 import { unique } from '../words.js';
 import { caChange, membersInStep } from './ca-change.js';
 import {
+  asRestarted,
   certsIn,
   ETCD,
   isSameParty,
@@ -150,7 +151,10 @@ function trustedEverywhere(cluster: Cluster, ca: string): boolean {
   const { facts } = cluster;
   // One that is not served now would not come back from a restart, so it gets its certificates first.
   const hasSay = (party: Party): boolean =>
-    party.running && (party.client ? cluster.quorum && !isShutOut(cluster, party) : !isRefusedByAPeer(cluster, party));
+    party.running &&
+    (party.client
+      ? cluster.quorum && !isShutOut(cluster, party) && !isShutOut(cluster, asRestarted(party))
+      : !isRefusedByAPeer(cluster, party));
   return parties(cluster).every((party) =>
     party.trustFiles.every((file) => {
       const [onFile, held] = [certsIn(party.site, file), loaded(party, file)];

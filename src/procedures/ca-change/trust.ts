@@ -1,7 +1,7 @@
 import { rowOf } from '../../model/cluster/cluster.js';
 import { caChange, casOnFile } from '../../model/tls/ca-change.js';
 import type { Party } from '../../model/tls/parties.js';
-import { clientParties, isSameParty, loaded } from '../../model/tls/parties.js';
+import { asRestarted, clientParties, isSameParty, loaded } from '../../model/tls/parties.js';
 import { inDate, isRefusedByAPeer, isShutOut } from '../../model/tls/trust.js';
 import { current, unshare } from '../certificates/issue.js';
 import { certificateHolders } from '../certificates/leaves.js';
@@ -62,9 +62,4 @@ function mustRestartFor(draft: Draft, earlier: Party, ca: string): boolean {
   // Nor would one come back whose own certificate the members refuse.
   const refused = party.client ? isShutOut(draft.cluster, asRestarted(party)) : isRefusedByAPeer(draft.cluster, party);
   return party.running && !refused && party.trustFiles.some((file) => lacksIt(loaded(party, file)));
-}
-
-/** With the files that it would load at a restart. */
-function asRestarted(party: Party): Party {
-  return { ...party, site: { ...party.site, owed: {} } };
 }

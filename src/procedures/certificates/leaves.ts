@@ -2,8 +2,8 @@ import type { Cluster } from '../../model/cluster/cluster.js';
 import { warning } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
 import { leafProblem, type Need, needsOf } from '../../model/tls/leaves.js';
-import { expectedMasters, type Party, parties, spareLeaves } from '../../model/tls/parties.js';
-import { daysLeft, issuers } from '../../model/tls/trust.js';
+import { asRestarted, expectedMasters, type Party, parties, spareLeaves } from '../../model/tls/parties.js';
+import { daysLeft, isShutOut, issuers } from '../../model/tls/trust.js';
 import { restartClientsForNewCa } from '../ca-change/trust.js';
 import type { Draft, Scope } from '../draft.js';
 import { outOfScope } from '../join/scope.js';
@@ -45,7 +45,12 @@ export function supplyAllCertificates(
   why: (party: Party, need: Need) => string | undefined,
   withSpares: boolean,
 ): void {
-  for (const party of certificateHolders(draft.cluster).filter(({ site }) => hosts.includes(site.name)))
+  const { cluster } = draft;
+  // Such a client can load the new CA only with a new certificate, and must have both before the members change theirs.
+  const urgent = (party: Party): boolean =>
+    !!party.client && party.running && cluster.quorum && !!caChange(cluster) && isShutOut(cluster, asRestarted(party));
+  const holders = certificateHolders(cluster).filter(({ site }) => hosts.includes(site.name));
+  for (const party of holders.sort((a, b) => Number(urgent(b)) - Number(urgent(a))))
     supplyCertificates(draft, party, why, withSpares);
   // After an expired CA these are the restarts that load the new one; otherwise only a changed path needs one.
   if (!caChange(draft.cluster) || !draft.cluster.quorum)

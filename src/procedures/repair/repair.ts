@@ -1,8 +1,9 @@
 import { survivorsOf } from '../../model/checks/survivors.js';
 import { managedRows, rowOf, tally } from '../../model/cluster/cluster.js';
-import { caChange, casOnFile, membersInStep } from '../../model/tls/ca-change.js';
+import { blocker } from '../../model/plan.js';
+import { caChange, casOnFile, generationOf, membersInStep } from '../../model/tls/ca-change.js';
 import { leafFault, needsOf } from '../../model/tls/leaves.js';
-import { ETCD, memberParty } from '../../model/tls/parties.js';
+import { ETCD, leafAt, memberParty } from '../../model/tls/parties.js';
 import { trustedFor } from '../../model/tls/trust.js';
 import { unique } from '../../model/words.js';
 import { startMember } from '../../steps/start-member.js';
@@ -61,11 +62,20 @@ function mendCertificates(draft: Draft, host: string): boolean {
 function mendTrust(draft: Draft, host: string): void {
   const { cluster } = draft;
   if (membersInStep(cluster).some(({ site }) => site.name === host)) return;
-  // Once it is in step, the intent of a change that is long over would count again.
-  clearLeftovers(draft, 'ca-change');
   const party = memberParty(rowOf(cluster, host).site);
   const add = unique([...trustedFor(cluster, 'peer'), ...trustedFor(cluster, 'client')]);
   const drop = unique(casOnFile(party)).filter((ca) => !add.includes(ca));
+  const signers = party.leaves.flatMap(({ cert }) => leafAt(cluster.facts, party.site, cert)?.signedBy ?? []);
+  if (generationOf(cluster.facts, signers) > generationOf(cluster.facts, add)) {
+    const message =
+      'It is on a later CA than the members that serve, so their disks may be old ones, and lack writes that it has';
+    const fix = `To keep the cluster that serves: quorate apply replace -e member=${host}
+    To keep this member's data, stop etcd on the others and move their data away.`;
+    draft.report(blocker(host, message, fix));
+    return;
+  }
+  // Once it is in step, the intent of a change that is long over would count again.
+  clearLeftovers(draft, 'ca-change');
   changeTrust(draft, party, { add, drop }, 'it trusts none of the CAs that the other members do');
 }
 
