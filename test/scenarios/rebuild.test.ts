@@ -1,19 +1,13 @@
 import { expect } from 'chai';
-import { RESTORE_TOOL } from '../../src/steps/unpack-snapshot.js';
-import { type Spec, world } from '../support/world.js';
+import { rebuildWorld } from '../support/rebuild-world.js';
+import type { Spec } from '../support/world.js';
 import { scenario } from './scenario.js';
 
-const SNAPSHOT = { path: '/backups/etcd.db', bytes: 20_000_032, sha256: 'ab'.repeat(32) };
-const ARCHIVE = { path: '/tmp/etcd.tar.gz', version: '3.5.25', arch: 'x86_64', entries: { etcd: 'etcd' }, sha256: '' };
 const off = (...numbers) => Object.fromEntries(numbers.map((n) => [`etcd-${n}`, 'powered-off']));
 
-function given(spec: Spec, { tool = true, bump = true, snapshot = {}, archive = {}, tweak = (_facts) => {} } = {}) {
+function given(spec: Spec, { tweak = (_facts) => {}, ...options } = {}) {
   return () => {
-    const state = world(spec);
-    state.facts.operator = { snapshot: { ...SNAPSHOT, ...snapshot }, archive: { ...ARCHIVE, ...archive } };
-    const help = `${RESTORE_TOOL} --help`;
-    for (const site of state.facts.hosts)
-      site.checks = { [help]: tool, [`${help} 2>&1 | grep -q bump-revision`]: bump };
+    const state = rebuildWorld(spec, options);
     tweak(state.facts);
     return state;
   };
