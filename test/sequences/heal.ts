@@ -39,8 +39,9 @@ export function heal(scene: Scene, firstTry: Command): void {
       command = follow(scene, warnings, CONVERGE, fruitless) ?? giveUp(scene, `nothing to do, though ${ill}`, warnings);
     } else {
       complaints.push(gist(advice[0].message));
-      // After a step has failed, anyone would look at what a new plan says.
-      const lookAgain = ended === 'failed' ? [{ host: null, message: '', fix: 'quorate apply' }] : [];
+      // After a step has failed, anyone would look at what a new plan says, and then at status.
+      const lookAgain =
+        ended === 'failed' ? [{ host: null, message: '', fix: 'quorate apply' }, ...statusAdvice(scene)] : [];
       command = follow(scene, [...advice, ...lookAgain], command, fruitless) ?? deadEnd(scene, command, advice);
     }
   }

@@ -76,8 +76,8 @@ export class Judge {
       const { data } = host.etcd;
       if (data?.era.owner === 'other') throw new Failure('the backup is of the other cluster');
       const named = data?.log.alarms.some(({ alarm, memberId }) => alarm === 'CORRUPT' && memberId === data.memberId);
-      // Without quorum, etcd tells nobody of its alarms.
-      if (named && data.corrupt && quorum) throw new Failure('the backup is of a member that a CORRUPT alarm names');
+      // Only a member that has quorum, and is within reach, tells of the alarms.
+      if (named && data.corrupt && hadQuorum) throw new Failure('the backup is of a member that a CORRUPT alarm names');
     }
     if (kind === 'write-trust' && serves) {
       const revived = (ca) => this.replacedCas.has(ca) && !quorum.services.some((each) => trustsOnFile(each, ca));

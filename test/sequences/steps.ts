@@ -357,8 +357,10 @@ const STEPS: Record<string, (run: Run, host: Host, params, step) => void> = {
   'issue-certificates'(run, host, { service, orders }) {
     const members = (quorumFor(run)?.services ?? []).filter((each) => each === each.host.etcd);
     for (const { ca } of orders.filter(({ uses }) => uses.includes('peer') || uses.includes('client'))) {
+      // The real step does not ask a member whose note of an owed restart shows that it would refuse.
       const wary = members.find(
-        (each) => run.inventory.reaches(each.host) && !each.process.trusts.includes(caOf(run, ca)),
+        (each) =>
+          run.inventory.reaches(each.host) && !each.host.owed.etcd && !each.process.trusts.includes(caOf(run, ca)),
       );
       if (!wary) continue;
       const fix = `If the trusted CA file on ${wary.host.name} was changed after etcd started, run \`quorate apply restart\`.`;
