@@ -18,6 +18,12 @@ export function abandonWork(draft: Draft): void {
   for (const { host, path } of damagedFiles(start).filter(({ newer }) => !newer))
     draft.add(setAsideNote, { host, path }, 'it cannot be read');
   if (draft.report(...damagedNotes(draft.cluster))) return;
+  // Whoever only wants the damaged file gone must not lose sound work with it.
+  if (draft.cluster !== start && openWork(draft.cluster).length > 0) {
+    const fix = 'Finish it: quorate apply\n    Or call that off too: quorate apply abandon';
+    draft.report(warning(null, 'Other intents on the hosts are whole, so their work is not called off yet', fix));
+    return;
+  }
 
   const objections: (Advice | undefined)[] = [];
   for (const intent of openWork(draft.cluster)) {

@@ -59,11 +59,16 @@ export function identify(desired: Desired, facts: Facts): Identity {
     const successor = found.find((cluster) => isPending(cluster.id) || succeeds(pinned, rebuilds, cluster));
     if (successor) return outcome(successor.id);
     const fix = 'Check that this is the right inventory, then correct etcd_cluster_id.';
+    const missing = `If the ID is right, put the hosts that hold it back under [etcd], and take ${listed(found.flatMap(({ hosts }) => hosts.map(nameOf)))} out of the inventory.`;
     const hidden = etcdHosts.flatMap(({ name, wanted }) => {
       const { unreachable } = hostFacts(facts, name);
       return unreachable && wanted ? [blocker(name, unreachable.message, unreachable.fix)] : [];
     });
-    return outcome(pinned, ...hidden, blocker(null, `No host holds cluster ${pinned}; found ${described(found)}`, fix));
+    return outcome(
+      pinned,
+      ...hidden,
+      blocker(null, `No host holds cluster ${pinned}; found ${described(found)}`, `${fix}\n    ${missing}`),
+    );
   }
   if (found.length > 1) {
     const fix = 'Set etcd_cluster_id to the one that is meant, and take the hosts of the other out of the inventory.';

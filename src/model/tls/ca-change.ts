@@ -63,7 +63,7 @@ export const membersInStep: (cluster: Cluster) => Party[] = perObject((cluster: 
       const cas = signers.flatMap((ca) => facts.certificates[ca] ?? []);
       return {
         side,
-        serves: cluster.quorum && rowOf(cluster, party.site.name).up,
+        serves: rowOf(cluster, party.site.name).answer?.readable === true,
         generation: generationOf(facts, signers),
         since: Math.max(0, ...cas.map(({ notBefore }) => Date.parse(notBefore))),
       };

@@ -1,10 +1,10 @@
-import { survivorsOf } from '../../model/checks/survivors.js';
-import { managedRows, rowOf, tally } from '../../model/cluster/cluster.js';
+import { canRegainQuorum, survivorsOf } from '../../model/checks/survivors.js';
+import { managedRows, rowOf } from '../../model/cluster/cluster.js';
 import { blocker } from '../../model/plan.js';
 import { caChange, casOnFile, generationOf, membersInStep } from '../../model/tls/ca-change.js';
 import { leafFault, needsOf } from '../../model/tls/leaves.js';
 import { ETCD, leafAt, memberParty } from '../../model/tls/parties.js';
-import { trustedFor } from '../../model/tls/trust.js';
+import { issuers, trustedFor } from '../../model/tls/trust.js';
 import { unique } from '../../model/words.js';
 import { startMember } from '../../steps/start-member.js';
 import { restartClientsForNewCa } from '../ca-change/trust.js';
@@ -41,7 +41,7 @@ export function repairMembers(draft: Draft, scope: Scope): void {
     updatePeerUrls(draft);
     restartClientsForNewCa(draft);
   }
-  startRetiredForQuorum(draft, scope);
+  reviveRetiredForQuorum(draft, scope);
   removeHalfMadeTemporaryVoter(draft);
   if (!caChange(draft.cluster)) restartOwedMembers(draft, CHANGED);
 }
@@ -66,7 +66,7 @@ function mendTrust(draft: Draft, host: string): void {
   const add = unique([...trustedFor(cluster, 'peer'), ...trustedFor(cluster, 'client')]);
   const drop = unique(casOnFile(party)).filter((ca) => !add.includes(ca));
   const signers = party.leaves.flatMap(({ cert }) => leafAt(cluster.facts, party.site, cert)?.signedBy ?? []);
-  if (generationOf(cluster.facts, signers) > generationOf(cluster.facts, add)) {
+  if (generationOf(cluster.facts, signers) > generationOf(cluster.facts, issuers(cluster))) {
     const message =
       'It is on a later CA than the members that serve, so their disks may be old ones, and lack writes that it has';
     const fix = `To keep the cluster that serves: quorate apply replace -e member=${host}
@@ -80,14 +80,14 @@ function mendTrust(draft: Draft, host: string): void {
 }
 
 /** A retired member still votes, and cannot be removed until there is quorum. */
-function startRetiredForQuorum(draft: Draft, { hosts }: Scope): void {
-  const stopped = survivorsOf(draft.cluster).filter(
-    ({ name, verdict, site }) => verdict === 'retired' && !site.etcd?.running && hosts.includes(name),
+function reviveRetiredForQuorum(draft: Draft, { hosts }: Scope): void {
+  const down = survivorsOf(draft.cluster).filter(
+    ({ name, verdict, up }) => verdict === 'retired' && !up && hosts.includes(name),
   );
-  if (tally(draft.cluster).survives + stopped.length < 0) return;
-  for (const { name, relocation } of stopped) {
+  if (draft.cluster.quorum || !canRegainQuorum(draft.cluster)) return;
+  for (const { name, relocation, site } of down) {
     if (draft.cluster.quorum || !mendCertificates(draft, name)) continue;
     if (Object.keys(relocation?.changes ?? {}).length > 0) followMove(draft, name);
-    else draft.add(startMember, { host: name }, 'it is retired, but quorum needs its vote');
+    else if (!site.etcd?.running) draft.add(startMember, { host: name }, 'it is retired, but quorum needs its vote');
   }
 }
