@@ -13,13 +13,16 @@ const PATIENCE = 30;
 export function heal(scene: Scene, firstTry: Command): void {
   /** The commands that have got nowhere since anything last changed. */
   const fruitless = new Set<string>();
+  const failures = new Set<string>();
   const complaints: string[] = [];
   let command = firstTry;
   for (let round = 0; round < PATIENCE; round++) {
     const { ended, advice } = apply(scene, command);
     const converged = command.playbook === 'converge';
     if (ended === 'done') fruitless.clear();
-    else fruitless.add(commandText(command));
+    else if (ended !== 'failed' || failures.has(advice[0].message)) fruitless.add(commandText(command));
+    // A run that fails in a new way has got somewhere, as when it has undone a join.
+    if (ended === 'failed') failures.add(advice[0].message);
     if (ended === 'declined') {
       const strangers = scene.inventory.hosts().filter((host) => ownerOf(host) === 'other');
       scene.story.tell(`the operator ${unlist(scene, strangers)}`);

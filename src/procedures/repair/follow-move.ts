@@ -68,10 +68,11 @@ export function refuseIfTooManyMoved(draft: Draft): boolean {
   const [furthest] = moved;
   if (cluster.quorum || !furthest || rows.length < needed || moved.length < 2 || canElect(rows, needed)) return false;
   const all = moved.length === total;
-  const equal = moved.every((row) => progressOf(row) === progressOf(furthest));
+  // One that is behind cannot lead, so where quorum takes more than a pair, it must be the furthest that goes back.
+  const anyWillDo = needed <= 2 || moved.every((row) => progressOf(row) === progressOf(furthest));
   const who = all
     ? 'Every member has moved, so none'
     : `${listed(moved.map(({ name }) => name).sort())} have moved, so none of them`;
-  const fix = `Give ${equal ? 'one of them' : furthest.name} its old address back for a moment and run again, which loses nothing. Otherwise: quorate apply recover-quorum`;
+  const fix = `Give ${anyWillDo ? 'one of them' : furthest.name} its old address back for a moment and run again, which loses nothing. Otherwise: quorate apply recover-quorum`;
   return draft.report(blocker(null, `${who} can find another, and peer URLs cannot be changed without quorum`, fix));
 }
