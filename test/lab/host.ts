@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { boot, type Flavour, overlayOptions } from './boot.js';
 import { formatDisk, listChanges } from './disk.js';
@@ -6,7 +6,7 @@ import { type EtcdProcess, etcdProcesses } from './etcd-process.js';
 import type { Lab } from './lab.js';
 import { removeCgroup } from './leftovers.js';
 import { SYSTEM_PATH } from './machine.js';
-import { checked, quote, type Result, type RunOptions, start } from './process.js';
+import { checked, quote, type Result, type RunOptions, script, start, waitFor } from './process.js';
 
 export interface HostFile {
   path: string;
@@ -109,6 +109,30 @@ export class Host {
     await this.powerOff();
     this.hostKey = (await formatDisk(this.disk, this.name, this.lab.ssh.publicKey)).trim();
     if (updateKnownHosts) this.lab.ssh.trust(this);
+    await this.powerOn();
+  }
+
+  /** Copies the disk as a hypervisor would, with the host paused. Gives the copy's path, for `rollBack`. */
+  async copyDisk(): Promise<string> {
+    const copy = mkdtempSync(join(this.dir, 'copy-'));
+    const freeze = (state: '0' | '1') => this.pid && writeFileSync(join(this.cgroup, 'cgroup.freeze'), state);
+    freeze('1');
+    try {
+      const frozen = () => !this.pid || readFileSync(join(this.cgroup, 'cgroup.events'), 'utf8').includes('frozen 1');
+      await waitFor(`${this.name} to pause`, frozen, { intervalMs: 5 });
+      await script('cp -a --sparse=always -T "$1" "$2"', this.disk, copy);
+    } finally {
+      freeze('0');
+    }
+    return copy;
+  }
+
+  /** Pulls the plug, and boots from a copy of the disk, which is used up. */
+  async rollBack(copy: string): Promise<void> {
+    await this.powerOff();
+    await script('rm -rf "$1"; mv "$2" "$1"', this.disk, copy);
+    this.hostKey = readFileSync(join(this.disk, 'etc/ssh/ssh_host_ed25519_key.pub'), 'utf8').trim();
+    this.lab.ssh.trust(this);
     await this.powerOn();
   }
 

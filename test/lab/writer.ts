@@ -19,6 +19,8 @@ export interface WriterReport {
 }
 
 export interface Writer {
+  /** The keys that were acknowledged so far, oldest first. */
+  acknowledged(): Promise<string[]>;
   /** Needs quorum, to read back. */
   stop(): Promise<WriterReport>;
 }
@@ -60,10 +62,17 @@ export async function startWriter(cluster: Cluster, intervalMs: number): Promise
   child.on('exit', () => clearInterval(following));
   await waitFor("the writer's first write", () => messages[0], { intervalMs: 10, timeoutMs: 30_000 });
 
+  const ask = async (message: 'report' | 'stop') => {
+    messages.length = 0;
+    send(message);
+    return (await waitFor("the writer's report", () => messages[0], { intervalMs: 10 })) as Tally;
+  };
+
   return {
+    acknowledged: async () => (await ask('report')).acknowledged.map((number) => prefix + number),
+
     async stop() {
-      send('stop');
-      const tally = (await waitFor("the writer's report", () => messages[1], { intervalMs: 10 })) as Tally;
+      const tally = await ask('stop');
       const listing = await waitFor('the keys to be read back', async () => ({
         keys: await cluster.etcdctl(['get', prefix, '--prefix', '--keys-only']),
       }));

@@ -1,5 +1,5 @@
 // writer.mjs PREFIX MS: puts a numbered key every MS. Like a real client, it retries a write on another member.
-// Its parent sends the members to use, and 'stop'.
+// Its parent sends the members to use, 'report' for the record so far, and 'stop'.
 import { call, dial, textField } from './grpc.mjs';
 
 const INTERVAL_MS = Number(process.argv[3]);
@@ -68,6 +68,10 @@ const timer = setInterval(() => {
 
 process.on('disconnect', () => process.exit());
 process.on('message', (message) => {
+  if (message === 'report') {
+    process.send(report);
+    return;
+  }
   if (message === 'stop') {
     stopping = true;
     endGap();
