@@ -5,6 +5,8 @@ import { installCluster, labTest } from '../lab/index.js';
 import { followAdvice } from './advice.js';
 import { apply, expectSettled, planJson, quorate, refused } from './support.js';
 
+const MEGABYTE = 'x'.repeat(1_000_000);
+
 /** `status` exits 2, and both it and `plan` name the alarm and the command that mends it. */
 async function expectAlarmShown(lab, inventory, alarm, command) {
   expect((await quorate(lab, 2, ['status', '-i', inventory])).stdout)
@@ -52,16 +54,21 @@ describe('alarms', () => {
 
   labTest('NOSPACE: it is shown, and a joiner whose database passes the quota is no success', async (lab) => {
     const hosts = await lab.addHosts('etcd-1', 'etcd-2', 'etcd-3');
-    const cluster = await installCluster(lab, { hosts, settings: { 'quota-backend-bytes': 16_000_000 } });
+    const cluster = await installCluster(lab, { hosts, settings: { 'quota-backend-bytes': 32_000_000 } });
     const inventory = lab.inventory({ etcd: hosts });
     const writer = await cluster.startWriter();
-    const put = (on) => cluster.tryEtcdctl(['put', 'big'], { on, input: 'x'.repeat(1_000_000) });
-    for (let i = 0; i < 30 && (await put()).code === 0; i++);
+    const put = () => cluster.tryEtcdctl(['put', 'big'], { input: MEGABYTE });
+    for (let i = 0; i < 50 && (await put()).code === 0; i++);
 
     await expectAlarmShown(lab, inventory, 'NOSPACE', 'quorate apply defrag');
     await followAdvice(lab, inventory);
 
-    // A joiner replays the whole log, so its database grows as large as the others were before they were defragmented.
+    // The members stay small, as they compact in good time. A joiner replays the log faster than it can compact.
+    for (let round = 0; round < 8; round++) {
+      for (let i = 0; i < 6; i++) await cluster.etcdctl(['put', 'big'], { input: MEGABYTE });
+      await cluster.etcdctl(['compact', '--physical', `${(await cluster.status(hosts[0])).revision}`]);
+      await cluster.etcdctl(['defrag']);
+    }
     const replace = await lab.quorate(['apply', 'replace', '-e', 'member=etcd-3', '-i', inventory, '--yes']);
     expect(replace.code, replace.stderr).to.be.oneOf([0, 1]);
     if (replace.code === 1) {

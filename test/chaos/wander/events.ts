@@ -3,7 +3,7 @@
 import { interruptAfter } from '../../e2e/unfinished-support.js';
 import { type Host, installCluster } from '../../lab/index.js';
 import type { Move, Walk } from './walk.js';
-import { CONFIGS, names } from './world.js';
+import { CONFIGS, names, QUICK_ELECTIONS } from './world.js';
 
 /** A move on one of the hosts that fit. It cannot be made if there is none. */
 function onHost(
@@ -57,7 +57,7 @@ function votersAtEase(walk: Walk): Host[] {
 async function installNeighbour({ world, moves }: Walk, host: Host) {
   world.neighbour = host;
   await world.reinstall(host);
-  const settings = { 'initial-cluster-token': `neighbour-${moves}`, 'election-timeout': 1000 };
+  const settings = { 'initial-cluster-token': `neighbour-${moves}`, ...QUICK_ELECTIONS };
   const cluster = await installCluster(world.lab, { hosts: [host], settings });
   await cluster.etcdctl(['put', 'neighbour', 'yes']);
 }

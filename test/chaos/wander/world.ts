@@ -6,6 +6,7 @@ export type Group = 'etcd' | 'new_etcd' | 'retired_etcd' | 'broken_etcd';
 
 /** Where the lab's installer, and where `bootstrap`, keep etcd's settings. */
 export const CONFIGS = '/etc/etcd/etcd.conf /etc/etcd/etcd.env';
+export const QUICK_ELECTIONS = { 'heartbeat-interval': 100, 'election-timeout': 600 };
 const DATA = '/var/lib/etcd/member';
 
 /** Every etcd on the hosts but the neighbour's, whatever its cluster ID, so that a second cluster is written to too. */
@@ -42,7 +43,10 @@ export class World {
   static async create(lab: Lab): Promise<World> {
     const [first, second, third, ...spare] = await lab.addHosts('etcd-1', 'etcd-2', 'etcd-3', 'etcd-4', 'etcd-5');
     const members = [first, second, third];
-    await Promise.all([installCluster(lab, { hosts: members }), ...spare.map((host) => installBinaries(host, '3.5'))]);
+    await Promise.all([
+      installCluster(lab, { hosts: members, settings: QUICK_ELECTIONS }),
+      ...spare.map((host) => installBinaries(host, '3.5')),
+    ]);
     const world = new World(lab);
     for (const host of members) world.groups.set(host, 'etcd');
     await world.cluster.etcdctl(['snapshot', 'save', world.snapshot], { on: first });
