@@ -54,7 +54,9 @@ describe('alarms', () => {
 
   labTest('NOSPACE: it is shown, and a joiner whose database passes the quota is no success', async (lab) => {
     const hosts = await lab.addHosts('etcd-1', 'etcd-2', 'etcd-3');
-    const cluster = await installCluster(lab, { hosts, settings: { 'quota-backend-bytes': 32_000_000 } });
+    // Compaction is slowed, as it is in a large database.
+    const settings = { 'quota-backend-bytes': 32_000_000, 'experimental-compaction-batch-limit': 1 };
+    const cluster = await installCluster(lab, { hosts, settings });
     const inventory = lab.inventory({ etcd: hosts });
     const writer = await cluster.startWriter();
     const put = () => cluster.tryEtcdctl(['put', 'big'], { input: MEGABYTE });
@@ -64,7 +66,7 @@ describe('alarms', () => {
     await followAdvice(lab, inventory);
 
     // The members stay small, as they compact in good time. A joiner replays the log faster than it can compact.
-    for (let round = 0; round < 8; round++) {
+    for (let round = 0; round < 3; round++) {
       for (let i = 0; i < 6; i++) await cluster.etcdctl(['put', 'big'], { input: MEGABYTE });
       await cluster.etcdctl(['compact', '--physical', `${(await cluster.status(hosts[0])).revision}`]);
       await cluster.etcdctl(['defrag']);
