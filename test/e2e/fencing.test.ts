@@ -101,6 +101,8 @@ describe('fencing', () => {
       const writer = await cluster.startWriter();
       await cluster.etcdctl(['put', key, 'yes'], { on: survivor });
       expect(await writer.stop()).to.include({ lost: 0 });
+      // etcd records that a write is committed only along with the next, so a forced cluster may lack the very last.
+      await cluster.etcdctl(['put', 'last', 'may be lost'], { on: survivor });
       await Promise.all(lost.map((host) => host.powerOff()));
       await lab.powerCut();
     };

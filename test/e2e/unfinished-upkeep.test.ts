@@ -49,7 +49,7 @@ describe('unfinished upkeep', () => {
     });
     const before = await others();
     expect((await intentsInStatus(lab, inventory))[0]).to.deep.include({ standing: 'leftover', hosts: ['etcd-3'] });
-    await followAdvice(lab, inventory, ['--allow', 'downtime']);
+    await followAdvice(lab, inventory, ['--allow', 'downtime'], ['downtime']);
 
     expect(await others()).to.deep.equal(before);
     expect(await acceptsCa(lab, hosts, replacedCa)).to.not.include(true);
