@@ -1,6 +1,6 @@
 import { type Cluster, tally } from '../cluster/cluster.js';
 import { strandedClients } from '../cluster/endpoints.js';
-import { distrust } from '../tls/trust.js';
+import { distrust, distrustAmongMembers } from '../tls/trust.js';
 import { count } from '../words.js';
 
 export interface Breach {
@@ -20,11 +20,12 @@ export function breaches(before: Cluster, after: Cluster, pauses: string | undef
     quorum.push({ invariant: 'quorum', message });
   }
   const added = (invariant: Breach['invariant'], find: (cluster: Cluster) => string[], from = before): Breach[] => {
-    const known = new Set(find(from));
-    return find(after)
-      .filter((message) => !known.has(message))
-      .map((message) => ({ invariant, message }));
+    const found = find(after);
+    const known = new Set(found.length > 0 ? find(from) : []);
+    return found.filter((message) => !known.has(message)).map((message) => ({ invariant, message }));
   };
+  // Without quorum no client is served, so none can be made worse off.
+  if (!before.quorum) return added('trust', distrustAmongMembers, asIfRunning(before, after));
   return [...quorum, ...added('trust', distrust, asIfRunning(before, after)), ...added('clients', strandedClients)];
 }
 
@@ -35,5 +36,5 @@ function asIfRunning(before: Cluster, after: Cluster): Cluster {
     if (!starts || !row.site?.etcd || row.site.etcd.running || row.verdict === 'joining' || before.quorum) return row;
     return { ...row, site: { ...row.site, etcd: { ...row.site.etcd, running: true } } };
   });
-  return { ...before, rows };
+  return rows.every((row, i) => row === before.rows[i]) ? before : { ...before, rows };
 }
