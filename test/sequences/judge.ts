@@ -81,7 +81,18 @@ export class Judge {
     }
     if (kind === 'write-trust' && serves) {
       const revived = (ca) => this.replacedCas.has(ca) && !quorum.services.some((each) => trustsOnFile(each, ca));
-      if (params.add.some(revived)) throw new Failure('a CA that was replaced is trusted again');
+      // With every disk rolled back, nothing is left to show that the CA was ever replaced.
+      const made = Object.keys(this.world.certificates);
+      const remembered = (ca) =>
+        run.inventory
+          .hosts()
+          .some(
+            (each) =>
+              run.inventory.reaches(each) &&
+              ownerOf(each) === 'ours' &&
+              made.slice(made.indexOf(ca) + 1).some((later) => trustsOnFile(each.etcd, later)),
+          );
+      if (params.add.filter(revived).some(remembered)) throw new Failure('a CA that was replaced is trusted again');
     }
   }
 
@@ -139,7 +150,10 @@ export class Judge {
       const { era, log } = quorum.leader.data;
       const others = new Set(services.map(({ data }) => data.era).filter((each) => each !== era));
       // The only cluster that is left is the cluster, whatever was once meant to take its place.
-      if (era.givenUp && others.size === 0) Object.assign(era, { givenUp: false, mayOverlap: false, acknowledged: 0n });
+      // While a restore is under way, its cluster is only between two disks, and what was accepted for it still stands.
+      const restoring = world.hosts.some(({ unpacked }) => unpacked?.owner === 'ours');
+      if (era.givenUp && others.size === 0 && !restoring)
+        Object.assign(era, { givenUp: false, mayOverlap: false, acknowledged: 0n });
       if (!era.givenUp && (era.acknowledged & log.entries) !== era.acknowledged) {
         throw new Failure('a cluster serves without writes that were acknowledged', hostsOf(quorum));
       }

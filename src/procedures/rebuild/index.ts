@@ -1,32 +1,26 @@
-import { survivorsOf } from '../../model/checks/survivors.js';
 import { verdictsThatStop } from '../../model/checks/verdicts.js';
 import type { Cluster, HostRow } from '../../model/cluster/cluster.js';
-import { hostRows, voters } from '../../model/cluster/cluster.js';
+import { hostRows } from '../../model/cluster/cluster.js';
 import { dataOf } from '../../model/cluster/data.js';
 import type { Advice } from '../../model/facts/facts.js';
 import { present } from '../../model/facts/facts.js';
 import type { IntentOf } from '../../model/facts/intent.js';
 import { STATE_DIR, withoutStamp } from '../../model/facts/intent.js';
-import { warning } from '../../model/plan.js';
 import { clientParties } from '../../model/tls/parties.js';
 import { forceNewCluster } from '../../steps/force-new-cluster.js';
 import { foundCluster } from '../../steps/found-cluster.js';
 import { installRestoredData } from '../../steps/install-restored-data.js';
-import { startMember } from '../../steps/start-member.js';
-import { beginIfNoCaCanSign } from '../ca-change/begin.js';
-import { trustNewCa } from '../ca-change/trust.js';
+import { repairUnderASigningCa } from '../ca-change/index.js';
 import { dropOutgoingCa } from '../ca-change/untrust.js';
-import { renewDueCertificates } from '../certificates/leaves.js';
 import { configureClients, restartAClient } from '../clients.js';
 import type { Draft } from '../draft.js';
 import { everywhere } from '../draft.js';
 import { clear, record } from '../intents.js';
 import { joinHosts } from '../join/join.js';
 import type { FieldType, Procedure } from '../procedure.js';
-import { repairMembers } from '../repair/repair.js';
 import { ensureSnapshot } from '../snapshot.js';
 import { objectionsToBootstrap } from './bootstrap.js';
-import { fenceAll, notOursToFence } from './fence.js';
+import { fenceAll, notOursToFence, undoFence } from './fence.js';
 import { prepareToForce } from './recover-quorum.js';
 import { BEFORE_RESTORE } from './restore.js';
 import { risksOfRebuild } from './risks.js';
@@ -54,11 +48,7 @@ export const rebuild: Procedure<IntentOf<'rebuild'>> = {
     seedNewCluster(draft);
     if (!draft.cluster.rebuild?.seeded || draft.report(...verdictsThatStop(draft.cluster))) return;
     const scope = everywhere(draft.cluster);
-    repairMembers(draft, scope);
-    beginIfNoCaCanSign(draft, scope, false);
-    trustNewCa(draft);
-    renewDueCertificates(draft, scope);
-    repairMembers(draft, scope);
+    repairUnderASigningCa(draft, scope);
     joinHosts(draft, scope, true);
     configureClients(draft, scope);
     dropOutgoingCa(draft);
@@ -72,12 +62,7 @@ export const rebuild: Procedure<IntentOf<'rebuild'>> = {
     // The intent goes first: without it, no later run can take up the work again.
     clear(draft, intent, reason);
     discardUnpackedOf(draft, intent);
-    for (const { name, verdict } of survivorsOf(draft.cluster))
-      if (verdict === 'stopped') draft.add(startMember, { host: name }, `it has its data, and ${reason}`);
-    if (draft.cluster.quorum && voters(draft.cluster).some((row) => !row.up))
-      draft.report(
-        warning(null, 'Not every old member can simply be started again', 'Mend the rest next: quorate apply'),
-      );
+    undoFence(draft);
     return undefined;
   },
 };
