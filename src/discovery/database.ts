@@ -40,6 +40,13 @@ export function storedMembersOf(db: BoltReader): StoredMembers | undefined {
   return removed.every((id) => MEMBER_ID.test(id)) ? { members, removed } : undefined;
 }
 
+/** Whether raft's configuration bears out every member in the list. Before 3.5 the database does not have it. */
+export function raftKnows(db: BoltReader, { members }: StoredMembers): boolean {
+  const meta = db.entries('meta');
+  const raft = meta && raftConfigurationIn(meta);
+  return members.every(({ id }) => raft?.voters.includes(id) || raft?.learners.includes(id));
+}
+
 function memberIn(json: Buffer): Member | undefined {
   const { id, name = '', peerURLs, clientURLs, isLearner } = objectIn(json) ?? {};
   const peerUrls = stringsOf(peerURLs);

@@ -1,6 +1,7 @@
 import type { Facts, HostFacts, StoredMembers } from '../model/facts/facts.js';
 import { databaseOf, dataDirOf } from '../model/facts/settings.js';
 import type { Survey } from '../platforms/survey.js';
+import { sh } from '../remote/quote.js';
 import { MAX_DEPTH } from './bolt.js';
 import { headSurvey, pagesSurvey, readerOf } from './bolt-pages.js';
 import { appliedIndexOf, storedMembersOf } from './database.js';
@@ -8,9 +9,13 @@ import { appliedIndexOf, storedMembersOf } from './database.js';
 /** A running etcd may write over a page just as it is fetched, which looks like damage until it is fetched again. */
 const ATTEMPTS_WHILE_RUNNING = 3;
 
+/** Bounds the answer of a host whose keys happen to look like members. */
+const MOST_MEMBERS_EVER = 10_000;
+
 interface StoredState {
   stored?: StoredMembers;
   appliedIndex?: number;
+  checkedByRaft: boolean;
 }
 
 /** Where a host's etcd has not answered, takes the member list and the applied index from the data that it holds. */
@@ -21,8 +26,12 @@ export async function readStoredState(survey: Survey | undefined, facts: Facts, 
     if (!disk.memberId || !disk.dbBytes || disk.content === 'blank' || disk.stored) continue;
     const path = databaseOf({ 'data-dir': dir });
     const running = dir === ownDir && site.etcd?.running;
-    const { stored, appliedIndex } = await (running ? readWhileRunning(survey, path) : readRest(survey, path));
-    disk.stored = stored;
+    const { stored, appliedIndex, checkedByRaft } = await (running
+      ? readWhileRunning(survey, path)
+      : readRest(survey, path));
+    const walDir = (dir === ownDir && site.etcd?.settings['wal-dir']) || `${dir}/member/wal`;
+    const doubtful = stored !== undefined && !checkedByRaft && stored.members.length > 1;
+    disk.stored = doubtful ? await withoutPredecessors(survey, stored, dir, walDir) : stored;
     if (dir === ownDir || site.appliedIndex === undefined) site.appliedIndex = appliedIndex;
   }
 }
@@ -39,8 +48,33 @@ async function readWhileRunning(survey: Survey, path: string): Promise<StoredSta
 async function readRest(survey: Survey, path: string): Promise<StoredState> {
   for (let trips = 0; ; trips++) {
     const db = readerOf(survey, path);
-    const state = { stored: storedMembersOf(db), appliedIndex: appliedIndexOf(db) };
+    const state = {
+      stored: storedMembersOf(db),
+      appliedIndex: appliedIndexOf(db),
+      checkedByRaft: knowsRaftMembers(db),
+    };
     if (db.missing.size === 0 || trips === MAX_DEPTH) return state;
     await survey.ask(pagesSurvey(path, [...db.missing]));
   }
+}
+
+/**
+ * Before 3.5, a restored database keeps the members of the snapshot's cluster for ever, beside its own. Its own are
+ * those that the log or its last raft snapshot names: by the path of their v2 entry, or in the change that added them.
+ */
+async function withoutPredecessors(
+  survey: Survey,
+  stored: StoredMembers,
+  dir: string,
+  walDir: string,
+): Promise<StoredMembers> {
+  await survey.ask(sh`say logged ${dir}
+cat -- ${dir}/member/snap/*.snap ${walDir}/*.wal | LC_ALL=C tr -sc '[:graph:]' '\\n' |
+  LC_ALL=C grep -oE '/0/members/[0-9a-f]+|"id":[0-9]+,"peerURLs"' | sort -u | head -n ${MOST_MEMBERS_EVER}`);
+  const logged = [...survey.text('logged', dir).matchAll(/members\/(\w+)|"id":(\d+)/g)].map(
+    ([, hex, decimal = 0]) => hex ?? BigInt(decimal).toString(16),
+  );
+  // What follows an ID in the log may look like more of its digits.
+  const members = stored.members.filter(({ id }) => logged.some((each) => each.startsWith(id)));
+  return members.length > 0 ? { ...stored, members } : stored;
 }

@@ -14,8 +14,9 @@ import { ownerOf } from '../owners/index.js';
 import { PROCEDURES, procedureOf } from '../procedures/index.js';
 import type { Procedure } from '../procedures/procedure.js';
 import { rebuild } from '../procedures/rebuild/index.js';
-import { rebuildInTheWay } from '../procedures/rebuild/state.js';
+import { goesOnWithRebuild, rebuildInTheWay } from '../procedures/rebuild/state.js';
 import { openWork } from '../procedures/standing.js';
+import { unpackSnapshot } from '../steps/unpack-snapshot.js';
 import { PlanDraft, Stuck } from './draft.js';
 import type { Playbook } from './playbook.js';
 import { rolesOf } from './roles.js';
@@ -52,6 +53,8 @@ export function makePlan(cluster: Cluster, playbook: Playbook, { again = false }
   } catch (error) {
     if (!(error instanceof Stuck)) throw error;
   }
+  const beginsAnew = draft.steps.some(({ kind }) => kind === unpackSnapshot.kind);
+  if (draft.risks.includes('data-loss') && !beginsAnew) draft.report(...goesOnWithRebuild(cluster));
   if (!isBlocked(draft)) draft.report(...warningsAtTheEnd(cluster, draft.cluster));
   const { voters, survives } = tally(draft.cluster);
   return planOf(draft, playbook.source, { voters, survives });

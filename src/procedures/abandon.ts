@@ -2,11 +2,10 @@ import { damagedFiles, damagedNotes } from '../model/checks/verdicts.js';
 import { hostRows } from '../model/cluster/cluster.js';
 import type { Advice } from '../model/facts/facts.js';
 import { blocker, warning } from '../model/plan.js';
-import { unique } from '../model/words.js';
 import { setAsideNote } from '../steps/set-aside-note.js';
 import type { Draft } from './draft.js';
 import { procedureOf } from './index.js';
-import { abandonJoin } from './join/index.js';
+import { abandonJoin, objectionToAbandonJoin } from './join/index.js';
 import { undoFence } from './rebuild/fence.js';
 import { rebuildUnderWay } from './rebuild/state.js';
 import { clearLeftovers, openWork } from './standing.js';
@@ -25,15 +24,7 @@ export function abandonWork(draft: Draft): void {
     return;
   }
 
-  const objections: (Advice | undefined)[] = [];
-  for (const intent of openWork(draft.cluster)) {
-    // Work that must go on may need the rest: a rebuild its joins, or a change of CA its temporary voter.
-    if (objections.some(Boolean)) break;
-    objections.push(procedureOf(intent).abandon(draft, intent));
-  }
-  // A learner needs no intent, as the member list shows it.
-  for (const row of objections.some(Boolean) ? [] : hostRows(draft.cluster, 'joining'))
-    objections.push(abandonJoin(draft, row));
+  const objection = abandonInTurn(draft);
   // A recovery that the other members have overtaken is a leftover, but its fence still stands.
   const overtaken = draft.cluster.rebuild !== undefined && !rebuildUnderWay(draft.cluster);
   clearLeftovers(draft);
@@ -41,5 +32,22 @@ export function abandonWork(draft: Draft): void {
 
   // What can be called off is not held up by what cannot.
   const report = draft.cluster === start ? blocker : warning;
-  draft.report(...unique(objections).map(({ message, fix }) => report(null, message, fix)));
+  if (objection) draft.report(report(null, objection.message, objection.fix));
+}
+
+/** Stops at the first work that must go on, as that may need the rest: a change of CA its temporary voter, say. */
+function abandonInTurn(draft: Draft): Advice | undefined {
+  for (const intent of openWork(draft.cluster)) {
+    const procedure = procedureOf(intent);
+    const objection = procedure.noWayBack?.(intent, draft.cluster);
+    if (objection) return objection;
+    procedure.abandon?.(draft, intent);
+  }
+  // A learner needs no intent, as the member list shows it.
+  for (const { name } of hostRows(draft.cluster, 'joining')) {
+    const objection = objectionToAbandonJoin(draft.cluster, name);
+    if (objection) return objection;
+    abandonJoin(draft, name);
+  }
+  return undefined;
 }

@@ -20,8 +20,10 @@ export interface Procedure<I extends Intent = Intent> {
   risks?(step: { kind: string; params: Params }, before: Cluster): RiskFinding[];
   /** Plans all that is left of the work, from wherever it stands. */
   finish(draft: Draft, intent: I): void;
-  /** Plans to call the work off. If only going on is safe, it plans nothing and says why. */
-  abandon(draft: Draft, intent: I): Advice | undefined;
+  /** Why only going on is safe by now, if that is so. */
+  noWayBack?(intent: I, cluster: Cluster): Advice | undefined;
+  /** Plans to call the work off. It is absent where there is never a way back. */
+  abandon?(draft: Draft, intent: I): void;
 }
 
 export type FieldType = 'text' | 'texts' | 'boolean' | 'text or null';

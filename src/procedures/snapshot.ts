@@ -1,5 +1,6 @@
 import { mayBeCorrupt } from '../model/checks/alarms.js';
 import { mayAdminister } from '../model/checks/health.js';
+import { lastCopies } from '../model/checks/survivors.js';
 import { type Cluster, databaseBytes, type HostRow, managedRows } from '../model/cluster/cluster.js';
 import { STATE_DIR } from '../model/facts/intent.js';
 import { blocker } from '../model/plan.js';
@@ -17,9 +18,10 @@ export function snapshotsToKeep({ desired }: Cluster): number {
 export function ensureSnapshot(draft: Draft, reason: string, leaving?: string): void {
   if (draft.cluster.facts.snapshotSaved) return;
   const rank = (row: HostRow): number => (row.up ? 0 : 2) + (row.host.wanted && row.name !== leaving ? 0 : 1);
-  const rows = managedRows(draft.cluster)
-    .filter((row) => row.verdict !== 'joining')
-    .sort((a, b) => rank(a) - rank(b));
+  const members = managedRows(draft.cluster).filter((row) => row.verdict !== 'joining');
+  // A learner refuses a snapshot, and the answer on any other row may have come from another host.
+  const onDisk = lastCopies(draft.cluster).filter(({ answer }) => !answer);
+  const rows = (members.length > 0 ? members : onDisk).sort((a, b) => rank(a) - rank(b));
   const sound = rows.filter((row) => !mayBeCorrupt(draft.cluster, row));
   const usable = sound.length > 0 ? sound : rows;
   const best = usable.filter((row) => row.up === usable[0]?.up);

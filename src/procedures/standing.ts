@@ -51,12 +51,10 @@ export function findingOn(cluster: Cluster, { intent, standing, holders, why }: 
   const begun = intent.operator && intent.time ? `, begun by ${intent.operator} at ${intent.time},` : '';
   const [what, where] = [`${procedure.title(intent)}${begun}`, `${intentPath(intent)} on ${listed(holders)}`];
   if (standing === 'current') {
-    const fix = procedure.advice?.(intent, cluster) ?? 'Finish it: quorate apply';
-    return warning(
-      null,
-      `Unfinished work: ${what} is noted in ${where}`,
-      `${fix}\n    Or call it off: quorate apply abandon`,
-    );
+    const goOn = procedure.advice?.(intent, cluster) ?? 'Finish it: quorate apply';
+    const stuck = openWork(cluster).some((each) => procedureOf(each).noWayBack?.(each, cluster));
+    const fix = stuck ? goOn : `${goOn}\n    Or call it off: quorate apply abandon`;
+    return warning(null, `Unfinished work: ${what} is noted in ${where}`, fix);
   }
   const unit = intent.kind === 'temporary-voter' ? `stop and disable ${TEMPORARY_NAME}.service, and ` : '';
   const fix =

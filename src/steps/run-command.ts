@@ -1,8 +1,10 @@
 import type { Cluster, Row } from '../model/cluster/cluster.js';
-import { hostRows } from '../model/cluster/cluster.js';
+import { hostRows, tally } from '../model/cluster/cluster.js';
 import { QuorateError } from '../model/errors.js';
 import { hostFacts } from '../model/facts/facts.js';
 import { hostOf } from '../model/facts/urls.js';
+import { risk } from '../model/plan.js';
+import { count } from '../model/words.js';
 import { logTail } from '../platforms/mask.js';
 import { seconds } from '../remote/deadline.js';
 import type { Fleet } from '../remote/fleet.js';
@@ -25,6 +27,21 @@ export const runCommand: StepKind<Command & { unless?: string }> = {
   describe({ host, run, on }, before) {
     const waits = servingRow(before, host) ? ', then wait until its member serves' : '';
     return `run${on === 'operator' ? ' on this machine' : ''}${waits}: ${run.trim()}`;
+  },
+
+  // What a command does is not known. With every voter up, waiting for this one is enough; with one down, it is not.
+  risks({ host }, before) {
+    const [now, without] = [tally(before), tally(before, host)];
+    if (!before.quorum || now.up === now.voters || without.survives >= 0) return [];
+    const message = `Only ${now.up} of ${count(now.voters, 'voter')} are up, so quorum is lost if the command disturbs this member`;
+    return [
+      risk(
+        'downtime',
+        host,
+        message,
+        'To avoid it, first bring back or remove the voters that are down: quorate apply',
+      ),
+    ];
   },
 
   simulate({ host, unless }, facts) {

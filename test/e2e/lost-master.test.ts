@@ -32,7 +32,7 @@ describe('the lost first master', () => {
       master_install_on: 'operator',
       master_install_command: `${sh`ssh -F ${lab.ssh.config} -l root`} "$QUORATE_HOST" ${sh`${installer}`}`,
     };
-    const { output } = await apply(lab, inventory, '-e', JSON.stringify(fromHere));
+    const { output } = await apply(lab, inventory, '--allow', 'unmanaged-clients', '-e', JSON.stringify(fromHere));
     expect(output).to.include('install the master, from this machine');
 
     await expectCaReplaced(lab, hosts, ca);

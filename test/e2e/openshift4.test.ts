@@ -75,7 +75,7 @@ describe('OpenShift 4, with a stand-in operator', () => {
       expect(await run(3, ...APPLY)).to.include('is held by');
       killed.child.kill('SIGKILL');
       await killed.done;
-      expect(await run(0, 'status')).to.include(`An earlier run has left ${OVERRIDE} set`);
+      expect(await run(2, 'status')).to.include(`An earlier run has left ${OVERRIDE} set`);
 
       const ended = new AbortController();
       const applied = run(0, ...APPLY).finally(() => ended.abort());

@@ -20,7 +20,8 @@ describe('recover-quorum', () => {
       const [wiped, away] = others;
       await wiped.sh('rm -r /var/lib/etcd/member');
       await away.powerOff();
-      await apply(lab, inventory, ...args);
+      // One disk of three cannot show that the list is current, so the host that is away counts.
+      await apply(lab, inventory, ...args, '--allow', 'unfenced');
       await cluster.assertHealthy([survivor, wiped]);
 
       // It comes back with the data of a member that the forced cluster does not know.

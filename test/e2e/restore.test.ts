@@ -75,6 +75,11 @@ describe('backup and restore', () => {
       expect(await value(cluster, 'kept')).to.equal('yes');
       expect(await masterPid()).not.to.equal(pid);
       expect(await master.ready()).to.equal(true);
+
+      // This etcd keeps the snapshot's three members in the restored database, and they must not count as voters.
+      await first.sh('systemctl stop etcd');
+      await apply(lab, lab.inventory({ etcd: [first] }));
+      await cluster.assertHealthy([first]);
     },
   );
 

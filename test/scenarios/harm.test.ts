@@ -166,6 +166,15 @@ describe("two hosts that each run a package's lone cluster", () => {
 
   it('are left to the operator if both have', () => {
     expect(textOf(planFor(twins(['etcd-1', 'etcd-2'])))).to.include('cannot tell whose keys you need');
+    expect(textOf(planFor(twins(['etcd-1', 'etcd-2']), 'restore'))).to.include('under the same member ID');
+  });
+
+  it('are not mistaken for a twin at the old address, when one is told to listen for peers', () => {
+    const cluster = changed(twins(['etcd-2']), (site) =>
+      Object.assign(site('etcd-2').reach, { 'localhost:2380': 'open' }),
+    );
+    cluster.desired.hosts[1].vars.etcd_ip = '192.0.2.12';
+    expect(verdictsOf(changed(cluster))).to.deep.equal(['stale', 'moved']);
   });
 });
 
@@ -185,6 +194,14 @@ describe('a restore onto blank hosts', () => {
 });
 
 describe('a command', () => {
+  it('has risk downtime where quorum hangs on its member, as another is down', () => {
+    const roles = [{ role: 'command', vars: { run: 'true', where: 'host', timeout: 5 } }];
+    const risksOn = (spec) =>
+      makePlan(clusterOf(spec), { source: '', name: '', roles }).steps.map(({ risks }) => risks);
+    expect(risksOn({})).to.deep.equal([[], [], []]);
+    expect(risksOn({ faults: { 'etcd-1': 'stopped' } })).to.deep.equal([[], ['downtime'], ['downtime']]);
+  });
+
   it('says that it waits on the hosts of members, and on those alone', () => {
     const roles = [{ role: 'command', vars: { run: 'true', where: 'host', timeout: 5 } }];
     const { steps } = makePlan(clusterOf({ members: 1, faults: { 'etcd-2': 'new' } }), { source: '', name: '', roles });

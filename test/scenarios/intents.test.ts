@@ -35,6 +35,7 @@ describe('a restore that was stopped once its intent was written', () => {
     it(`goes on under ${playbook} only with data-loss, and after a new snapshot`, () => {
       const plan = planFor(midway, playbook);
       expect(plan.risks).to.deep.equal(['data-loss']);
+      expect(textOf(plan)).to.include('This plan goes on with a restore');
       expect(kindsOf(plan).slice(0, 2)).to.deep.equal(['save-snapshot', 'fence-member']);
       const risky = plan.steps.filter(({ risks }) => risks.length > 0).map(({ kind }) => kind);
       expect([...new Set(risky)]).to.deep.equal(['fence-member', 'set-aside-data', 'install-restored-data']);
@@ -81,6 +82,7 @@ describe('abandon', () => {
       expect([isBlocked(plan), plan.findings[0].message]).to.satisfy(
         ([blocked, text]) => blocked && text.includes(why),
       );
+      expect(textOf(statusOf(midway))).not.to.match(/abandon|bootstrap/);
       expect(verdictsOf(end(midway))).to.deep.equal(HEALTHY);
     });
   }
@@ -103,6 +105,15 @@ describe('an intent that the members do not bear out', () => {
       ]);
     });
   }
+
+  it('of a restore whose seed has lost its seat since restores nothing', () => {
+    const [intent] = intentsOn(stoppedAfter(clusterOf(), 'restore', 'write-intent'));
+    const mended = changed(clusterOf({ members: 2, faults: { 'etcd-3': 'stale' } }), (site) => {
+      site('etcd-3').disks['/var/lib/etcd'].unpacked = true;
+      site('etcd-3').intents = [{ ...intent, host: 'etcd-3', founding: undefined }];
+    });
+    expect([standings(mended), planFor(mended).risks]).to.deep.equal([['leftover'], []]);
+  });
 
   it('forces nothing once the lost hosts are back', () => {
     const lost = clusterOf({ faults: { 'etcd-2': 'powered-off', 'etcd-3': 'powered-off' } });

@@ -22,7 +22,7 @@ export function quorumFindings(cluster: Cluster): Finding[] {
   const unlisted = voters(cluster).flatMap(({ verdict, name }) => (verdict === 'unlisted' ? [name] : []));
   const ways = [
     running.length >= needed ? apart : undefined,
-    unlisted.length > 0 ? `If ${listed(unlisted)} still exists, put it back under [etcd].` : undefined,
+    unlisted.length > 0 ? `If the host of ${unlisted.join(' or ')} still exists, put it back under [etcd].` : undefined,
     down.length > 0 ? `Bring back ${listed(down)}. ${lost}` : undefined,
     total === 0 ? 'No voter is left. Restore a backup: quorate apply restore -e snapshot=FILE' : undefined,
   ];

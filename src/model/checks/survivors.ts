@@ -36,9 +36,7 @@ export function canElect(rows: (HostRow & MemberRow)[], needed: number): boolean
   // Each goes by the list in its own database, which may be longer than the latest.
   const neededBy = ({ site }: HostRow): number => {
     const stored = site.etcd && site.disks[dataDirOf(site.etcd.settings)]?.stored?.members;
-    const own = stored?.filter(
-      (member, i) => !member.learner && stored.findIndex((each) => sameUrls(each.peerUrls, member.peerUrls)) === i,
-    );
+    const own = stored?.filter((member) => !member.learner);
     return Math.max(needed, Math.floor((own?.length ?? 0) / 2) + 1);
   };
   return rows.some(

@@ -103,7 +103,8 @@ export function damagedNotes(cluster: Cluster): Finding[] {
 
 function noCluster(cluster: Cluster): Finding[] {
   const rows = hostRows(cluster);
-  if (cluster.members.length > 0 || rows.some((row) => row.verdict === 'unknown')) return [];
+  // A rebuild that has emptied the hosts has advice of its own.
+  if (cluster.members.length > 0 || cluster.rebuild || rows.some((row) => row.verdict === 'unknown')) return [];
   const unreachable = rows.flatMap(({ site }) => withinReach(site));
   const fix = 'For a new cluster: quorate apply bootstrap. From a backup: quorate apply restore -e snapshot=FILE';
   return unreachable.length > 0 ? unreachable : [blocker(null, 'No host in the inventory holds an etcd cluster', fix)];

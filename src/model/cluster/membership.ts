@@ -1,6 +1,6 @@
 import type { Desired } from '../facts/desired.js';
 import { isEtcdHost } from '../facts/desired.js';
-import type { Answer, Facts, Installation, Member } from '../facts/facts.js';
+import type { Answer, Disk, Facts, Installation, Member } from '../facts/facts.js';
 import { hostFacts } from '../facts/facts.js';
 import { clientUrlsOf, PEER_PORT, peerUrlsOf } from '../facts/settings.js';
 import { formatUrl, sameUrls } from '../facts/urls.js';
@@ -61,11 +61,10 @@ export function findMembership(desired: Desired, facts: Facts): Membership {
         data.stored?.members.length &&
         !disks.some((other) => other.data !== data && other.data.stored?.removed.includes(data.memberId)),
     )
-    .sort((a, b) => (b.site.appliedIndex ?? 0) - (a.site.appliedIndex ?? 0));
+    .sort((a, b) => (b.site.appliedIndex ?? 0) - (a.site.appliedIndex ?? 0) || changesIn(b.data) - changesIn(a.data));
   const stored = furthest?.data.stored?.members;
   if (!stored) return { ...known, members: guess(), listed: false, guessed: true };
-  const onDisk = disks.map(({ data }) => data.memberId);
-  const members = withoutPredecessors(stored, onDisk).map((member) => {
+  const members = stored.map((member) => {
     // Some releases of 3.5 store a member as it was added, with no name and whatever URLs it had then.
     const site = disks.find(({ data }) => data.memberId === member.id)?.site;
     if (site?.etcd) return { ...member, ...asConfigured(site.name, site.etcd, known) };
@@ -74,6 +73,11 @@ export function findMembership(desired: Desired, facts: Facts): Membership {
     return member.name || unstarted ? member : { ...member, name: member.id };
   });
   return { ...known, members, listed: false };
+}
+
+/** How many additions and removals a list has seen. Before 3.5, those do not advance the applied index. */
+function changesIn({ stored }: Disk): number {
+  return stored ? stored.members.length + 2 * stored.removed.length : 0;
 }
 
 function disagreements(answers: Answer[]): Finding[] {
@@ -86,14 +90,6 @@ function disagreements(answers: Answer[]): Finding[] {
   const fix =
     'If a change was just made, run again. Otherwise the cluster has split: stop etcd on the side to give up.';
   return [blocker(null, `The member lists disagree: ${said}`, fix)];
-}
-
-/** Before 3.5, a restored database keeps the old cluster's members beside the new. etcd never lists a peer URL twice. */
-function withoutPredecessors(stored: Member[], onDisk: string[]): Member[] {
-  return stored.filter((member) => {
-    const alike = stored.filter((other) => sameUrls(other.peerUrls, member.peerUrls));
-    return member === (alike.find(({ id }) => onDisk.includes(id)) ?? alike[0]);
-  });
 }
 
 /** Every host that holds the cluster's data, or may: a voter that cannot be ruled out is counted. */

@@ -127,7 +127,9 @@ function wouldServeAlone({ stored }: Disk, member: Member, members: Member[]): b
 function judgeVoter({ facts, site, answer, relocation, quorum }: Evidence, member: Member): Judgement {
   if (!site.etcd || !relocation) return ['unknown', 'holds the data of this member, but no service that runs it'];
   if (Object.keys(relocation.changes).length > 0 || !sameUrls(relocation.peerUrls, member.peerUrls)) {
-    const left = member.peerUrls.filter((url) => !relocation.peerUrls.includes(url) && !hasAddress(site, hostOf(url)));
+    const left = member.peerUrls.filter(
+      (url) => !relocation.peerUrls.includes(url) && isSpecific(hostOf(url)) && !hasAddress(site, hostOf(url)),
+    );
     const twin = left.find((url) => facts.hosts.some((host) => host.reach[hostPort(parseUrl(url))] === 'open'));
     if (twin) return ['unknown', `has moved, but something still listens at ${twin}`];
     return ['moved', `belongs at ${relocation.peerUrls.join(', ')}`];

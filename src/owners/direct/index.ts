@@ -1,8 +1,4 @@
 import { leftUnwell, quorumFindings } from '../../model/checks/health.js';
-import type { Cluster } from '../../model/cluster/cluster.js';
-import { tally } from '../../model/cluster/cluster.js';
-import type { Finding } from '../../model/plan.js';
-import { asWarning } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
 import { abandonWork } from '../../procedures/abandon.js';
 import { disarmForDeparted } from '../../procedures/alarms.js';
@@ -27,7 +23,7 @@ export const direct: Owner = {
   abandon: abandonWork,
 
   finish(draft) {
-    if (draft.report(...quorumAtTheEnd(draft.cluster), ...leftUnwell(draft.cluster))) return;
+    if (draft.report(...quorumFindings(draft.cluster), ...leftUnwell(draft.cluster))) return;
     disarmForDeparted(draft);
     // A change of CA that is still open has more restarts to come.
     if (!caChange(draft.cluster)) removeTemporaryVoter(draft, 'its work is done');
@@ -35,13 +31,3 @@ export const direct: Owner = {
     clearLeftovers(draft);
   },
 };
-
-/** An old database may list members that are long gone. Starting the others does no harm, and shows whether it does. */
-function quorumAtTheEnd(cluster: Cluster): Finding[] {
-  const started = cluster.answers.some((answer) => answer.presumed);
-  const strangers = cluster.rows.filter((row) => row.verdict === 'unlisted');
-  const enoughWithoutThem = tally(cluster).up * 2 > tally(cluster).voters - strangers.length;
-  return quorumFindings(cluster).map((finding) =>
-    started && enoughWithoutThem && strangers.length > 0 ? asWarning(finding) : finding,
-  );
-}

@@ -26,13 +26,16 @@ export const caChangeProcedure: Procedure<IntentOf<'ca-change'>> = {
   doubt: (intent, cluster) =>
     intent.incoming === caChange(cluster)?.intent.incoming ? undefined : "the members' trusted CAs do not bear it out",
 
+  noWayBack(_, cluster) {
+    const incoming = caChange(cluster)?.incoming;
+    const why = incoming && whyNoWayBack(cluster, incoming);
+    return why ? { message: `The change of CA cannot be called off: ${why}`, fix: 'Go on: quorate apply' } : undefined;
+  },
+
   abandon(draft, intent) {
     const incoming = caChange(draft.cluster)?.incoming;
-    const why = incoming && whyNoWayBack(draft.cluster, incoming);
-    if (why) return { message: `The change of CA cannot be called off: ${why}`, fix: 'Go on: quorate apply' };
     if (incoming) dropEverywhere(draft, [incoming], 'new');
     clear(draft, intent, 'the change of CA is called off');
-    return undefined;
   },
 };
 

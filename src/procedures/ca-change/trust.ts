@@ -42,7 +42,7 @@ export function restartClientsForNewCa(draft: Draft): void {
   if (!ca) return;
   const waiting = (party: Party): boolean =>
     casOnFile(party).includes(ca) &&
-    party.trustFiles.some((file) => !loaded(party, file).includes(ca)) &&
+    party.trustFiles.some((file) => loaded(party, file).length > 0 && !loaded(party, file).includes(ca)) &&
     !isShutOut(draft.cluster, asRestarted(party));
   restartOwedClients(draft, 'it reads its trusted CAs only at its start', waiting);
 }

@@ -1,4 +1,4 @@
-import type { HostRow } from '../../model/cluster/cluster.js';
+import type { Cluster } from '../../model/cluster/cluster.js';
 import { hostRows } from '../../model/cluster/cluster.js';
 import type { Advice } from '../../model/facts/facts.js';
 import type { IntentOf } from '../../model/facts/intent.js';
@@ -20,25 +20,29 @@ export const voterJoin: Procedure<IntentOf<'voter-join'>> = {
   title: ({ host }) => `the join of ${host}`,
   finish: (draft, { host }) => joinHosts(draft, { hosts: [host] }, false),
 
+  noWayBack: ({ host }, cluster) => objectionToAbandonJoin(cluster, host),
+
   abandon(draft, intent) {
-    const row = hostRows(draft.cluster, 'joining').find(({ name }) => name === intent.host);
-    const objection = row && abandonJoin(draft, row);
-    if (!objection) clear(draft, intent, 'the join is called off');
-    return objection;
+    abandonJoin(draft, intent.host);
+    clear(draft, intent, 'the join is called off');
   },
 };
 
+export function objectionToAbandonJoin(cluster: Cluster, host: string): Advice | undefined {
+  if ((cluster.quorum && cluster.listed) || !hostRows(cluster, 'joining').some(({ name }) => name === host))
+    return undefined;
+  return {
+    message: `The join of ${host} cannot be called off, as removing a member takes quorum`,
+    fix: 'Go on, which brings quorum back: quorate apply',
+  };
+}
+
 /** Takes out a member that was added and has yet to vote. */
-export function abandonJoin(draft: Draft, row: HostRow): Advice | undefined {
-  if (!draft.cluster.quorum || !draft.cluster.listed) {
-    return {
-      message: `The join of ${row.name} cannot be called off, as removing a member takes quorum`,
-      fix: 'Go on, which brings quorum back: quorate apply',
-    };
-  }
+export function abandonJoin(draft: Draft, host: string): void {
+  const row = hostRows(draft.cluster, 'joining').find(({ name }) => name === host);
+  if (!row) return;
   const reason = 'the join is called off';
-  if (removeFromCluster(draft, row, reason)) clearHost(draft, row.name, reason);
-  const fix = `Take ${row.name} out of the inventory, or the next apply joins it again.`;
-  draft.report(warning(row.name, 'Its join is called off, but it is still wanted', fix));
-  return undefined;
+  if (removeFromCluster(draft, row, reason)) clearHost(draft, host, reason);
+  const fix = `Take ${host} out of the inventory, or the next apply joins it again.`;
+  draft.report(warning(host, 'Its join is called off, but it is still wanted', fix));
 }

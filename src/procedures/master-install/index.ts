@@ -28,7 +28,6 @@ export const masterInstallation: Procedure<IntentOf<'master-install'>> = {
     const fix = `Finish or undo the installation on ${intent.host} by hand. quorate takes any master there to be whole.`;
     draft.report(warning(intent.host, 'Its installer did not finish, and is not run again', fix));
     clear(draft, intent, 'the installation is called off');
-    return undefined;
   },
 };
 

@@ -1,14 +1,16 @@
+import { quorumFindings } from '../../model/checks/health.js';
 import { survivorsOf } from '../../model/checks/survivors.js';
 import { damagedNotes, IF_MEANT } from '../../model/checks/verdicts.js';
-import type { Cluster } from '../../model/cluster/cluster.js';
+import type { Cluster, HostRow } from '../../model/cluster/cluster.js';
 import { hostRows, voters } from '../../model/cluster/cluster.js';
-import { isArmed } from '../../model/cluster/data.js';
+import { dataOf, isArmed } from '../../model/cluster/data.js';
 import { intents } from '../../model/cluster/intents.js';
 import { isOurEtcd } from '../../model/cluster/ownership.js';
 import { isEtcdHost } from '../../model/facts/desired.js';
 import { hostFacts } from '../../model/facts/facts.js';
 import type { Finding } from '../../model/plan.js';
-import { blocker, warning } from '../../model/plan.js';
+import { asWarning, blocker, warning } from '../../model/plan.js';
+import { listed } from '../../model/words.js';
 import { fenceMember } from '../../steps/fence-member.js';
 import { startMember } from '../../steps/start-member.js';
 import type { Draft } from '../draft.js';
@@ -26,7 +28,24 @@ export function notOursToFence(cluster: Cluster): Finding[] {
     `Stop etcd on ${host} and move its data away, or take the host out of the inventory. ${IF_MEANT}`;
   return [
     ...damagedNotes(cluster),
+    ...twins(cluster),
     ...strangers.map(({ name, detail, site }) => blocker(name, `It ${site.unrecognised ?? detail}`, fix(name))),
+  ];
+}
+
+/** Two hosts with the data of one member may be two clusters, as packages begin all theirs under the same IDs. */
+function twins(cluster: Cluster): Finding[] {
+  const rows = hostRows(cluster).filter(({ name, foreign }) => !foreign && !cluster.packageDefaults.includes(name));
+  const idOn = ({ site }: HostRow): string | undefined => dataOf(cluster.facts, site)?.memberId;
+  const alike = rows.filter((row) => idOn(row) && rows.some((other) => other !== row && idOn(other) === idOn(row)));
+  if (alike.length === 0) return [];
+  const message = `${listed(alike.map(({ name }) => name))} hold data under the same member ID, so quorate cannot tell which is this cluster's`;
+  return [
+    blocker(
+      null,
+      message,
+      'Stop etcd on the host whose data you do not need, and move its data away. If it runs another cluster, take it out of the inventory.',
+    ),
   ];
 }
 
@@ -51,6 +70,7 @@ export function fenceAll(draft: Draft, reason: string, keep?: string): void {
 export function undoFence(draft: Draft): void {
   for (const { name, verdict } of survivorsOf(draft.cluster))
     if (verdict === 'stopped') draft.add(startMember, { host: name }, 'it has its data, and the rebuild is called off');
+  draft.report(...quorumFindings(draft.cluster).map(asWarning));
   if (draft.cluster.quorum && voters(draft.cluster).some((row) => !row.up))
     draft.report(
       warning(null, 'Not every old member can simply be started again', 'Mend the rest next: quorate apply'),

@@ -34,7 +34,7 @@ export const rebuild: Procedure<IntentOf<'rebuild'>> = {
   title: titleOf,
   risks: risksOfRebuild,
   advice: (intent, cluster) => (cluster.rebuild?.seeded ? undefined : howToGoOn(intent)),
-  doubt: (_, cluster) => (rebuildUnderWay(cluster) ? undefined : 'the old members are enough for quorum again'),
+  doubt: (_, cluster) => (rebuildUnderWay(cluster) ? undefined : 'the members have moved on without it'),
 
   fields({ job }): Record<string, FieldType> {
     if (job === 'bootstrap') return { host: 'text' };
@@ -55,15 +55,14 @@ export const rebuild: Procedure<IntentOf<'rebuild'>> = {
     closeRebuild(draft);
   },
 
+  noWayBack: objectionToAbandon,
+
   abandon(draft, intent) {
-    const objection = objectionToAbandon(draft.cluster, intent);
-    if (objection) return objection;
     const reason = `the ${intent.job} is called off`;
     // The intent goes first: without it, no later run can take up the work again.
     clear(draft, intent, reason);
     discardUnpackedOf(draft, intent);
     undoFence(draft);
-    return undefined;
   },
 };
 
@@ -105,7 +104,7 @@ export function closeRebuild(draft: Draft): void {
   clear(draft, intent, `the ${intent.job} is complete`);
 }
 
-function objectionToAbandon(cluster: Cluster, intent: IntentOf<'rebuild'>): Advice | undefined {
+function objectionToAbandon(intent: IntentOf<'rebuild'>, cluster: Cluster): Advice | undefined {
   const refusal = `The ${intent.job} cannot be called off`;
   if (cluster.rebuild?.seeded)
     return { message: `${refusal}: the new cluster exists, and may have taken writes`, fix: 'Go on: quorate apply' };
@@ -114,6 +113,6 @@ function objectionToAbandon(cluster: Cluster, intent: IntentOf<'rebuild'>): Advi
   if (!hadData || hostRows(cluster).some((row) => !row.foreign && holdsData(row))) return undefined;
   return {
     message: `${refusal}: the data of every old member has been set aside`,
-    fix: `${howToGoOn(intent)}\n    To have the old data back, restore the last snapshot in ${STATE_DIR}/snapshots on a member's host.`,
+    fix: `${howToGoOn(intent)}\n    The old data was saved before the fence. To have it back, find the newest file in ${STATE_DIR}/snapshots among all the members' hosts, copy it to this machine, and give that to restore.`,
   };
 }

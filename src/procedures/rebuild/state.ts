@@ -1,24 +1,31 @@
 import { canRegainQuorum } from '../../model/checks/survivors.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
-import { tally } from '../../model/cluster/cluster.js';
+import { tally, voters } from '../../model/cluster/cluster.js';
 import type { RebuildState } from '../../model/cluster/intents.js';
 import { etcdOn } from '../../model/facts/facts.js';
 import type { Intent, IntentOf, Rebuild } from '../../model/facts/intent.js';
 import { dataDirOf, foundingOf } from '../../model/facts/settings.js';
 import type { Finding } from '../../model/plan.js';
-import { blocker } from '../../model/plan.js';
+import { blocker, warning } from '../../model/plan.js';
 import { discardUnpacked } from '../../steps/discard-unpacked.js';
 import type { Draft } from '../draft.js';
 import { clearOn, record } from '../intents.js';
 import { certainVoters } from './unfenced.js';
 
-/** The rebuild that is under way. One that has yet to force a cluster is over as soon as no force is needed. */
+/** The rebuild that is under way. One that has yet to make its cluster is over once the members have moved on without it. */
 export function rebuildUnderWay(cluster: Cluster): RebuildState | undefined {
   const { rebuild } = cluster;
-  if (rebuild?.intent.job !== 'recover-quorum' || rebuild.seeded) return rebuild;
-  // A list of one voter is what the force itself leaves, if the run ended before it could note that.
-  const gentlerWay = tally(cluster).voters > 1 && canRegainQuorum(cluster);
-  return cluster.quorum || gentlerWay ? undefined : rebuild;
+  if (!rebuild || rebuild.seeded) return rebuild;
+  const { intent } = rebuild;
+  if (intent.job === 'recover-quorum') {
+    // A list of one voter is what the force itself leaves, if the run ended before it could note that.
+    const gentlerWay = tally(cluster).voters > 1 && canRegainQuorum(cluster);
+    return cluster.quorum || gentlerWay ? undefined : rebuild;
+  }
+  // While the seed was away, nobody could see its intent. If it has lost its seat since, someone has mended the cluster.
+  const hadSeat = intent.job === 'restore' && (intent.voters?.includes(intent.host) ?? intent.was !== null);
+  const hasSeat = voters(cluster).some(({ name }) => name === intent.host);
+  return cluster.quorum && hadSeat && !hasSeat ? undefined : rebuild;
 }
 
 export function titleOf(intent: IntentOf<'rebuild'>): string {
@@ -58,4 +65,14 @@ export function discardUnpackedOf(draft: Draft, intent: Intent): void {
   const site = draft.cluster.facts.hosts.find(({ name }) => name === intent.host);
   if (site?.etcd && site.disks[dataDirOf(site.etcd.settings)]?.unpacked)
     draft.add(discardUnpacked, { host: site.name }, 'the restore that unpacked it is over');
+}
+
+/** For a plan that goes on with a rebuild, perhaps when all that was asked for was a plain apply. */
+export function goesOnWithRebuild(start: Cluster): Finding[] {
+  const state = rebuildUnderWay(start);
+  if (!state || state.seeded) return [];
+  const { intent } = state;
+  const begun = intent.operator ? `${intent.operator} began at ${intent.time}` : 'an earlier run began';
+  const message = `This plan goes on with ${titleOf(intent)}, which ${begun}`;
+  return [warning(null, message, 'To see how it could be called off instead: quorate plan abandon')];
 }

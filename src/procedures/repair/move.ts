@@ -22,7 +22,7 @@ export const move: Procedure<IntentOf<'move'>> = {
     clearFinishedMoves(draft);
   },
 
-  abandon: (_, { host }) => ({
+  noWayBack: ({ host }) => ({
     message: `The move of ${host} cannot be called off: the host has its new address, and members and clients must follow`,
     fix: 'Go on: quorate apply',
   }),

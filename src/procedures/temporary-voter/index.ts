@@ -23,13 +23,12 @@ export const temporaryVoter: Procedure<IntentOf<'temporary-voter'>> = {
   title: ({ host }) => `a temporary voter on ${host}`,
   finish: (draft) => removeTemporaryVoter(draft, 'its work is done'),
 
-  abandon(draft) {
-    if (!draft.cluster.quorum || !draft.cluster.listed) {
-      const message = 'The temporary voter cannot be removed, as that takes quorum';
-      return { message, fix: 'Go on, which brings quorum back and then removes it: quorate apply' };
-    }
-    removeTemporaryVoter(draft, 'the work is called off');
-    return undefined;
+  abandon: (draft) => removeTemporaryVoter(draft, 'the work is called off'),
+
+  noWayBack(_, cluster) {
+    if (cluster.quorum && cluster.listed) return undefined;
+    const message = 'The temporary voter cannot be removed, as that takes quorum';
+    return { message, fix: 'Go on, which brings quorum back and then removes it: quorate apply' };
   },
 };
 

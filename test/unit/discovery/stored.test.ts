@@ -93,7 +93,8 @@ describe('the database of a member that does not answer', () => {
     return { ...cost, ...site.disks[dir], appliedIndex: site.appliedIndex };
   }
 
-  const TRIPS = { 'grown-3.2': 0, 'promoted-3.4': 0, 'promoted-3.5': 0, '64k-pages': 0, 'many-pages': 2 };
+  // Before 3.5, one more goes to the log, which tells the members from those of a restored snapshot.
+  const TRIPS = { 'grown-3.2': 1, 'promoted-3.4': 1, 'promoted-3.5': 0, '64k-pages': 0, 'many-pages': 2 };
   for (const [name, trips] of Object.entries(TRIPS)) {
     it(`gives the members of ${name} grown to 8 GiB`, async () => {
       writeFileSync(path(), db(name));
@@ -108,6 +109,16 @@ describe('the database of a member that does not answer', () => {
       }
     });
   }
+
+  it('leaves out the members that a restored snapshot brought along, which the log does not name', async () => {
+    writeFileSync(path(), db('promoted-3.4'));
+    const [published, added] = expectedIn('promoted-3.4').stored.members;
+    const log = `\0/0/members/${published.id}/attributes\0{"id":${BigInt(`0x${added.id}`)},"peerURLs":[]}`;
+    writeFileSync(`${dir}/member/wal/1-9.wal`, log);
+    expect((await look()).stored.members).to.deep.equal([published, added]);
+    writeFileSync(`${dir}/member/wal/1-9.wal`, log.split('{')[0]);
+    expect((await look()).stored.members).to.deep.equal([published]);
+  });
 
   it('has a promoted member that only the raft configuration shows to be a voter', () => {
     const { id } = etcdctlSaid('promoted-3.5').stored.members.find((member) => member.name === 'b');
