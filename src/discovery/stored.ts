@@ -4,7 +4,7 @@ import type { Survey } from '../platforms/survey.js';
 import { sh } from '../remote/quote.js';
 import { MAX_DEPTH } from './bolt.js';
 import { headSurvey, pagesSurvey, readerOf } from './bolt-pages.js';
-import { appliedIndexOf, storedMembersOf } from './database.js';
+import { appliedIndexOf, raftKnows, storedMembersOf } from './database.js';
 
 /** A running etcd may write over a page just as it is fetched, which looks like damage until it is fetched again. */
 const ATTEMPTS_WHILE_RUNNING = 3;
@@ -48,11 +48,8 @@ async function readWhileRunning(survey: Survey, path: string): Promise<StoredSta
 async function readRest(survey: Survey, path: string): Promise<StoredState> {
   for (let trips = 0; ; trips++) {
     const db = readerOf(survey, path);
-    const state = {
-      stored: storedMembersOf(db),
-      appliedIndex: appliedIndexOf(db),
-      checkedByRaft: knowsRaftMembers(db),
-    };
+    const stored = storedMembersOf(db);
+    const state = { stored, appliedIndex: appliedIndexOf(db), checkedByRaft: !!stored && raftKnows(db, stored) };
     if (db.missing.size === 0 || trips === MAX_DEPTH) return state;
     await survey.ask(pagesSurvey(path, [...db.missing]));
   }

@@ -1,10 +1,11 @@
 import type { Consistency } from '../discovery/hashes.js';
 import { compareHashes, consistencyText } from '../discovery/hashes.js';
-import { type Cluster, databaseBytes } from '../model/cluster/cluster.js';
+import { alarmsOf, type Cluster, databaseBytes } from '../model/cluster/cluster.js';
 import { QuorateError } from '../model/errors.js';
 import { sameSet, size } from '../model/words.js';
 import { makePlan } from '../planner/plan.js';
 import type { Playbook } from '../planner/playbook.js';
+import { isReadOnly } from '../planner/roles.js';
 import { poll } from '../remote/poll.js';
 import type { Session } from './session.js';
 
@@ -27,6 +28,8 @@ export async function lookAgain(
   }
   const left = await poll(SETTLE_MS, async () => {
     cluster = await session.look(playbook);
+    // An alarm, which a restored snapshot can bring along, comes before all else. The write that follows reports it.
+    if (!isReadOnly(playbook) && alarmsOf(cluster).length > 0) return undefined;
     const { steps, findings } = makePlan(cluster, playbook, { again: true });
     const down = expected.rows.filter(({ up, name }) => up && !cluster.rows.some((row) => row.name === name && row.up));
     const lines = [

@@ -169,6 +169,13 @@ describe("two hosts that each run a package's lone cluster", () => {
     expect(textOf(planFor(twins(['etcd-1', 'etcd-2']), 'restore'))).to.include('under the same member ID');
   });
 
+  it('stop the run if one has since been opened to peers, and the other has keys too', () => {
+    const cluster = changed(twins(['etcd-1', 'etcd-2']), (site) => {
+      site('etcd-1').etcd.settings['listen-peer-urls'] = 'http://192.0.2.11:2380';
+    });
+    expect(planFor(cluster).findings[0].message).to.include('etcd-2 holds a one-member cluster on localhost');
+  });
+
   it('are not mistaken for a twin at the old address, when one is told to listen for peers', () => {
     const cluster = changed(twins(['etcd-2']), (site) =>
       Object.assign(site('etcd-2').reach, { 'localhost:2380': 'open' }),

@@ -2,12 +2,12 @@
 
 import type { Desired, DesiredHost } from '../facts/desired.js';
 import { isEtcdHost } from '../facts/desired.js';
-import type { Facts, HostFacts } from '../facts/facts.js';
+import type { Facts, HostFacts, Settings } from '../facts/facts.js';
 import { hostFacts } from '../facts/facts.js';
 import type { IntentOf } from '../facts/intent.js';
 import { clusterNamedBy } from '../facts/intent.js';
-import { foundingOf, initialMembers } from '../facts/settings.js';
-import { hostOf } from '../facts/urls.js';
+import { foundingOf, initialMembers, peerUrlsOf, urlsOf } from '../facts/settings.js';
+import { hostOf, isLoopback } from '../facts/urls.js';
 import { memo } from '../memo.js';
 import type { Finding } from '../plan.js';
 import { blocker } from '../plan.js';
@@ -49,7 +49,12 @@ export function identify(desired: Desired, facts: Facts): Identity {
   const found = tied.length > 0 || held.length > 0 ? tied : adoptable;
   const outcome = (id: string | undefined, ...conflicts: Finding[]): Identity => {
     const adopted = adoptable.find((cluster) => cluster.id === id)?.hosts;
-    return { id, conflicts, packageDefaults: defaults.filter((host) => !adopted?.includes(host)).map(nameOf) };
+    const namesakes = held.filter((cluster) => cluster.id === id).flatMap((cluster) => namesakesIn(facts, cluster));
+    return {
+      id,
+      conflicts: [...conflicts, ...namesakes],
+      packageDefaults: defaults.filter((host) => !adopted?.includes(host)).map(nameOf),
+    };
   };
 
   const pinned = desired.vars.etcd_cluster_id;
@@ -108,6 +113,25 @@ function clustersOn(facts: Facts, hosts: DesiredHost[]): Held[] {
     if (id) memo(byId, id, () => ({ id, hosts: [] })).hosts.push(host);
   }
   return [...byId.values()].sort((a, b) => b.hosts.length - a.hosts.length);
+}
+
+/** Packages begin every cluster under one ID. One that still meets its peers on localhost has none, so it is not theirs. */
+function namesakesIn(facts: Facts, { id, hosts }: Held): Finding[] {
+  const alone = hosts.filter(({ name }) => {
+    const { etcd } = hostFacts(facts, name);
+    // A stopped k0s has no config to tell its URLs by.
+    return etcd !== undefined && etcd.files.length > 0 && listensOnlyLocally(etcd.liveSettings ?? etcd.settings);
+  });
+  const others = hosts.filter((host) => !alone.includes(host));
+  if (alone.length === 0 || others.length === 0) return [];
+  const message = `${listed(alone.map(nameOf))} holds a one-member cluster on localhost, with the same ID (${id}) as the cluster on ${listed(others.map(nameOf))}`;
+  const fix =
+    'Take the hosts of the one that is not meant out of the inventory. If its keys are not needed, stop etcd there and move its data away instead.';
+  return [blocker(null, message, fix)];
+}
+
+function listensOnlyLocally(settings: Settings): boolean {
+  return [...peerUrlsOf(settings), ...urlsOf(settings, 'listen-peer-urls')].every((url) => isLoopback(hostOf(url)));
 }
 
 /** A group in the inventory proves nothing: hosts are reused. The cluster itself must name a host in [etcd]. */
