@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { managedRows } from '../model/cluster/cluster.js';
 import { QuorateError } from '../model/errors.js';
 import { hostFacts, type ReleaseArchive } from '../model/facts/facts.js';
 import { simulateOwed } from '../model/simulate/owed.js';
@@ -21,7 +22,7 @@ interface InstallRelease {
 export const installRelease: StepKind<InstallRelease> = {
   kind: 'install-release',
   sign: '~',
-  needsSnapshot: ({ host }, { rows }) => rows.some((row) => row.name === host && row.member),
+  needsSnapshot: ({ host }, before) => managedRows(before).some((row) => row.name === host),
   describe: ({ archive, path }) =>
     `install ${listed(Object.keys(archive.entries).sort())} ${archive.version} in ${posix.dirname(path)}`,
 

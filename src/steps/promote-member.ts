@@ -1,4 +1,5 @@
 import { memberOn } from '../model/cluster/cluster.js';
+import { messageOf, QuorateError } from '../model/errors.js';
 import { type Member, present } from '../model/facts/facts.js';
 import { changeMember } from '../model/simulate/members.js';
 import type { StepKind } from './step.js';
@@ -26,6 +27,10 @@ export const promoteMember: StepKind<{ host: string }> = {
       `promote ${host}`,
       (members) => !listed(members).learner,
       (etcd, members) => etcd.promote(listed(members).id),
-    );
+    ).catch((cause) => {
+      if (!messageOf(cause).includes('in sync with leader')) throw cause;
+      const fix = `If ${host} is cut off, open the peer port between it and the voters. If it is only slow, run again.`;
+      throw new QuorateError(messageOf(cause), fix, { cause });
+    });
   },
 };

@@ -236,6 +236,10 @@ const PHRASES: [RegExp, (reading: Reading) => ReturnType<Way>][] = [
       return last && inventory.list(last, 'broken_etcd') ? `gives up a member that runs: ${last.name}` : undefined;
     },
   ],
+  [
+    /is furthest behind: stop etcd on/g,
+    ({ hosts }) => each(hosts, 'stops etcd', ({ etcd }) => etcd.process && !stop(etcd)),
+  ],
   [/etcdctl alarm disarm/g, disarmByHand],
   [
     /Pass -e etcd_archive=FILE|Put the one from etcd's release archive/g,

@@ -91,7 +91,8 @@ function removeMember(run: Run, member: Member): void {
 
 function promote(run: Run, service): void {
   const quorum = leading(run);
-  if (!quorum.services.includes(service)) throw new StepError('can only promote a learner which is in sync');
+  if (!quorum.services.includes(service))
+    throw new StepError('can only promote a learner which is in sync', 'If it is cut off, open the peer port.');
   changeMember(run.world, quorum, service.data.memberId, { learner: false });
 }
 

@@ -1,6 +1,7 @@
 // Which of the intents on the hosts are this cluster's. Each procedure then asks whether the members bear its own out.
 
 import type { Desired } from '../facts/desired.js';
+import { isEtcdHost } from '../facts/desired.js';
 import type { Facts, HostFacts } from '../facts/facts.js';
 import { hostFacts } from '../facts/facts.js';
 import type { Intent, IntentOf } from '../facts/intent.js';
@@ -96,8 +97,8 @@ function stateOf(
   );
 
   // With no cluster in sight to bear it out, it must at least have been written for the hosts that say which is meant.
-  const wanted = desired.hosts.filter((host) => host.wanted);
-  const anchors = wanted.some((host) => host.established) ? wanted.filter((host) => host.established) : wanted;
+  const established = desired.hosts.filter((host) => host.established);
+  const anchors = established.length > 0 ? established : desired.hosts.filter(isEtcdHost);
   const knowsHosts = anchors.every(({ name }) => intent.hosts?.includes(name) ?? !hostFacts(facts, name).unreachable);
   const unopposed = noCluster && knowsHosts;
 

@@ -87,8 +87,11 @@ function disagreements(answers: Answer[]): Finding[] {
   }));
   if (unique(views.map((view) => view.ids.join())).length < 2) return [];
   const said = views.map((view) => `${view.who} lists ${view.ids.join(', ')}`).join('; ');
+  const [behind] = [...answers].sort((a, b) => a.raftIndex - b.raftIndex);
   const fix =
-    'If a change was just made, run again. Otherwise the cluster has split: stop etcd on the side to give up.';
+    answers.some((answer) => answer.readable) || !behind?.host
+      ? 'If a change was just made, run again. Otherwise the cluster has split: stop etcd on the side to give up.'
+      : `None of them has quorum, and ${behind.host} is furthest behind: stop etcd on ${behind.host}, and run again.`;
   return [blocker(null, `The member lists disagree: ${said}`, fix)];
 }
 

@@ -2,6 +2,7 @@ import type { DesiredHost } from '../facts/desired.js';
 import type { Answer, Disk, Facts, HostFacts, Member } from '../facts/facts.js';
 import { initialMembers } from '../facts/settings.js';
 import { hostOf, hostPort, isSpecific, parseUrl, sameUrls } from '../facts/urls.js';
+import { listed } from '../words.js';
 import { hasAddress, type Relocation } from './address.js';
 import { dataOf, isArmed } from './data.js';
 import type { Membership } from './membership.js';
@@ -81,17 +82,7 @@ export function judgeHost(evidence: Evidence): Judgement | undefined {
       ? ['wiped', 'listed as a member, but its data is gone']
       : ['unknown', 'has no data, but its member is not shown to be dead'];
   }
-  const fix = `To keep the cluster of the others: stop etcd on ${host.name}, move its data away, and run quorate apply.`;
-  if (wouldServeAlone(data, member, membership.members))
-    return ['unknown', 'its data lists no other voter, so it would start as a second cluster', fix];
-  const evicted = membership.members.find(({ id }) => data.stored?.removed.includes(id));
-  if (evicted)
-    return [
-      'unknown',
-      `its data has member ${evicted.id} as removed, but the others list it: one side is an old disk`,
-      fix,
-    ];
-  return judgeVoter(evidence, member);
+  return judgeOldDisk(evidence, member, data) ?? judgeVoter(evidence, member);
 }
 
 function judgeUnwanted(evidence: Evidence): Judgement | undefined {
@@ -138,4 +129,21 @@ function judgeVoter({ facts, site, answer, relocation, quorum }: Evidence, membe
   if (!answer) return ['unresponsive', site.etcd.silence?.message ?? 'etcd runs, but does not answer'];
   if (quorum && !answer.readable) return ['unresponsive', 'answers, but cannot reach the quorum'];
   return ['healthy', quorum ? '' : 'answers, but there is no quorum'];
+}
+
+/** Nothing, unless its database shows that it has had a history other than the cluster's. */
+function judgeOldDisk({ facts, membership, site }: Evidence, member: Member, data: Disk): Judgement | undefined {
+  const evicted = membership.members.find(({ id }) => data.stored?.removed.includes(id));
+  const detail = wouldServeAlone(data, member, membership.members)
+    ? 'its data lists no other voter, so it would start as a second cluster'
+    : evicted && `its data has member ${evicted.id} as removed, but the others list it: one side is an old disk`;
+  if (!detail) return undefined;
+  const others = facts.hosts.filter((other) => other !== site && dataOf(facts, other)?.clusterId === membership.id);
+  const instead =
+    others.length > 0 ? ` To keep this host's instead, do that on ${listed(others.map(({ name }) => name))}.` : '';
+  return [
+    'unknown',
+    detail,
+    `To keep the cluster of the others: stop etcd on ${site.name}, move its data away, and run quorate apply.${instead}`,
+  ];
 }

@@ -33,7 +33,7 @@ export interface Stamp {
 /** A cluster is being made anew from one member, the seed. Only the seed's host holds this intent. */
 export type Rebuild = {
   host: string;
-  /** The wanted hosts of the inventory that it was begun with. */
+  /** The etcd hosts of the inventory that it was begun with. */
   hosts?: string[];
   /** What the seed's config said of its cluster's first day. If that differs now, something else was installed there. */
   founding?: string;

@@ -4,10 +4,9 @@ import { ADD_ITS_HOST } from '../../model/checks/verdicts.js';
 import { blueprintFor } from '../../model/cluster/blueprint.js';
 import type { HostRow } from '../../model/cluster/cluster.js';
 import { type Cluster, hostRows, managedRows } from '../../model/cluster/cluster.js';
-import { present } from '../../model/facts/facts.js';
 import type { Intent, IntentOf } from '../../model/facts/intent.js';
 import { blocker, type Finding } from '../../model/plan.js';
-import { caChange } from '../../model/tls/ca-change.js';
+import { caChange, casOnFile, generationOf } from '../../model/tls/ca-change.js';
 import type { Need } from '../../model/tls/leaves.js';
 import { describeNeed, leafFault, leafProblem, needsOf } from '../../model/tls/leaves.js';
 import { clientParties, expectedMasters, leafAt, memberParties, parties } from '../../model/tls/parties.js';
@@ -68,12 +67,12 @@ export function beginCaChange(draft: Draft, reason: string, grounds: Grounds): v
   const ofClients = clientParties(cluster).flatMap(({ site, leaves }) =>
     leaves.flatMap((leaf) => leafAt(cluster.facts, site, leaf.cert)?.signedBy ?? []),
   );
-  const outgoing = unique([
-    ...issuers(cluster),
-    ...ofClients,
-    earlier?.incoming,
-    ...(earlier?.intent.outgoing ?? []),
-  ]).sort();
+  // A member that was being mended may trust one of quorate's earlier CAs, and have no certificate of it yet.
+  const ownOnFile = memberParties(cluster)
+    .flatMap(casOnFile)
+    .filter((ca) => generationOf(cluster.facts, [ca]));
+  const unfinished = [earlier?.incoming, ...(earlier?.intent.outgoing ?? [])];
+  const outgoing = unique([...issuers(cluster), ...ofClients, ...ownOnFile, ...unfinished]).sort();
   const incoming = newCaName(cluster);
   const intent = { kind: 'ca-change', incoming, outgoing } as const;
   recordOnMembers(draft, intent, reason);
@@ -151,7 +150,12 @@ export function storeNewCa(draft: Draft, intent: IntentOf<'ca-change'>, grounds:
       'the CA is being replaced',
     );
   }
-  const ca = present(caChange(draft.cluster)?.incoming, 'new CA');
+  const ca = caChange(draft.cluster)?.incoming;
+  if (!ca) {
+    const fix = "Give each member's trusted CA file the CA that signs its own certificates, and plan again.";
+    draft.report(blocker(null, "The members' trusted CA files do not agree on a CA that could be replaced", fix));
+    return undefined;
+  }
   const holders = draft.cluster.facts.caKeys.filter((key) => key.ca === ca).map((key) => key.host);
   for (const host of holders.length > 0 ? hosts.filter((each) => !holders.includes(each)) : [])
     draft.add(storeCa, { host, ca }, reason);

@@ -2,6 +2,7 @@ import { canRegainQuorum } from '../../model/checks/survivors.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
 import { tally, voters } from '../../model/cluster/cluster.js';
 import type { RebuildState } from '../../model/cluster/intents.js';
+import { isEtcdHost } from '../../model/facts/desired.js';
 import { etcdOn } from '../../model/facts/facts.js';
 import type { Intent, IntentOf, Rebuild } from '../../model/facts/intent.js';
 import { dataDirOf, foundingOf } from '../../model/facts/settings.js';
@@ -48,7 +49,7 @@ export function rebuildInTheWay(cluster: Cluster): Finding[] {
 /** Notes the rebuild on its seed, with what a later run could no longer find out. It replaces any other. */
 export function recordRebuild(draft: Draft, rebuild: Rebuild, reason: string): void {
   const { cluster } = draft;
-  const hosts = cluster.desired.hosts.filter((host) => host.wanted).map(({ name }) => name);
+  const hosts = cluster.desired.hosts.filter(isEtcdHost).map(({ name }) => name);
   const founding = foundingOf(etcdOn(cluster.facts, rebuild.host).settings);
   const intent: Intent = { kind: 'rebuild', ...rebuild, hosts, founding, voters: certainVoters(cluster) };
   for (const { holder, intent: earlier, standing } of cluster.held) {
