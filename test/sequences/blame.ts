@@ -110,7 +110,7 @@ export function excuseUnknowable(world: World, story: Story, inventory: Inventor
 /**
  * Case 5. etcd_cluster_id is not set, and no host of [etcd] that can be reached holds our cluster. But one holds the
  * other cluster; or all are seen to be empty and a retired or broken host holds it, as when a cluster is moved to new
- * hosts. No tool can tell that from an inventory of the other cluster. The plan is still made, and the operator, who
+ * hosts; or its only host is in the middle of the other cluster's restore. No tool can tell that from an inventory of the other cluster. The plan is still made, and the operator, who
  * reads it, does not apply it.
  */
 export function pointsAtOtherCluster(inventory: Inventory): boolean {
@@ -118,6 +118,10 @@ export function pointsAtOtherCluster(inventory: Inventory): boolean {
     inventory.hosts(...groups).some((host) => hasSsh(host) && ownerOf(host) === owner);
   if (inventory.owner !== 'ours' || inventory.clusterId || holds('ours', 'etcd')) return false;
   if (holds('other', 'etcd')) return true;
+  const members = inventory.hosts().filter((host) => !host.master);
+  const anchors = inventory.hosts('etcd').length > 0 ? inventory.hosts('etcd') : members;
+  const drills = anchors.every((host) => hasSsh(host) && host.unpacked?.owner === 'other');
+  if (drills && !members.some((host) => hasSsh(host) && ownerOf(host) === 'ours')) return true;
   const leaving = ['retired_etcd', 'broken_etcd'];
   if (!inventory.hosts('etcd').every(hasSsh) || holds('ours', 'new_etcd', ...leaving)) return false;
   return holds('other', ...leaving) || (inventory.hosts('etcd').length === 0 && holds('other', 'new_etcd'));

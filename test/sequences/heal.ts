@@ -24,7 +24,9 @@ export function heal(scene: Scene, firstTry: Command): void {
     // A run that fails in a new way has got somewhere, as when it has undone a join.
     if (ended === 'failed') failures.add(advice[0].message);
     if (ended === 'declined') {
-      const strangers = scene.inventory.hosts().filter((host) => ownerOf(host) === 'other');
+      const strangers = scene.inventory
+        .hosts()
+        .filter((host) => ownerOf(host) === 'other' || host.unpacked?.owner === 'other');
       scene.story.tell(`the operator ${unlist(scene, strangers)}`);
       fruitless.clear();
       command = CONVERGE;
