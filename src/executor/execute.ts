@@ -47,7 +47,7 @@ export async function execute(steps: PlannedStep[], start: Cluster, run: Run): P
         'It is safe to leave it so. To go on, run the same command again (with a new plan, if it was a saved one).';
       throw new QuorateError(`Interrupted after ${next} of ${count(steps.length, 'step')}`, fix);
     }
-    run.lock?.check();
+    if (run.lock?.loss) throw run.lock.loss;
     const tasks: Task[] = [];
     for (const step of steps.slice(next)) {
       const kind = stepKind(step.kind);
@@ -68,7 +68,10 @@ export async function execute(steps: PlannedStep[], start: Cluster, run: Run): P
     const owed = steps.flatMap((step, i) =>
       i >= next && stepKind(step.kind).always ? [task(step, i + 1, live, run)] : [],
     );
-    throw await afterPuttingBack(error, run.lock?.intact === false ? [] : owed, run);
+    const loss = run.lock?.loss;
+    if (!loss) throw await afterPuttingBack(error, owed, run);
+    // A step that fails as its host goes away is not the whole story.
+    throw loss.message === messageOf(error) ? error : combined([error, loss]);
   }
 }
 
@@ -76,8 +79,11 @@ export async function execute(steps: PlannedStep[], start: Cluster, run: Run): P
 async function afterPuttingBack(error: unknown, tasks: Task[], run: Run): Promise<unknown> {
   const errors = [error];
   for (const each of tasks) await run.show([each]).catch((another) => errors.push(another));
-  if (errors.length === 1) return error;
-  return new QuorateError(errors.map(messageOf).join('\n'), unique(errors.map(fixOf)).join(' '), { cause: error });
+  return errors.length === 1 ? error : combined(errors);
+}
+
+function combined(errors: unknown[]): QuorateError {
+  return new QuorateError(errors.map(messageOf).join('\n'), unique(errors.map(fixOf)).join(' '), { cause: errors[0] });
 }
 
 function fixOf(error: unknown): string {

@@ -63,10 +63,6 @@ while timeout --foreground ${SILENCE_SECONDS} sh -c 'read -r beat'; do :; done`)
     for (const host of hosts) this.hold(host, holding);
   }
 
-  get intact(): boolean {
-    return this.lost.length === 0;
-  }
-
   /** Two runs that each hold a majority must share a host. A bootstrap has no voters yet, and needs every host. */
   requireMajority(cluster: Cluster): void {
     const hosts = voters(cluster).filter(
@@ -78,10 +74,11 @@ while timeout --foreground ${SILENCE_SECONDS} sh -c 'read -r beat'; do :; done`)
     throw new Refusal(message, 'Restore SSH to more members. If they are lost for good: quorate apply recover-quorum');
   }
 
-  check(): void {
-    if (this.intact) return;
+  /** What ends the run, if the lock is lost. */
+  get loss(): QuorateError | undefined {
+    if (this.lost.length === 0) return undefined;
     const fix = 'Run `quorate status`, then the same command again: it goes on from what it finds.';
-    throw new QuorateError(`Lost the lock on ${listed(this.lost)}: the host, or the connection to it, went away`, fix);
+    return new QuorateError(`Lost the lock on ${listed(this.lost)}: the host, or the connection to it, went away`, fix);
   }
 
   release(): void {

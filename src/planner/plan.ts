@@ -91,8 +91,9 @@ function playRoles(draft: PlanDraft, cast: Cast[]): void {
 
 /** Whatever the plan has opened, or its roles are there for, is finished. A plan that cannot close its own work is refused. */
 function closeProcedures(draft: PlanDraft, start: Cluster, claimed: Procedure[]): void {
-  const earlier = openWork(start);
-  const isNew = (intent: Intent): boolean => !earlier.some((each) => sameWork(each, intent));
+  const earlier = start.held.map(({ intent }) => intent);
+  const isNew = (intent: Intent): boolean =>
+    !earlier.some((each) => sameWork(each, intent) && each.time === intent.time);
   for (const procedure of PROCEDURES) {
     for (const intent of openWork(draft.cluster).filter(({ kind }) => kind === procedure.kind)) {
       if (!isBlocked(draft) && (isNew(intent) || claimed.includes(procedure))) procedure.finish(draft, intent);

@@ -6,9 +6,8 @@ import { hostOf } from '../model/facts/urls.js';
 import { risk } from '../model/plan.js';
 import { count } from '../model/words.js';
 import { logTail } from '../platforms/mask.js';
-import { seconds } from '../remote/deadline.js';
 import type { Fleet } from '../remote/fleet.js';
-import { poll } from '../remote/poll.js';
+import { GiveUp, poll } from '../remote/poll.js';
 import type { Live, StepKind } from './step.js';
 import { startTimeoutMs } from './support/await-member.js';
 import { etcdOf, expectAsPlanned } from './support/members.js';
@@ -71,6 +70,7 @@ export async function runAndWait(command: Command, live: Live): Promise<void> {
   await runOnce(command, fleet);
   if (!row) return;
   const complaint = await poll(startTimeoutMs(before), async () => {
+    if (!fleet.etcdThrough && !(await fleet.shell(row.name)).connected) throw new GiveUp('the SSH connection was lost');
     live.progress('waiting for its member to serve again');
     const etcd = await etcdOf(fleet, before, row);
     await (before.quorum && !row.member?.learner ? etcd.read() : etcd.status());
@@ -78,7 +78,7 @@ export async function runAndWait(command: Command, live: Live): Promise<void> {
   });
   if (!complaint) return;
   throw new QuorateError(
-    `${command.host}: its member does not serve ${seconds(startTimeoutMs(before))} after the command: ${complaint}`,
+    `${command.host}: its member was not seen to serve again after the command: ${complaint}`,
     'No other host was touched since. `quorate apply` starts a stopped member. If it only needs longer, raise etcd_start_timeout.',
   );
 }

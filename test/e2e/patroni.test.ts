@@ -51,6 +51,11 @@ describe('Patroni and a declared client', () => {
       ];
       const leaderKey = async () =>
         JSON.parse(await cluster.etcdctl(['get', '/service/lab/leader', '-w', 'json'])).kvs[0].create_revision;
+      // Patroni reports its primary a moment before it has written the key.
+      await waitFor(
+        'the leader key',
+        async () => (await cluster.etcdctl(['get', '/service/lab/leader'])).trim() !== '',
+      );
       const elected = await leaderKey();
       const writer = await cluster.startWriter();
       const expectInStep = async () => {

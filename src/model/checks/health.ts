@@ -24,7 +24,6 @@ export function quorumFindings(cluster: Cluster): Finding[] {
     running.length >= needed ? apart : undefined,
     unlisted.length > 0 ? `If the host of ${unlisted.join(' or ')} still exists, put it back under [etcd].` : undefined,
     down.length > 0 ? `Bring back ${listed(down)}. ${lost}` : undefined,
-    total === 0 ? 'No voter is left. Restore a backup: quorate apply restore -e snapshot=FILE' : undefined,
   ];
   const fix = unique(ways).join(' ');
   return [blocker(null, message, fix)];

@@ -75,8 +75,7 @@ function isForeign(facts: Facts, site: HostFacts, intent: Intent, clusterId: str
   if (intent.kind === 'master-install') return clusterId !== undefined && holdsOtherCluster(facts, site, clusterId);
   // The voter's unit may still run there, and vote in that other cluster.
   const named = clusterNamedBy(intent);
-  if (intent.kind === 'temporary-voter' && intent.host === site.name && named && clusterId && named !== clusterId)
-    return true;
+  if (intent.kind === 'temporary-voter' && intent.host === site.name && named && named !== clusterId) return true;
   const otherUnit = intent.service !== undefined && site.etcd !== undefined && intent.service !== site.etcd.service;
   return holdsOtherCluster(facts, site, clusterId) || (otherUnit && intent.clusterId !== clusterId);
 }

@@ -2,7 +2,7 @@ import type { Desired } from '../facts/desired.js';
 import { isEtcdHost } from '../facts/desired.js';
 import type { Answer, Disk, Facts, Installation, Member } from '../facts/facts.js';
 import { hostFacts } from '../facts/facts.js';
-import { clientUrlsOf, PEER_PORT, peerUrlsOf } from '../facts/settings.js';
+import { clientUrlsOf, initialMembers, PEER_PORT, peerUrlsOf } from '../facts/settings.js';
 import { formatUrl, sameUrls } from '../facts/urls.js';
 import type { Finding } from '../plan.js';
 import { blocker } from '../plan.js';
@@ -99,7 +99,7 @@ function disagreements(answers: Answer[]): Finding[] {
 function guessMembers(desired: Desired, facts: Facts, known: Identity & Intents): Member[] {
   const { id, rebuild, packageDefaults } = known;
   if (!id) return [];
-  return desired.hosts.filter(isEtcdHost).flatMap((host): Member[] => {
+  const members = desired.hosts.filter(isEtcdHost).flatMap((host): Member[] => {
     const site = hostFacts(facts, host.name);
     const data = dataOf(facts, site);
     if (data?.clusterId === id && site.etcd && !packageDefaults.includes(host.name)) {
@@ -117,6 +117,16 @@ function guessMembers(desired: Desired, facts: Facts, known: Identity & Intents)
       { ...unknown, name: host.name, peerUrls: [formatUrl({ scheme: 'https', host: address, port: PEER_PORT })] },
     ];
   });
+  const learner = facts.hosts.find((site) => members.some(({ id }) => id === dataOf(facts, site)?.memberId));
+  if (!learner?.etcd || members.some((member) => !member.learner)) return members;
+  // A learner has joined somebody, and its config says whom.
+  const joined = initialMembers(learner.etcd.settings).filter(
+    ({ url }) => !members.some(({ peerUrls }) => peerUrls.includes(url)),
+  );
+  return [
+    ...members,
+    ...joined.map(({ name, url }) => ({ id: pendingId(name), name, peerUrls: [url], clientUrls: [], learner: false })),
+  ];
 }
 
 /** A member's name and URLs by its own config. An intent has the peer URLs from before a run changed that. */

@@ -112,6 +112,9 @@ export function takeDown(facts: Facts, before: Cluster, host: string): void {
   const disk = site.etcd && site.disks[dataDirOf(site.etcd.settings)];
   if (disk && isPackageDefault(facts, site)) disk.content = 'empty';
   facts.answers = facts.answers.filter((answer) => answer.host !== host);
+  // A member without SSH is asked through one that has it.
+  const askable = facts.answers.some((answer) => answer.host !== null && isOf(before, answer));
+  if (!askable) facts.answers = facts.answers.filter((answer) => answer.host !== null);
   const urls = before.rows.find((row) => row.host?.name === host)?.member?.peerUrls ?? [];
   for (const other of facts.hosts) for (const url of urls) other.reach[hostPort(parseUrl(url))] = 'refused';
   settle(facts, before);

@@ -1,7 +1,7 @@
 import { byProgress, canRegainQuorum, lastCopies, survivorsOf } from '../../model/checks/survivors.js';
 import { knownFaults } from '../../model/checks/versions.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
-import { managedRows } from '../../model/cluster/cluster.js';
+import { managedRows, tally } from '../../model/cluster/cluster.js';
 import { dataOf } from '../../model/cluster/data.js';
 import { etcdOn } from '../../model/facts/facts.js';
 import type { Finding } from '../../model/plan.js';
@@ -55,14 +55,14 @@ export function prepareToForce(draft: Draft): boolean {
 }
 
 const STILL_APART =
-  ' They all run now: open the peer port between them. If they stay apart, list the one that is furthest behind there.';
+  ' Enough of them run now: open the peer port between them. If they stay apart, list the one that is furthest behind there.';
 
 function gentlerWay(cluster: Cluster): Finding[] {
   const fix = 'quorate apply repairs it, and loses nothing.';
   if (cluster.quorum) return [blocker(null, 'The cluster has quorum, so there is nothing to force', fix)];
   if (!canRegainQuorum(cluster)) return [];
   const names = survivorsOf(cluster).map((row) => row.name);
-  const running = survivorsOf(cluster).every(({ site }) => site.etcd?.running);
+  const running = survivorsOf(cluster).filter(({ site }) => site.etcd?.running).length >= tally(cluster).needed;
   const message = `${listed(names.sort())} still have their data, and are enough for quorum once they run and reach one another`;
   return [
     blocker(

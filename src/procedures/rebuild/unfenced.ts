@@ -24,13 +24,13 @@ export function certainVoters(cluster: Cluster): string[] | undefined {
   const rows = voters(cluster);
   const names = rows.map((row) => hostOfVote(cluster, row));
   if (cluster.quorum) return names;
-  // A change to the list is stored by a majority, so it cannot have passed by half of the voters.
+  // A change to the list cannot have passed a majority by, and nor can a forced cluster without `unfenced` being named.
   const witnesses = rows.filter(({ site, member }) => site && dataOf(cluster.facts, site)?.memberId === member.id);
-  if (!cluster.guessed && rows.length > 0 && witnesses.length * 2 >= rows.length) return names;
+  if (!cluster.guessed && witnesses.length * 2 > rows.length) return names;
   // The same holds for the list that the rebuild began with, once its fence has taken the witnesses away.
   const noted = cluster.rebuild?.seeded === false ? cluster.rebuild.intent.voters : undefined;
   const fenced = noted?.filter((name) => cluster.facts.hosts.some((site) => site.name === name && isFenced(site)));
-  return noted && fenced && fenced.length * 2 >= noted.length ? noted : undefined;
+  return noted && fenced && fenced.length * 2 > noted.length ? noted : undefined;
 }
 
 export function riskOfSecondCluster(cluster: Cluster): RiskFinding[] {

@@ -3,11 +3,14 @@ import { withinReach } from '../../model/checks/health.js';
 import { verdictsThatStop } from '../../model/checks/verdicts.js';
 import type { Cluster, HostRow } from '../../model/cluster/cluster.js';
 import { hostRows, rowOf, voters } from '../../model/cluster/cluster.js';
+import { isStranded } from '../../model/cluster/endpoints.js';
 import { QuorateError } from '../../model/errors.js';
 import type { Finding } from '../../model/plan.js';
 import { blocker } from '../../model/plan.js';
+import { clientParties } from '../../model/tls/parties.js';
 import { disarmCorrupt, disarmForDeparted } from '../alarms.js';
 import { repairUnderASigningCa } from '../ca-change/index.js';
+import { configureClients } from '../clients.js';
 import type { Draft } from '../draft.js';
 import { everywhere } from '../draft.js';
 import { clearHost } from './clear-host.js';
@@ -74,4 +77,13 @@ function seeToOtherVoters(draft: Draft, replaced: string[]): void {
   );
   if (ailing) repairUnderASigningCa(draft, scope);
   removeDead(draft, scope, true, { remove: removeFromCluster, retire });
+
+  // An interrupted run may have left a client that knows no member but this one.
+  const { cluster } = draft;
+  const without = {
+    ...cluster,
+    rows: cluster.rows.map((row) => (replaced.includes(row.name) ? { ...row, up: false } : row)),
+  };
+  if (clientParties(cluster).some((client) => isStranded(without, client)))
+    configureClients(draft, everywhere(cluster));
 }

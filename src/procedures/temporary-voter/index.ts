@@ -5,7 +5,7 @@ import type { IntentOf } from '../../model/facts/intent.js';
 import { STATE_DIR } from '../../model/facts/intent.js';
 import { TEMPORARY_NAME, temporaryPorts } from '../../model/facts/temporary.js';
 import { formatUrl, hostPort, isSpecific, parseUrl, type Url } from '../../model/facts/urls.js';
-import { blocker, type Finding } from '../../model/plan.js';
+import { blocker, type Finding, warning } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
 import { unique } from '../../model/words.js';
 import { startTemporaryVoter } from '../../steps/start-temporary-voter.js';
@@ -98,6 +98,11 @@ export function removeHalfMadeTemporaryVoter(draft: Draft): void {
 export function removeTemporaryVoter(draft: Draft, reason: string): void {
   for (const intent of intents(draft.cluster, 'temporary-voter')) {
     const row = draft.cluster.rows.find((each) => each.member?.peerUrls.includes(intent.peerUrl));
+    if (row?.up && !row.member?.learner && isNeededForQuorum(draft.cluster)) {
+      const fix = 'Bring back the voter that is down. The next `quorate apply` then removes the temporary one.';
+      draft.report(warning(intent.host, 'The temporary voter stays, as quorum needs its vote', fix));
+      continue;
+    }
     if (!draft.cluster.listed || (row && !removeFromCluster(draft, row, reason))) continue;
     stopAndClear(draft, intent, reason);
   }
@@ -114,4 +119,9 @@ export function stopAndClear(draft: Draft, intent: IntentOf<'temporary-voter'>, 
 export function dismissTemporaryVoter(draft: Draft): void {
   const others = voters(draft.cluster).filter((row) => row.verdict !== 'temporary');
   if (others.length >= 3 && others.every((row) => row.up)) removeTemporaryVoter(draft, 'three other voters are up');
+}
+
+function isNeededForQuorum(cluster: Cluster): boolean {
+  const { voters: total, up } = tally(cluster);
+  return cluster.quorum && (up - 1) * 2 <= total - 1;
 }
