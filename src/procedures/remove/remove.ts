@@ -69,9 +69,9 @@ export function removeDead(draft: Draft, scope: Scope, rejoining: boolean, exit:
   const holdsUpJoins = (row: Row): boolean => !!row.member && (!row.up || row.member.learner || corrupt.includes(row));
   const inTheWay = (row: Row): boolean =>
     row.dead || (row.verdict === 'retired' && quorum && isListed && holdsUpJoins(row));
-  for (const row of draft.cluster.rows.filter(
-    (each) => inTheWay(each) && (!each.host || scope.hosts.includes(each.name)),
-  )) {
+  const rows = draft.cluster.rows.filter((row) => inTheWay(row) && (!row.host || scope.hosts.includes(row.name)));
+  // Those that are down go first, as they give no vote.
+  for (const row of rows.sort((a, b) => Number(a.up) - Number(b.up))) {
     if (row.verdict === 'retired') exit.retire(draft, row.name);
     else if (row.verdict === 'orphaned' || (row.verdict === 'wiped' && rejoining)) exit.remove(draft, row, row.detail);
   }
