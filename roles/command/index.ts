@@ -29,10 +29,10 @@ export const command: Role<Vars> = {
 
   plan(draft, { vars: { run, unless, where, timeout }, hosts }) {
     for (const host of hosts) {
-      const site = hostFacts(draft.cluster.facts, host);
-      const { unreachable, checks } = site;
+      const machine = hostFacts(draft.cluster.facts, host);
+      const { unreachable, checks } = machine;
       if (unreachable?.kind === 'maintenance' || (unless && checks[unless])) continue;
-      if (unreachable && (where === 'host' || unless)) draft.report(...withinReach(site));
+      if (unreachable && (where === 'host' || unless)) draft.report(...withinReach(machine));
       else
         draft.add(
           runCommand,

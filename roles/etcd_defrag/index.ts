@@ -30,8 +30,8 @@ export const etcdDefrag: Role = {
     if (draft.report(...rebuildInTheWay(cluster)) || draft.report(...inDoubt)) return;
     const rows = managedRows(draft.cluster).filter((row) => hosts.includes(row.name) && row.up && !row.member.learner);
     // etcd writes a new database beside the old one.
-    const cramped = rows.flatMap(({ name, site, answer }) => {
-      const free = site.disks[dataDirOf(site.etcd?.settings ?? {})]?.freeBytes ?? Number.POSITIVE_INFINITY;
+    const cramped = rows.flatMap(({ name, machine, answer }) => {
+      const free = machine.disks[dataDirOf(machine.etcd?.settings ?? {})]?.freeBytes ?? Number.POSITIVE_INFINITY;
       const needed = 1.2 * (answer?.dbBytesInUse ?? 0);
       return free < needed
         ? [

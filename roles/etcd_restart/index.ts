@@ -13,7 +13,7 @@ export const etcdRestart: Role = {
 
   plan(draft, { hosts }) {
     if (draft.report(...quorumFindings(draft.cluster))) return;
-    const running = managedRows(draft.cluster).filter((row) => hosts.includes(row.name) && row.site.etcd?.running);
+    const running = managedRows(draft.cluster).filter((row) => hosts.includes(row.name) && row.machine.etcd?.running);
     for (const host of inRestartOrder(draft, running)) restartOne(draft, host, 'the playbook asks for a restart');
   },
 };

@@ -1,7 +1,8 @@
 import { alarmFindings } from '../../src/model/checks/alarms.js';
 import { everyVoterUp, quorumFindings } from '../../src/model/checks/health.js';
 import { knownFaults } from '../../src/model/checks/versions.js';
-import { type Cluster, type HostRow, managedRows } from '../../src/model/cluster/cluster.js';
+import { type Cluster, type HostRow, managedRows, rowOf } from '../../src/model/cluster/cluster.js';
+import { present } from '../../src/model/facts/facts.js';
 import { atLeast, compareVersions, minorOf } from '../../src/model/facts/version.js';
 import { blocker, type Finding, warning } from '../../src/model/plan.js';
 import { usableArchive } from '../../src/procedures/archive.js';
@@ -32,9 +33,13 @@ export const etcdUpgrade: Role = {
       return;
     ensureSnapshot(draft, 'before the upgrade, which cannot be undone once every member has it');
     for (const host of inRestartOrder(draft, rows)) {
-      const { site, answer } = rows.find((row) => row.name === host) ?? {};
+      const { machine, answer } = rowOf(cluster, host);
       const reason = `it runs ${answer?.version}`;
-      draft.add(installRelease, { host, archive, path: site?.etcd?.binary ?? '' }, reason);
+      draft.add(
+        installRelease,
+        { host, archive, path: present(machine.etcd?.binary, `etcd program on ${host}`) },
+        reason,
+      );
       restartOne(draft, host, reason);
     }
   },
@@ -43,8 +48,8 @@ export const etcdUpgrade: Role = {
 function upgradePath({ version = '' }: Cluster, rows: HostRow[], target: string): Finding[] {
   const [from, to] = [minorOf(version), minorOf(target)];
   const next = from.replace(/\d+$/, (minor) => String(Number(minor) + 1));
-  const findings = rows.flatMap(({ name, site, answer }) => {
-    if (!site.etcd?.binary)
+  const findings = rows.flatMap(({ name, machine, answer }) => {
+    if (!machine.etcd?.binary)
       return [blocker(name, 'Its etcd runs in a container', 'Change the image with the tool that installed it.')];
     const newer = answer && compareVersions(minorOf(answer.version), to) > 0;
     return newer

@@ -24,7 +24,15 @@ export async function askEtcd(fleet: Fleet, access: Access, host: string | null)
     const members = isLearner ? undefined : await etcd.members();
     const sizes = { dbBytes: status.dbSize, dbBytesInUse: status.dbSizeInUse || status.dbSize };
     return {
-      ...{ host, clusterId, memberId, version, leaderId, raftTerm, raftIndex, revision, ...sizes },
+      host,
+      clusterId,
+      memberId,
+      version,
+      leaderId,
+      raftTerm,
+      raftIndex,
+      revision,
+      ...sizes,
       readable: read !== undefined,
       denied: denied || undefined,
       members: members?.sort((a, b) => (a.id < b.id ? -1 : 1)),

@@ -46,19 +46,19 @@ export class CertificateReader {
   private readonly parsed = new Map<string, Certificate | undefined>();
   private readonly keys: { keyId: string; host: string | null; path: string; entry?: string }[] = [];
 
-  read(survey: Survey, site: HostFacts): void {
+  read(survey: Survey, machine: HostFacts): void {
     for (const { path, text, owner, mode } of survey.allFiles()) {
-      if (site.pki[path] || path.endsWith('.json') || !text.includes('-----BEGIN ')) continue;
-      site.pki[path] = {
+      if (machine.pki[path] || path.endsWith('.json') || !text.includes('-----BEGIN ')) continue;
+      machine.pki[path] = {
         certs: this.fingerprints(text),
-        keyId: this.addKey(text, { host: site.name, path }),
+        keyId: this.addKey(text, { host: machine.name, path }),
         owner,
         mode,
       };
     }
     for (const { key, text } of survey.all('archived')) {
       const [path = '', entry] = key.split(/ (.*)/);
-      this.addKey(text, { host: site.name, path, entry });
+      this.addKey(text, { host: machine.name, path, entry });
     }
   }
 

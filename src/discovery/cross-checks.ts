@@ -25,26 +25,26 @@ export class CrossChecks {
     const work: Promise<void>[] = [];
     const probe = (from: HostFacts, urls: string[]): void => void work.push(this.probe(from, urls));
 
-    for (const { member, answer, host, site, verdict } of cluster.rows) {
+    for (const { member, answer, host, machine, verdict } of cluster.rows) {
       if (!member || (answer?.host && verdict !== 'moved' && verdict !== 'unknown')) continue;
       if (verdict === 'moved' && !host?.broken) {
         work.push(...live.map((row) => this.lookForTwin(row, member.peerUrls)));
         continue;
       }
-      for (const row of live) probe(row.site, member.peerUrls);
+      for (const row of live) probe(row.machine, member.peerUrls);
       const url = member.clientUrls.find((each) => isSpecific(hostOf(each)));
       const [via] = live;
-      if (answer || !url || !via || site?.etcd?.running) continue;
+      if (answer || !url || !via || machine?.etcd?.running) continue;
       const ask = async (): Promise<void> => {
-        const reply = await askEtcd(this.fleet, accessThrough(facts, via.site, url), null);
+        const reply = await askEtcd(this.fleet, accessThrough(facts, via.machine, url), null);
         if (isAnswer(reply) && reply.memberId === member.id) facts.answers.push(reply);
       };
       work.push(memo(this.asked, url, ask));
     }
 
     // Root's certificate may have turned up on another host since a member was asked.
-    for (const { name, site, answer } of live.filter((row) => row.answer?.denied)) {
-      const access = localAccess(facts, site);
+    for (const { name, machine, answer } of live.filter((row) => row.answer?.denied)) {
+      const access = localAccess(facts, machine);
       const ask = async (): Promise<void> => {
         const reply = await askEtcd(this.fleet, access, name);
         if (isAnswer(reply)) facts.answers = facts.answers.map((each) => (each === answer ? reply : each));
@@ -52,12 +52,12 @@ export class CrossChecks {
       if (access.holder) work.push(memo(this.asked, `${name} as root`, ask));
     }
 
-    const joiners = hostRows(cluster).filter((row) => row.host.wanted && !row.site.unreachable && !row.up);
+    const joiners = hostRows(cluster).filter((row) => row.host.wanted && !row.machine.unreachable && !row.up);
     for (const joiner of joiners) {
       const blueprint = blueprintFor(cluster, joiner);
       for (const row of blueprint ? live : []) {
-        probe(row.site, peerUrlsOf(blueprint?.settings ?? {}));
-        probe(joiner.site, row.relocation?.peerUrls.filter((url) => isSpecific(hostOf(url))) ?? []);
+        probe(row.machine, peerUrlsOf(blueprint?.settings ?? {}));
+        probe(joiner.machine, row.relocation?.peerUrls.filter((url) => isSpecific(hostOf(url))) ?? []);
       }
     }
 
@@ -66,7 +66,7 @@ export class CrossChecks {
     for (const row of cluster.desired.vars.etcd_temporary_voter ? live : []) {
       const urls = live.filter((other) => other !== row).flatMap((other) => other.member?.peerUrls ?? []);
       probe(
-        row.site,
+        row.machine,
         urls.map((url) => `https://${hostPort({ host: hostOf(url), port })}`),
       );
     }
@@ -83,10 +83,10 @@ export class CrossChecks {
   }
 
   /** Silence at an old address takes seconds to prove, but a twin would answer about as fast as the witness itself. */
-  private async lookForTwin({ site, member }: HostRow, oldUrls: string[]): Promise<void> {
+  private async lookForTwin({ machine, member }: HostRow, oldUrls: string[]): Promise<void> {
     await Promise.race([
-      this.probe(site, oldUrls),
-      this.probe(site, member?.peerUrls ?? []).then(() => sleep(TWIN_MS)),
+      this.probe(machine, oldUrls),
+      this.probe(machine, member?.peerUrls ?? []).then(() => sleep(TWIN_MS)),
     ]);
   }
 }

@@ -6,7 +6,7 @@ import type { DesiredHost } from '../model/facts/desired.js';
 import type { HostFacts } from '../model/facts/facts.js';
 import { dataDirOf, trustFilesOf } from '../model/facts/settings.js';
 import { canonicalHost, hostOf, isSpecific } from '../model/facts/urls.js';
-import { clientParties } from '../model/tls/parties.js';
+import { clientDaemons } from '../model/tls/daemons.js';
 import { unique } from '../model/words.js';
 import { memberPlatform } from '../platforms/index.js';
 import { logTail } from '../platforms/mask.js';
@@ -17,7 +17,7 @@ import { programSurvey, readResources } from './host.js';
 import { readStoredState } from './stored.js';
 
 /** What can be asked of a host only once the others are known. A healthy member needs none of it. */
-export async function followUp(survey: Survey, cluster: Cluster, host: DesiredHost, site: HostFacts): Promise<void> {
+export async function followUp(survey: Survey, cluster: Cluster, host: DesiredHost, machine: HostFacts): Promise<void> {
   const row = hostRows(cluster).find((each) => each.name === host.name);
   const scripts: string[] = [];
 
@@ -25,17 +25,19 @@ export async function followUp(survey: Survey, cluster: Cluster, host: DesiredHo
   if (blueprint) {
     const { layout, settings, needs } = blueprint;
     scripts.push(
-      site.disks[dataDirOf(settings)] ? '' : diskSurvey(settings, false),
-      layout.binary && !(layout.binary in site.programs) ? programSurvey(layout.binary) : '',
+      machine.disks[dataDirOf(settings)] ? '' : diskSurvey(settings, false),
+      layout.binary && !(layout.binary in machine.programs) ? programSurvey(layout.binary) : '',
       ...layout.needs.map((path) => sh`[ ! -e ${path} ] || say path ${path}`),
       survey.unread([...trustFilesOf(settings), ...needs.flatMap((need) => [need.cert, need.key])]),
     );
   }
-  if (site.etcd?.binary && !(site.etcd.binary in site.programs)) scripts.push(programSurvey(site.etcd.binary));
-  if (site.etcd && row?.member && !row.up) scripts.push(`say log; ${memberPlatform(site.etcd).log(site.etcd)}`);
+  if (machine.etcd?.binary && !(machine.etcd.binary in machine.programs))
+    scripts.push(programSurvey(machine.etcd.binary));
+  if (machine.etcd && row?.member && !row.up)
+    scripts.push(`say log; ${memberPlatform(machine.etcd).log(machine.etcd)}`);
 
   // A master that is yet to be installed will be like the others.
-  const clients = host.newMaster ? unique(clientParties(cluster).map((party) => party.client)) : site.clients;
+  const clients = host.newMaster ? unique(clientDaemons(cluster).map((daemon) => daemon.client)) : machine.clients;
   scripts.push(survey.unread(unique(clients.flatMap((client) => [client.caFile, client.certFile, client.keyFile]))));
   const used = clients
     .flatMap((client) => client.endpoints.map(hostOf))
@@ -48,13 +50,13 @@ export async function followUp(survey: Survey, cluster: Cluster, host: DesiredHo
   }
 
   await survey.ask(...scripts);
-  const known = Object.keys(site.disks);
-  readResources(survey, site);
+  const known = Object.keys(machine.disks);
+  readResources(survey, machine);
   // A host that has lost its unit may still have data, where the other members keep theirs.
-  if (Object.entries(site.disks).some(([dir, disk]) => disk.memberId && !known.includes(dir)))
-    await readStoredState(survey, cluster.facts, site);
-  if (site.etcd && survey.all('log').length > 0) site.etcd.log = logTail(survey.text('log'));
+  if (Object.entries(machine.disks).some(([dir, disk]) => disk.memberId && !known.includes(dir)))
+    await readStoredState(survey, cluster.facts, machine);
+  if (machine.etcd && survey.all('log').length > 0) machine.etcd.log = logTail(survey.text('log'));
   for (const [, name = '', ip = ''] of survey.text('resolves').matchAll(/^(\S+) (\S+)$/gm)) {
-    site.resolves[name] = unique([...(site.resolves[name] ?? []), canonicalHost(ip)]).sort();
+    machine.resolves[name] = unique([...(machine.resolves[name] ?? []), canonicalHost(ip)]).sort();
   }
 }

@@ -4,7 +4,7 @@ import type { HostFacts, Installation } from '../model/facts/facts.js';
 import { STATE_DIR } from '../model/facts/intent.js';
 import { urlsOf } from '../model/facts/settings.js';
 import { parseUrl } from '../model/facts/urls.js';
-import { clientParty, memberParty } from '../model/tls/parties.js';
+import { clientDaemon, memberDaemon } from '../model/tls/daemons.js';
 import { maskInstallation } from '../platforms/config/mask-files.js';
 import { CLIENT_PLATFORMS, MEMBER_PLATFORMS } from '../platforms/index.js';
 import { Unrecognised } from '../platforms/platform.js';
@@ -23,7 +23,7 @@ say arch; uname -m
 say boot; cat /proc/sys/kernel/random/boot_id`;
 
 /** Two round trips: what runs on the host, and then the files that its configs name. */
-export async function surveyHost(survey: Survey, host: DesiredHost, site: HostFacts): Promise<void> {
+export async function surveyHost(survey: Survey, host: DesiredHost, machine: HostFacts): Promise<void> {
   const platforms = [...(isEtcdHost(host) ? MEMBER_PLATFORMS : []), ...CLIENT_PLATFORMS];
   const units = platforms.flatMap((platform) => platform.units?.(host) ?? []);
   const asked = Date.now();
@@ -39,17 +39,16 @@ export async function surveyHost(survey: Survey, host: DesiredHost, site: HostFa
   );
   // The host read its clock at some time during the round trip.
   const theirs = Number(survey.text('time')) * 1000;
-  site.clockSkew = Math.trunc((theirs - Math.min(Math.max(theirs, asked), Date.now())) / 1000) || 0;
-  site.hostname = survey.text('hostname').trim();
-  site.arch = survey.text('arch').trim();
-  site.addresses = addressesIn(survey);
-  await detectPlatforms(survey, host, site);
+  machine.clockSkew = Math.trunc((theirs - Math.min(Math.max(theirs, asked), Date.now())) / 1000) || 0;
+  machine.hostname = survey.text('hostname').trim();
+  machine.arch = survey.text('arch').trim();
+  machine.addresses = addressesIn(survey);
+  await detectPlatforms(survey, host, machine);
 
-  const { etcd } = site;
-  const pki = [memberParty(site), ...site.clients.map((client) => clientParty(site, client))].map((party) => [
-    ...party.trustFiles,
-    ...party.leaves.flatMap((leaf) => [leaf.cert, leaf.key]),
-  ]);
+  const { etcd } = machine;
+  const pki = [memberDaemon(machine), ...machine.clients.map((client) => clientDaemon(machine, client))].map(
+    (daemon) => [...daemon.trustFiles, ...daemon.leaves.flatMap((leaf) => [leaf.cert, leaf.key])],
+  );
   await survey.ask(
     pkiSurvey(survey, pki[0] ?? [], pki.flat()),
     freeSpaceSurvey(STATE_DIR),
@@ -57,9 +56,9 @@ export async function surveyHost(survey: Survey, host: DesiredHost, site: HostFa
     socketSurvey(etcd?.running ? urlsOf(etcd.settings, 'listen-client-urls').map((url) => parseUrl(url).port) : []),
     etcd?.binary && !etcd.running ? programSurvey(etcd.binary) : '',
   );
-  site.listening = listeningIn(survey);
-  site.connected = connectedIn(survey);
-  readResources(survey, site);
+  machine.listening = listeningIn(survey);
+  machine.connected = connectedIn(survey);
+  readResources(survey, machine);
 }
 
 export function programSurvey(path: string): string {
@@ -67,15 +66,15 @@ export function programSurvey(path: string): string {
 }
 
 /** What any round trip may add to. */
-export function readResources(survey: Survey, site: HostFacts): void {
-  const earlier = site.disks;
-  site.disks = disksIn(survey);
-  for (const [dir, disk] of Object.entries(site.disks)) disk.stored = earlier[dir]?.stored;
-  for (const { key, text } of survey.all('program')) site.programs[key] = /\d+\.\d+\.\d+/.exec(text)?.[0] ?? null;
-  for (const { key } of survey.all('path')) site.programs[key] ??= null;
+export function readResources(survey: Survey, machine: HostFacts): void {
+  const earlier = machine.disks;
+  machine.disks = disksIn(survey);
+  for (const [dir, disk] of Object.entries(machine.disks)) disk.stored = earlier[dir]?.stored;
+  for (const { key, text } of survey.all('program')) machine.programs[key] = /\d+\.\d+\.\d+/.exec(text)?.[0] ?? null;
+  for (const { key } of survey.all('path')) machine.programs[key] ??= null;
 }
 
-async function detectPlatforms(survey: Survey, host: DesiredHost, site: HostFacts): Promise<void> {
+async function detectPlatforms(survey: Survey, host: DesiredHost, machine: HostFacts): Promise<void> {
   const attempt = <T>(detected: Promise<T>, note: (found: string) => void): Promise<T | undefined> =>
     detected.catch((error) => {
       if (!(error instanceof Unrecognised)) throw error;
@@ -83,19 +82,19 @@ async function detectPlatforms(survey: Survey, host: DesiredHost, site: HostFact
       return undefined;
     });
   for (const platform of CLIENT_PLATFORMS) {
-    const clients = await attempt(platform.detect(survey, host), (found) => (site.unrecognisedClient = found));
-    site.clients.push(...(clients ?? []));
+    const clients = await attempt(platform.detect(survey, host), (found) => (machine.unrecognisedClient = found));
+    machine.clients.push(...(clients ?? []));
   }
   if (!isEtcdHost(host)) return;
   const found: Installation[] = [];
   for (const platform of MEMBER_PLATFORMS) {
-    const etcd = await attempt(platform.detect(survey, host), (what) => (site.unrecognised = what));
+    const etcd = await attempt(platform.detect(survey, host), (what) => (machine.unrecognised = what));
     if (etcd) found.push(maskInstallation(etcd));
   }
-  site.etcd = found.find((etcd) => etcd.running) ?? found.find((etcd) => etcd.enabled) ?? found[0];
-  const [stray] = site.etcd?.running || site.etcd?.enabled || host.vars.etcd_unit ? [] : etcdProcesses(survey);
+  machine.etcd = found.find((etcd) => etcd.running) ?? found.find((etcd) => etcd.enabled) ?? found[0];
+  const [stray] = machine.etcd?.running || machine.etcd?.enabled || host.vars.etcd_unit ? [] : etcdProcesses(survey);
   if (stray) {
     const parent = stray.unit ? `under ${stray.unit}` : 'outside any unit';
-    site.unrecognised ??= `runs ${stray.exe} as process ${stray.pid}, ${parent}, in a way that quorate does not know`;
+    machine.unrecognised ??= `runs ${stray.exe} as process ${stray.pid}, ${parent}, in a way that quorate does not know`;
   }
 }

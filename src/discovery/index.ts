@@ -48,41 +48,42 @@ export async function discover(
   await readOperatorKey(desired, certificates);
   facts.operator = await readOperatorFiles(desired.vars);
 
-  const absorb = (survey: Survey, site: HostFacts): void => {
-    certificates.read(survey, site);
+  const absorb = (survey: Survey, machine: HostFacts): void => {
+    certificates.read(survey, machine);
     certificates.link(facts);
-    for (const path of Object.keys(site.pki)) fleet.remember(site.name, path, survey.file(path)?.text ?? '');
+    for (const path of Object.keys(machine.pki)) fleet.remember(machine.name, path, survey.file(path)?.text ?? '');
   };
-  const ask = async (site: HostFacts): Promise<void> => {
-    if (!site.etcd?.running) return;
-    const reply = await askEtcd(fleet, localAccess(facts, site), site.name);
-    facts.answers = facts.answers.filter((answer) => answer.host !== site.name);
+  const ask = async (machine: HostFacts): Promise<void> => {
+    if (!machine.etcd?.running) return;
+    const reply = await askEtcd(fleet, localAccess(facts, machine), machine.name);
+    facts.answers = facts.answers.filter((answer) => answer.host !== machine.name);
     if (isAnswer(reply)) facts.answers.push(reply);
-    if (isAnswer(reply) && site.etcd.binary) site.programs[site.etcd.binary] ??= reply.version;
-    site.etcd.silence = isAnswer(reply) ? undefined : reply;
+    if (isAnswer(reply) && machine.etcd.binary) machine.programs[machine.etcd.binary] ??= reply.version;
+    machine.etcd.silence = isAnswer(reply) ? undefined : reply;
   };
-  const visit = async (host: DesiredHost, site: HostFacts): Promise<void> => {
-    site.knownAs = unique([fleet.connections.get(host.name)?.address]);
-    if (host.vars.etcd_maintenance) return giveUpOn(facts, site, underMaintenance(host.name));
+  const visit = async (host: DesiredHost, machine: HostFacts): Promise<void> => {
+    machine.knownAs = unique([fleet.connections.get(host.name)?.address]);
+    if (host.vars.etcd_maintenance) return giveUpOn(facts, machine, underMaintenance(host.name));
     fleet.forget(host.name);
     const shell = await fleet.shell(host.name);
-    site.reachedAt = shell.reachedAt;
+    machine.reachedAt = shell.reachedAt;
     const survey = new Survey(shell);
     // The etcd client takes a moment to load, which the host can use.
-    await Promise.all([surveyHost(survey, host, site), sleep(5).then(preloadEtcd)]);
+    await Promise.all([surveyHost(survey, host, machine), sleep(5).then(preloadEtcd)]);
     surveys.set(host.name, survey);
-    readState(survey, site, certificates);
-    absorb(survey, site);
+    readState(survey, machine, certificates);
+    absorb(survey, machine);
     for (const { command } of checks.filter((check) => check.host === host.name)) {
-      site.checks[command] = (await shell.run(command)).code === 0;
+      machine.checks[command] = (await shell.run(command)).code === 0;
     }
-    await ask(site);
+    await ask(machine);
   };
-  const onEach = (work: (host: DesiredHost, site: HostFacts) => Promise<void>): Promise<unknown> =>
+  const onEach = (work: (host: DesiredHost, machine: HostFacts) => Promise<void>): Promise<unknown> =>
     Promise.all(
       desired.hosts.map(async (host) => {
-        const site = hostFacts(facts, host.name);
-        if (!site.unreachable) await work(host, site).catch((error) => giveUpOn(facts, site, whyUnreachable(error)));
+        const machine = hostFacts(facts, host.name);
+        if (!machine.unreachable)
+          await work(host, machine).catch((error) => giveUpOn(facts, machine, whyUnreachable(error)));
       }),
     );
 
@@ -95,14 +96,14 @@ export async function discover(
   const early = setInterval(() => crossChecks.run(interpret(desired, facts)).catch(() => {}), HEAD_START_MS);
   await visits.finally(() => clearInterval(early));
   await awaitElection(desired, facts, ask);
-  await onEach((_, site) => readStoredState(surveys.get(site.name), facts, site));
+  await onEach((_, machine) => readStoredState(surveys.get(machine.name), facts, machine));
   const cluster = interpret(desired, facts);
-  const followUps = onEach(async (host, site) => {
+  const followUps = onEach(async (host, machine) => {
     const survey = surveys.get(host.name);
     if (!survey) return;
-    await surveyForRebuild(survey, cluster, host, site);
-    await followUp(survey, cluster, host, site);
-    absorb(survey, site);
+    await surveyForRebuild(survey, cluster, host, machine);
+    await followUp(survey, cluster, host, machine);
+    absorb(survey, machine);
   });
   const checked = crossChecks.run(cluster);
   // Likewise the X.509 library, which an apply on a cluster that is not well is likely to need.
@@ -119,12 +120,16 @@ export async function discover(
 }
 
 /** Asks again while members answer without a leader. */
-async function awaitElection(desired: Desired, facts: Facts, ask: (site: HostFacts) => Promise<void>): Promise<void> {
+async function awaitElection(
+  desired: Desired,
+  facts: Facts,
+  ask: (machine: HostFacts) => Promise<void>,
+): Promise<void> {
   const deadline = Date.now() + ELECTION_MS;
   do {
     const { rows, members } = interpret(desired, facts);
     const answering = rows.filter((row) => row.answer && !row.member?.learner);
-    const doubtful = answering.flatMap((row) => (row.site && !row.answer?.readable ? [row.site] : []));
+    const doubtful = answering.flatMap((row) => (row.machine && !row.answer?.readable ? [row.machine] : []));
     if (doubtful.length === 0 || answering.length * 2 <= members.filter((member) => !member.learner).length) return;
     await sleep(200);
     await Promise.all(doubtful.map(ask));
@@ -132,10 +137,10 @@ async function awaitElection(desired: Desired, facts: Facts, ask: (site: HostFac
 }
 
 /** Replaces whatever was half learned of a host. */
-async function giveUpOn(facts: Facts, site: HostFacts, why: NonNullable<HostFacts['unreachable']>): Promise<void> {
-  const { name, knownAs } = site;
+async function giveUpOn(facts: Facts, machine: HostFacts, why: NonNullable<HostFacts['unreachable']>): Promise<void> {
+  const { name, knownAs } = machine;
   const blank = { ...blankHost(name), knownAs, unreachable: why };
-  facts.hosts = facts.hosts.map((each) => (each === site ? blank : each));
+  facts.hosts = facts.hosts.map((each) => (each === machine ? blank : each));
   facts.answers = facts.answers.filter((answer) => answer.host !== name);
   // Its address is then all there is to tell which member it is.
   const found = await Promise.race([

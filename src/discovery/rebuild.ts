@@ -14,9 +14,9 @@ export async function surveyForRebuild(
   survey: Survey,
   cluster: Cluster,
   host: DesiredHost,
-  site: HostFacts,
+  machine: HostFacts,
 ): Promise<void> {
-  if (cluster.quorum && !hostRows(cluster).every((row) => !row.member || dataOf(cluster.facts, row.site)?.content))
+  if (cluster.quorum && !hostRows(cluster).every((row) => !row.member || dataOf(cluster.facts, row.machine)?.content))
     return;
   if (!host.wanted) return;
   // With no member to model them on, any host's layout, or quorate's own, may become that of the others.
@@ -24,7 +24,7 @@ export async function surveyForRebuild(
   const binaries = unique([...BINARY_PATHS, ...layouts.map((etcd) => etcd.binary)]);
   const dirs = unique([host.vars.etcd_data_dir ?? FRESH_DATA_DIR, ...layouts.map((etcd) => dataDirOf(etcd.settings))]);
   await survey.ask(
-    ...binaries.filter((path) => !(path in site.programs)).map(programSurvey),
-    ...dirs.filter((dir) => !site.disks[dir]).map((dir) => diskSurvey({ 'data-dir': dir }, false)),
+    ...binaries.filter((path) => !(path in machine.programs)).map(programSurvey),
+    ...dirs.filter((dir) => !machine.disks[dir]).map((dir) => diskSurvey({ 'data-dir': dir }, false)),
   );
 }

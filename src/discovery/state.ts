@@ -1,7 +1,7 @@
 import type { HostFacts } from '../model/facts/facts.js';
 import type { DamagedNote } from '../model/facts/intent.js';
 import { type Intent, intentPath, isIntent, STATE_DIR } from '../model/facts/intent.js';
-import { ETCD } from '../model/tls/parties.js';
+import { ETCD } from '../model/tls/daemons.js';
 import type { Survey } from '../platforms/survey.js';
 import { readIntent } from '../procedures/read-intent.js';
 import type { CertificateReader } from './certificates.js';
@@ -60,22 +60,22 @@ function readIntentFile(note: Record<string, unknown>, path: string): Intent | D
   return { kind: 'unreadable', path, problem: `its content belongs in ${intentPath(intent)}` };
 }
 
-export function readState(survey: Survey, site: HostFacts, certificates: CertificateReader): void {
-  site.intents = notesIn(survey, 'intents', readIntentFile);
+export function readState(survey: Survey, machine: HostFacts, certificates: CertificateReader): void {
+  machine.intents = notesIn(survey, 'intents', readIntentFile);
   for (const note of notesIn(survey, 'owed', readOwed)) {
     if (note.kind === 'unreadable') {
-      site.intents.push(note);
+      machine.intents.push(note);
       continue;
     }
     const { service, loaded } = note;
-    const process = service === ETCD ? site.etcd : site.clients.find((client) => client.name === service);
+    const process = service === ETCD ? machine.etcd : machine.clients.find((client) => client.name === service);
     const rebooted = note.bootId !== survey.text('boot').trim();
     const restarted = (process?.startedAt ?? 0) > note.uptime + MARGIN_SECONDS;
-    const stopped = service === ETCD && !site.etcd?.running;
+    const stopped = service === ETCD && !machine.etcd?.running;
     if (!process || rebooted || restarted || stopped) continue;
-    site.owed[service] = Object.fromEntries(loaded.map(([file, pem]) => [file, certificates.fingerprints(pem)]));
+    machine.owed[service] = Object.fromEntries(loaded.map(([file, pem]) => [file, certificates.fingerprints(pem)]));
   }
   // A platform may know of one that outlasts a reboot, such as for a manifest that is edited but not yet in place.
-  if (site.etcd?.restartOwed) site.owed[ETCD] ??= {};
-  for (const client of site.clients) if (client.restartOwed) site.owed[client.name] ??= {};
+  if (machine.etcd?.restartOwed) machine.owed[ETCD] ??= {};
+  for (const client of machine.clients) if (client.restartOwed) machine.owed[client.name] ??= {};
 }

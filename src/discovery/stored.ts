@@ -19,20 +19,20 @@ interface StoredState {
 }
 
 /** Where a host's etcd has not answered, takes the member list and the applied index from the data that it holds. */
-export async function readStoredState(survey: Survey | undefined, facts: Facts, site: HostFacts): Promise<void> {
-  if (!survey || facts.answers.some((answer) => answer.host === site.name)) return;
-  const ownDir = site.etcd && dataDirOf(site.etcd.settings);
-  for (const [dir, disk] of Object.entries(site.disks)) {
+export async function readStoredState(survey: Survey | undefined, facts: Facts, machine: HostFacts): Promise<void> {
+  if (!survey || facts.answers.some((answer) => answer.host === machine.name)) return;
+  const ownDir = machine.etcd && dataDirOf(machine.etcd.settings);
+  for (const [dir, disk] of Object.entries(machine.disks)) {
     if (!disk.memberId || !disk.dbBytes || disk.content === 'blank' || disk.stored) continue;
     const path = databaseOf({ 'data-dir': dir });
-    const running = dir === ownDir && site.etcd?.running;
+    const running = dir === ownDir && machine.etcd?.running;
     const { stored, appliedIndex, checkedByRaft } = await (running
       ? readWhileRunning(survey, path)
       : readRest(survey, path));
-    const walDir = (dir === ownDir && site.etcd?.settings['wal-dir']) || `${dir}/member/wal`;
+    const walDir = (dir === ownDir && machine.etcd?.settings['wal-dir']) || `${dir}/member/wal`;
     const doubtful = stored !== undefined && !checkedByRaft && stored.members.length > 1;
     disk.stored = doubtful ? await withoutPredecessors(survey, stored, dir, walDir) : stored;
-    if (dir === ownDir || site.appliedIndex === undefined) site.appliedIndex = appliedIndex;
+    if (dir === ownDir || machine.appliedIndex === undefined) machine.appliedIndex = appliedIndex;
   }
 }
 

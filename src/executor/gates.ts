@@ -1,8 +1,9 @@
 // What stands between a plan and the hosts. Every apply passes these, from the command line or from a program.
+
 import type { Cluster } from '../model/cluster/cluster.js';
 import { QuorateError, Refusal } from '../model/errors.js';
 import type { Finding, Plan, Risk } from '../model/plan.js';
-import { listed } from '../model/words.js';
+import { listed, unique } from '../model/words.js';
 import { stepKind } from '../planner/step-kinds.js';
 import { clearIntent } from '../steps/clear-intent.js';
 import { discardUnpacked } from '../steps/discard-unpacked.js';
@@ -53,11 +54,11 @@ const SHORTEST_SECRET = 8;
 /** Commands are printed in plans and logs, and run from a command line. */
 export function refuseSecretsInCommands({ desired, secrets }: Session): void {
   for (const { name, vars } of desired.hosts) {
-    const commands = [
-      vars.master_install_command ?? '',
-      vars.k0s_install_command ?? '',
+    const commands = unique([
+      vars.master_install_command,
+      vars.k0s_install_command,
       ...(vars.etcd_client_configs ?? []).flatMap(({ reload, health }) => [reload, health]),
-    ];
+    ]);
     if (
       !secrets.some(
         (secret) => secret.length >= SHORTEST_SECRET && commands.some((command) => command.includes(secret)),

@@ -66,7 +66,7 @@ while timeout --foreground ${SILENCE_SECONDS} sh -c 'read -r beat'; do :; done`)
   /** Two runs that each hold a majority must share a host. A bootstrap has no voters yet, and needs every host. */
   requireMajority(cluster: Cluster): void {
     const hosts = voters(cluster).filter(
-      (row) => this.held.has(row.host?.name ?? '') || (row.verdict === 'temporary' && row.up),
+      (row) => (row.host && this.held.has(row.name)) || (row.verdict === 'temporary' && row.up),
     );
     const { needed, voters: total } = tally(cluster);
     if (hosts.length >= needed || total === 0) return;

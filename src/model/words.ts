@@ -37,3 +37,8 @@ export function renamedFile(path: string, renames: Record<string, string>): stri
 export function stamp(time: Date): string {
   return time.toISOString().replace(/[-:]/g, '');
 }
+
+/** The entry under a key that may itself be absent, such as the path of an optional setting. */
+export function entryAt<V>(entries: Record<string, V>, key: string | undefined): V | undefined {
+  return key === undefined ? undefined : entries[key];
+}

@@ -10,13 +10,13 @@ const ASK_EVERY_MS = 500;
 export async function waitForController(
   { interrupted }: Live,
   timeoutMs: number,
-  illness: () => Promise<string | undefined>,
+  problem: () => Promise<string | undefined>,
 ): Promise<string | undefined> {
   let cutShort = false;
   const complaint = await poll(timeoutMs, async () => {
     await sleep(ASK_EVERY_MS);
     cutShort = interrupted?.aborted ?? false;
-    return cutShort ? undefined : illness();
+    return cutShort ? undefined : problem();
   });
   if (cutShort) throw new QuorateError('Interrupted while waiting', 'To go on, run the same command again.');
   return complaint;

@@ -13,8 +13,8 @@ import type { Verdict } from '../model/cluster/verdict.js';
 import type { DamagedNote, Intent } from '../model/facts/intent.js';
 import { clusterNamedBy, intentPath } from '../model/facts/intent.js';
 import { asWarning, type Finding, warning } from '../model/plan.js';
-import type { Party } from '../model/tls/parties.js';
-import { leafAt, memberParty, parties, partyName } from '../model/tls/parties.js';
+import type { Daemon } from '../model/tls/daemons.js';
+import { daemonName, daemons, leafAt, memberDaemon } from '../model/tls/daemons.js';
 import { daysLeft, issuers, keyHolders } from '../model/tls/trust.js';
 import { listed, unique } from '../model/words.js';
 import type { Work } from '../procedures/standing.js';
@@ -134,17 +134,18 @@ function intentsOf(cluster: Cluster): IntentStatus[] {
   return [...whole, ...damaged];
 }
 
-function owedRestarts(cluster: Cluster): Party[] {
-  return parties(cluster).filter(({ site, service }) => site.owed[service]);
+function owedRestarts(cluster: Cluster): Daemon[] {
+  return daemons(cluster).filter(({ machine, service }) => machine.owed[service]);
 }
 
 function memberStatus(
   { rows, facts }: Cluster,
-  { host, site, member, answer, verdict, detail, leader, up, record }: Row,
+  { host, machine, member, answer, verdict, detail, leader, up, record }: Row,
 ): MemberStatus {
   const newest = Math.max(...rows.map((row) => row.answer?.raftIndex ?? 0));
   const alarms = rows.flatMap((row) => row.answer?.alarms ?? []).filter((alarm) => alarm.memberId === member?.id);
-  const leaves = site && member ? memberParty(site).leaves.map((leaf) => leafAt(facts, site, leaf.cert)?.notAfter) : [];
+  const leaves =
+    machine && member ? memberDaemon(machine).leaves.map((leaf) => leafAt(facts, machine, leaf.cert)?.notAfter) : [];
   return {
     host: host?.name ?? null,
     name: member?.name || record?.name || null,
@@ -186,19 +187,19 @@ function advice(cluster: Cluster): Finding[] {
       ),
     );
   }
-  const due = parties(cluster).filter(({ site, leaves }) =>
-    leaves.map((leaf) => leafAt(facts, site, leaf.cert)).some((leaf) => leaf && daysLeft(facts, leaf) < SOON_DAYS),
+  const due = daemons(cluster).filter(({ machine, leaves }) =>
+    leaves.map((leaf) => leafAt(facts, machine, leaf.cert)).some((leaf) => leaf && daysLeft(facts, leaf) < SOON_DAYS),
   );
   if (due.length > 0) {
     findings.push(
       warning(
         null,
-        `Certificates of ${listed(due.map(partyName))} have expired, or will within ${SOON_DAYS} days`,
+        `Certificates of ${listed(due.map(daemonName))} have expired, or will within ${SOON_DAYS} days`,
         'Renew them: quorate apply',
       ),
     );
   }
-  const owed = owedRestarts(cluster).map(partyName);
+  const owed = owedRestarts(cluster).map(daemonName);
   const repairable = hostRows(cluster, 'stopped', 'moved', 'wiped', 'stale', 'joining', 'retired').length > 0;
   if (owed.length > 0) {
     const message = `An earlier run changed the files of ${listed(owed)}, and did not get to the restart`;

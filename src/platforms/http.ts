@@ -40,7 +40,7 @@ export async function httpGet(shell: Shell, url: string): Promise<Reply> {
 const REFUSAL_MS: Record<number, number> = { 401: 10_000, 403: 30_000 };
 
 /** Why a health URL does not say yes. */
-export async function httpIllness(shell: Shell, url: string): Promise<string | undefined> {
+export async function httpProblem(shell: Shell, url: string): Promise<string | undefined> {
   try {
     const began = Date.now();
     for (;;) {

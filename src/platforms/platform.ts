@@ -47,7 +47,7 @@ export interface ClientPlatform extends Platform {
   /** A script that makes it read its config and certificates again. */
   restart(client: Client, host: DesiredHost): string;
   /** Why it is not healthy, if it is not. */
-  illness(shell: Shell, client: Client, host: DesiredHost): Promise<string | undefined>;
+  whyUnhealthy(shell: Shell, client: Client, host: DesiredHost): Promise<string | undefined>;
   log(client: Client): string;
 }
 

@@ -47,7 +47,7 @@ show() {
   stat -L --printf '\\n${boundary} about %n\\n%U:%G %u:%g %a' -- "$@"
   for f; do [ ! -f "$f" ] || { say file "$f"; head -c ${FILE_LIMIT + 1} -- "$f"; }; done
 }`;
-    const result = await this.shell.run([functions, ...scripts, 'exit 0'].join('\n'), { tidy: true });
+    const result = await this.shell.run([functions, ...scripts, 'exit 0'].join('\n'), { reuseShell: true });
     if (result.code !== 0) throw commandFailure(this.shell.host, 'look at the host', result);
     const attributes = new Map<string, string>();
     for (const part of result.stdout.toString('latin1').split(`\n${boundary} `).slice(1)) {

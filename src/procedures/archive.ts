@@ -12,10 +12,10 @@ export function usableArchive(draft: Draft, rows: HostRow[], missing: string): R
     draft.report(blocker(null, archive ? `${archive.path} cannot be used: ${archive.problem}` : missing, FIX));
     return undefined;
   }
-  const unsuited = rows.filter(({ site }) => archive.arch && site.arch !== archive.arch);
+  const unsuited = rows.filter(({ machine }) => archive.arch && machine.arch !== archive.arch);
   const refused = draft.report(
-    ...unsuited.map(({ name, site }) =>
-      blocker(name, `It is ${site.arch}, and the archive is for ${archive.arch}`, FIX),
+    ...unsuited.map(({ name, machine }) =>
+      blocker(name, `It is ${machine.arch}, and the archive is for ${archive.arch}`, FIX),
     ),
   );
   return refused ? undefined : archive;

@@ -6,8 +6,8 @@ import { isStranded, pointsAtCluster, wantedEndpoints } from '../model/cluster/e
 import { hostFacts } from '../model/facts/facts.js';
 import type { Finding } from '../model/plan.js';
 import { warning } from '../model/plan.js';
-import type { Party } from '../model/tls/parties.js';
-import { clientParties, isSameParty } from '../model/tls/parties.js';
+import type { Daemon } from '../model/tls/daemons.js';
+import { clientDaemons, isSameDaemon } from '../model/tls/daemons.js';
 import { sameSet } from '../model/words.js';
 import { editClient } from '../steps/edit-client.js';
 import { restartClient } from '../steps/restart-client.js';
@@ -27,84 +27,88 @@ export function configureClients(draft: Draft, { hosts }: Scope): void {
   if (!draft.cluster.quorum) return;
 
   draft.report(...strayClients(draft.cluster).filter(({ host }) => host && hosts.includes(host)));
-  for (const party of clientParties(draft.cluster).filter(({ site }) => hosts.includes(site.name))) {
+  for (const daemon of clientDaemons(draft.cluster).filter(({ machine }) => hosts.includes(machine.name))) {
     // A config that several hosts see, such as kubeadm's ConfigMap, may have been edited through another by now.
-    setEndpoints(draft, current(draft, party));
-    restartOwedClients(draft, 'its config or certificates have changed', (each) => isSameParty(each, party));
+    setEndpoints(draft, current(draft, daemon));
+    restartOwedClients(draft, 'its config or certificates have changed', (each) => isSameDaemon(each, daemon));
   }
 }
 
-function setEndpoints(draft: Draft, { site, client, service }: Party): void {
+function setEndpoints(draft: Draft, { machine, client, service }: Daemon): void {
   const { cluster } = draft;
-  const isNew = cluster.desired.hosts.some((host) => host.name === site.name && host.newMaster);
+  const isNew = cluster.desired.hosts.some((host) => host.name === machine.name && host.newMaster);
   // One that finds etcd by other means, or only shares its CA, has no list to keep in step.
   if (!client || (!isNew && client.endpoints.length === 0)) return;
-  const endpoints = wantedEndpoints(cluster, site, client);
-  if (!isNew && !pointsAtCluster(cluster, site, client)) {
+  const endpoints = wantedEndpoints(cluster, machine, client);
+  if (!isNew && !pointsAtCluster(cluster, machine, client)) {
     const message = `${service} names no member in ${client.file} (${client.endpoints.join(', ')}), so its endpoints are left alone`;
     draft.report(
       warning(
-        site.name,
+        machine.name,
         message,
-        `If that is a load balancer, point it at ${endpoints.join(', ')}.\n    If not, put those in that file on ${site.name}, and restart ${service}.`,
+        `If that is a load balancer, point it at ${endpoints.join(', ')}.\n    If not, put those in that file on ${machine.name}, and restart ${service}.`,
       ),
     );
   } else if (endpoints.length > 0 && !sameSet(endpoints, client.endpoints)) {
-    const params = { host: site.name, client: service, change: { endpoints } };
+    const params = { host: machine.name, client: service, change: { endpoints } };
     draft.add(editClient, params, 'its endpoints are not those of the voters');
-    if (client.caveat) draft.report(warning(site.name, client.caveat.message, client.caveat.fix));
+    if (client.caveat) draft.report(warning(machine.name, client.caveat.message, client.caveat.fix));
   }
 }
 
 /** Clients in the inventory that know neither a member nor the members' CA, as after a restore onto new hosts. */
 function strayClients(cluster: Cluster): Finding[] {
-  const known = clientParties(cluster).map((party) => party.client);
+  const known = clientDaemons(cluster).map((daemon) => daemon.client);
   return cluster.desired.hosts
     .filter((host) => (host.master || host.client) && !host.retired && !host.broken)
     .flatMap(({ name }) => {
-      const site = hostFacts(cluster.facts, name);
-      const strays = site.clients.filter((client) => client.endpoints.length > 0 && !known.includes(client));
+      const machine = hostFacts(cluster.facts, name);
+      const strays = machine.clients.filter((client) => client.endpoints.length > 0 && !known.includes(client));
       return strays.map((client) =>
         warning(
           name,
           `${client.name} names no member in ${client.file} (${client.endpoints.join(', ')}), so it is left alone`,
-          `If ${client.name} on ${name} is to use this cluster, point it at ${wantedEndpoints(cluster, site, client).join(', ')}.\n    The next apply then gives it whatever certificates it needs.`,
+          `If ${client.name} on ${name} is to use this cluster, point it at ${wantedEndpoints(cluster, machine, client).join(', ')}.\n    The next apply then gives it whatever certificates it needs.`,
         ),
       );
     });
 }
 
-export function restartAClient(draft: Draft, party: Party, reason: string): void {
-  const { site, service } = party;
+export function restartAClient(draft: Draft, daemon: Daemon, reason: string): void {
+  const { machine, service } = daemon;
   // Its health check cannot pass while it knows no member that serves.
-  if (isStranded(draft.cluster, current(draft, party))) setEndpoints(draft, current(draft, party));
-  const peers = clientParties(draft.cluster).filter((party) => party.service === service && party.running);
-  const master = draft.cluster.desired.hosts.some((host) => host.name === site.name && host.master);
+  if (isStranded(draft.cluster, current(draft, daemon))) setEndpoints(draft, current(draft, daemon));
+  const peers = clientDaemons(draft.cluster).filter((daemon) => daemon.service === service && daemon.running);
+  const master = draft.cluster.desired.hosts.some((host) => host.name === machine.name && host.master);
   if (master && peers.length === 1) {
     draft.report(
       warning(
-        site.name,
+        machine.name,
         'It is the only master, so its API is away while it restarts',
         'Apply when a short pause is acceptable.',
       ),
     );
   }
-  draft.add(restartClient, { host: site.name, client: service }, reason);
+  draft.add(restartClient, { host: machine.name, client: service }, reason);
 }
 
 /** A client that has no etcd to reach, or lacks its files, cannot pass its health check yet. */
-export function restartOwedClients(draft: Draft, reason: string, among: (party: Party) => boolean = () => true): void {
+export function restartOwedClients(
+  draft: Draft,
+  reason: string,
+  among: (daemon: Daemon) => boolean = () => true,
+): void {
   if (!draft.cluster.quorum) return;
-  for (const party of clientParties(draft.cluster).filter(among)) {
-    const files = [...party.trustFiles, ...party.leaves.map((leaf) => leaf.cert)];
-    if (party.site.owed[party.service] && files.every((path) => party.site.pki[path]))
-      restartAClient(draft, party, reason);
+  for (const daemon of clientDaemons(draft.cluster).filter(among)) {
+    const files = [...daemon.trustFiles, ...daemon.leaves.map((leaf) => leaf.cert)];
+    if (daemon.machine.owed[daemon.service] && files.every((path) => daemon.machine.pki[path]))
+      restartAClient(draft, daemon, reason);
   }
 }
 
 /** A client reads its certificate only at its start. */
 export function restartClientsWithNewCertificates(draft: Draft, { hosts }: Scope): void {
-  restartOwedClients(draft, 'its certificate has changed', ({ site, service, leaves }) =>
-    leaves.some(({ cert }) => hosts.includes(site.name) && site.owed[service]?.[cert]),
+  restartOwedClients(draft, 'its certificate has changed', ({ machine, service, leaves }) =>
+    leaves.some(({ cert }) => hosts.includes(machine.name) && machine.owed[service]?.[cert]),
   );
 }

@@ -1,5 +1,5 @@
 import { byCost, hostRows } from '../model/cluster/cluster.js';
-import { ETCD, memberParties, type Party } from '../model/tls/parties.js';
+import { type Daemon, ETCD, memberDaemons } from '../model/tls/daemons.js';
 import { restartMember } from '../steps/restart-member.js';
 import type { Draft } from './draft.js';
 import { addTemporaryVoterIfNeeded } from './temporary-voter/index.js';
@@ -8,13 +8,13 @@ export function inRestartOrder(draft: Draft, members: { name: string }[]): strin
   return members.map(({ name }) => name).sort(byCost(draft.cluster));
 }
 
-export function membersInRestartOrder(draft: Draft): Party[] {
-  const members = memberParties(draft.cluster);
+export function membersInRestartOrder(draft: Draft): Daemon[] {
+  const members = memberDaemons(draft.cluster);
   const order = inRestartOrder(
     draft,
-    members.map(({ site }) => site),
+    members.map(({ machine }) => machine),
   );
-  return order.flatMap((host) => members.filter(({ site }) => site.name === host));
+  return order.flatMap((host) => members.filter(({ machine }) => machine.name === host));
 }
 
 export function restartOne(draft: Draft, host: string, reason: string): void {
@@ -23,9 +23,9 @@ export function restartOne(draft: Draft, host: string, reason: string): void {
 }
 
 export function restartOwedMembers(draft: Draft, reason: string): void {
-  const owing = memberParties(draft.cluster)
-    .map(({ site }) => site)
-    .filter((site) => site.owed[ETCD]);
+  const owing = memberDaemons(draft.cluster)
+    .map(({ machine }) => machine)
+    .filter((machine) => machine.owed[ETCD]);
   const moved = hostRows(draft.cluster, 'moved').map((row) => row.name);
   for (const host of inRestartOrder(
     draft,

@@ -41,6 +41,6 @@ export function snapshotOn(draft: Draft, row: HostRow, reason: string): void {
 }
 
 /** With as much again to spare, as the member's own data may be on the same disk. */
-function hasRoom({ cluster }: Draft, { site }: HostRow): boolean {
-  return (site.disks[STATE_DIR]?.freeBytes ?? Number.POSITIVE_INFINITY) > 2 * databaseBytes(cluster);
+function hasRoom({ cluster }: Draft, { machine }: HostRow): boolean {
+  return (machine.disks[STATE_DIR]?.freeBytes ?? Number.POSITIVE_INFINITY) > 2 * databaseBytes(cluster);
 }

@@ -27,10 +27,10 @@ export function commandFailure(host: string, what: string, { code, stderr }: Omi
 
 /**
  * Runs a script that has to succeed, and returns its output. `what` completes "could not ...".
- * A script without `stdin` is taken to leave no process behind: see `RunOptions.tidy`.
+ * A script without `stdin` is taken to leave no process behind: see `RunOptions.reuseShell`.
  */
 export async function must(shell: Shell, what: string, script: string, options?: RunOptions): Promise<string> {
-  const result = await shell.run(script, { tidy: !options?.stdin, ...options });
+  const result = await shell.run(script, { reuseShell: !options?.stdin, ...options });
   if (result.code !== 0) throw commandFailure(shell.host, what, result);
   return result.stdout.toString();
 }

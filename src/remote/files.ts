@@ -19,7 +19,7 @@ const DISCARD_MS = 1000;
 const BYTES_PER_MS = 5_000;
 
 export async function readFile(shell: Shell, path: string): Promise<Buffer | undefined> {
-  const result = await shell.run(sh`cat -- ${path}`, { tidy: true });
+  const result = await shell.run(sh`cat -- ${path}`, { reuseShell: true });
   if (result.code === 0) return result.stdout;
   if (/(No such file or directory|Not a directory)\n$/.test(result.stderr)) return undefined;
   throw commandFailure(shell.host, `read ${path}`, result);

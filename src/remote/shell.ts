@@ -3,7 +3,7 @@ import type { Duplex, Readable } from 'node:stream';
 export interface RunOptions {
   stdin?: Buffer | Readable;
   /** The script takes no `stdin` and leaves no process behind, so its shell can stay for the next command. */
-  tidy?: boolean;
+  reuseShell?: boolean;
   /** Defaults to 30 s. */
   timeoutMs?: number;
 }

@@ -16,8 +16,8 @@ umask 022
 count=0 all= now= synced=
 fail() { printf '%s\\n' "$1" >&2; exit 1; }
 load() { eval "given=\\$g$1 target=\\$t$1 staged=\\$s$1 owner=\\$o$1 mode=\\$m$1"; }
-tidy() { while [ "$count" -gt 0 ]; do load "$count"; [ -z "$staged" ] || rm -f -- "$staged"; count=$((count - 1)); done; }
-trap tidy EXIT
+reuseShell() { while [ "$count" -gt 0 ]; do load "$count"; [ -z "$staged" ] || rm -f -- "$staged"; count=$((count - 1)); done; }
+trap reuseShell EXIT
 trap 'exit 1' HUP INT TERM PIPE
 holds() { [ "$(sha256sum <"$1")" = "$2  -" ]; }
 own() { [ -z "$owner" ] || chown -- "$owner" "$1"; [ -z "$mode" ] || chmod -- "$mode" "$1"; }

@@ -11,8 +11,8 @@ export const clearIntent: StepKind<IntentParams> = {
   describe: (params) => `clear ${describeIntent(params)}`,
 
   simulate({ hosts, intent }, facts) {
-    for (const site of hosts.map((host) => hostFacts(facts, host))) {
-      site.intents = withoutIntent(site, intent);
+    for (const machine of hosts.map((host) => hostFacts(facts, host))) {
+      machine.intents = withoutIntent(machine, intent);
     }
   },
 

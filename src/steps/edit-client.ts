@@ -57,8 +57,8 @@ export const editClient: StepKind<EditClient> = {
   },
 
   simulate(params, facts, before) {
-    const site = hostFacts(facts, params.host);
-    simulateOwed(site, params.client, []);
+    const machine = hostFacts(facts, params.host);
+    simulateOwed(machine, params.client, []);
     const client = clientOf(facts, params);
     const { object } = client.handle;
     const views = facts.hosts.flatMap((each) => each.clients).filter((each) => object && each.handle.object === object);

@@ -1,7 +1,7 @@
 import type { Cluster } from '../model/cluster/cluster.js';
 import { etcdOn, hostFacts } from '../model/facts/facts.js';
 import { simulateOwed } from '../model/simulate/owed.js';
-import { ETCD } from '../model/tls/parties.js';
+import { ETCD } from '../model/tls/daemons.js';
 import { listed } from '../model/words.js';
 import type { ConfigEdit } from '../platforms/config/edit.js';
 import type { Edit, StepKind } from './step.js';
@@ -12,9 +12,9 @@ interface EditConfig extends ConfigEdit {
 }
 
 function edits(params: EditConfig, before: Cluster): Edit[] {
-  const site = hostFacts(before.facts, params.host);
+  const machine = hostFacts(before.facts, params.host);
   const etcd = etcdOn(before.facts, params.host);
-  return editedFiles(etcd, site, params)
+  return editedFiles(etcd, machine, params)
     .map(({ path, text }, i) => ({ path, before: etcd.files[i]?.text ?? '', after: text }))
     .filter((edit) => edit.before !== edit.after);
 }
@@ -32,21 +32,21 @@ export const editConfig: StepKind<EditConfig> = {
   },
 
   simulate(params, facts) {
-    const site = hostFacts(facts, params.host);
+    const machine = hostFacts(facts, params.host);
     const etcd = etcdOn(facts, params.host);
-    simulateOwed(site, ETCD, []);
+    simulateOwed(machine, ETCD, []);
     if (etcd.running) etcd.liveSettings ??= etcd.settings;
-    etcd.files = editedFiles(etcd, site, params);
+    etcd.files = editedFiles(etcd, machine, params);
     etcd.settings = { ...etcd.settings, ...params.changes };
   },
 
   async run(params, { before, fleet, journal }) {
-    const site = hostFacts(before.facts, params.host);
+    const machine = hostFacts(before.facts, params.host);
     const etcd = etcdOn(before.facts, params.host);
-    const files = await readEdited(await fleet.shell(site.name), etcd, site, params);
-    if (etcd.running) await journal.owe(site.name, ETCD, []);
+    const files = await readEdited(await fleet.shell(machine.name), etcd, machine, params);
+    if (etcd.running) await journal.owe(machine.name, ETCD, []);
     await journal.write(
-      site.name,
+      machine.name,
       ETCD,
       files.filter((file) => file.changed),
     );

@@ -27,11 +27,11 @@ export const foundCluster: StepKind<{ host: string }> = {
     const platform = memberPlatform(etcd);
     const shell = await live.fleet.shell(host);
     await must(shell, `start ${etcd.service}`, platform.start(etcd));
-    const illness = await awaitMember(live, live.after, rowOf(live.after, host), shell, etcd);
-    if (!illness) return;
+    const problem = await awaitMember(live, live.after, rowOf(live.after, host), shell, etcd);
+    if (!problem) return;
     const log = await logOf(shell, platform.log(etcd));
     throw new QuorateError(
-      `${host}: etcd did not come up: ${illness}${log}`,
+      `${host}: etcd did not come up: ${problem}${log}`,
       'Mend what the log shows, and run again.',
     );
   },

@@ -1,6 +1,6 @@
 import { addressNear } from '../model/cluster/address.js';
 import { hostFacts } from '../model/facts/facts.js';
-import { clientFor } from '../model/tls/parties.js';
+import { clientFor } from '../model/tls/daemons.js';
 import { renamed, unique } from '../model/words.js';
 import { clientOf } from './edit-client.js';
 import { type Command, runAndWait } from './run-command.js';
@@ -18,18 +18,18 @@ export const installMaster: StepKind<InstallMaster> = {
   describe: ({ run, on }) => `install the master${on === 'operator' ? ', from this machine' : ''}: ${run.trim()}`,
 
   simulate({ host, like }, facts) {
-    const site = hostFacts(facts, host);
+    const machine = hostFacts(facts, host);
     const model = clientOf(facts, like);
-    const addresses = hostFacts(facts, like.host).addresses.map(({ ip }) => [ip, addressNear(site, [ip]) ?? ip]);
+    const addresses = hostFacts(facts, like.host).addresses.map(({ ip }) => [ip, addressNear(machine, [ip]) ?? ip]);
     const handle = Object.entries(model.handle).map(([key, value]) => [
       key,
       renamed(value, Object.fromEntries(addresses)),
     ]);
     const client = { ...clientFor(model, like.host, host), active: true, handle: Object.fromEntries(handle) };
-    site.clients = [client];
+    machine.clients = [client];
     // Nothing is known of the certificates that the installer starts it with.
-    site.owed[client.name] = Object.fromEntries(unique([client.caFile, client.certFile]).map((path) => [path, []]));
-    delete site.unrecognisedClient;
+    machine.owed[client.name] = Object.fromEntries(unique([client.caFile, client.certFile]).map((path) => [path, []]));
+    delete machine.unrecognisedClient;
   },
 
   run: runAndWait,

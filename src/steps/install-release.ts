@@ -3,7 +3,7 @@ import { managedRows } from '../model/cluster/cluster.js';
 import { QuorateError } from '../model/errors.js';
 import { hostFacts, type ReleaseArchive } from '../model/facts/facts.js';
 import { simulateOwed } from '../model/simulate/owed.js';
-import { ETCD } from '../model/tls/parties.js';
+import { ETCD } from '../model/tls/daemons.js';
 import { listed, stamp } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { writeStream } from '../remote/files.js';
@@ -27,9 +27,9 @@ export const installRelease: StepKind<InstallRelease> = {
     `install ${listed(Object.keys(archive.entries).sort())} ${archive.version} in ${posix.dirname(path)}`,
 
   simulate({ host, archive, path }, facts) {
-    const site = hostFacts(facts, host);
-    simulateOwed(site, ETCD, []);
-    site.programs[path] = archive.version;
+    const machine = hostFacts(facts, host);
+    simulateOwed(machine, ETCD, []);
+    machine.programs[path] = archive.version;
   },
 
   async run({ host, archive, path }, { before, fleet, journal }) {

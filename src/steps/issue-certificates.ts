@@ -3,8 +3,8 @@ import type { Cluster } from '../model/cluster/cluster.js';
 import { type Facts, hostFacts, type PkiFile, present } from '../model/facts/facts.js';
 import { reviveIfMended } from '../model/simulate/members.js';
 import { isRunning, simulateOwed } from '../model/simulate/owed.js';
+import { ETCD } from '../model/tls/daemons.js';
 import type { Need } from '../model/tls/leaves.js';
-import { ETCD } from '../model/tls/parties.js';
 import { listed, unique } from '../model/words.js';
 import type { FileToWrite } from '../remote/files.js';
 import type { StepKind } from './step.js';
@@ -42,10 +42,10 @@ export const issueCertificates: StepKind<IssueCertificates> = {
   },
 
   simulate({ host, service, orders, days }, facts, before) {
-    const site = hostFacts(facts, host);
+    const machine = hostFacts(facts, host);
     if (service !== ETCD)
       simulateOwed(
-        site,
+        machine,
         service,
         orders.map((order) => order.cert),
       );

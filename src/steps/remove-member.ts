@@ -76,14 +76,14 @@ export async function removeFromList(
     live,
     `remove ${name}`,
     gone,
-    (etcd, members) => etcd.removeMember(findMember(members, member)?.id ?? ''),
+    (etcd, members) => etcd.removeMember(present(findMember(members, member), `member ${name}`).id),
     expected,
   );
 }
 
 /** Nothing but its death speaks for removing a member that the inventory does not mention. */
 async function checkStillDead({ before, fleet }: Live, { name, member }: Row & { member: Member }): Promise<void> {
-  const witness = (await askVoters(fleet, before)).find(({ row }) => row.site?.etcd)?.row.name;
+  const witness = (await askVoters(fleet, before)).find(({ row }) => row.machine?.etcd)?.row.name;
   const shell = await fleet.shell(present(witness, 'live member'));
   const met = await Promise.all(member.peerUrls.map((url) => reach(shell, parseUrl(url), 500)));
   if (met.includes('open'))

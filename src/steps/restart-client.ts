@@ -36,29 +36,29 @@ export const restartClient: StepKind<ClientParams> = {
     const restart = async (): Promise<string | undefined> => {
       const script = `(${platform.restart(client, desired)}\n) && ${settleOwed(client.name)}`;
       // The inventory may name the command, which may leave a daemon behind.
-      await must(shell, `${verb} ${client.name}`, script, { timeoutMs: RESTART_MS, tidy: false });
+      await must(shell, `${verb} ${client.name}`, script, { timeoutMs: RESTART_MS, reuseShell: false });
       return poll(startTimeoutMs(before), () =>
         shell.connected
-          ? platform.illness(shell, client, desired)
+          ? platform.whyUnhealthy(shell, client, desired)
           : Promise.reject(new GiveUp('the SSH connection was lost')),
       );
     };
 
-    const wasHealthy = !(await platform.illness(shell, client, desired));
-    const illness = await restart().catch(messageOf);
-    if (!illness) return journal.confirm(host, client.name, true);
+    const wasHealthy = !(await platform.whyUnhealthy(shell, client, desired));
+    const problem = await restart().catch(messageOf);
+    if (!problem) return journal.confirm(host, client.name, true);
     const log = await logOf(shell, platform.log(client));
     const rolledBack = wasHealthy ? await journal.rollBack(host, client.name, restart) : '';
     throw new QuorateError(
-      `${host}: ${client.name} is not healthy after its ${verb}: ${illness}${log}${rolledBack}`,
+      `${host}: ${client.name} is not healthy after its ${verb}: ${problem}${log}${rolledBack}`,
       `No other client was touched. Mend the cause on ${host}, then run again. ${likelyCause(before, params)}`,
     );
   },
 };
 
 function likelyCause(cluster: Cluster, params: ClientParams): string {
-  const [site, client] = [hostFacts(cluster.facts, params.host), clientOf(cluster.facts, params)];
-  return client.endpoints.length === 0 || pointsAtCluster(cluster, site, client)
+  const [machine, client] = [hostFacts(cluster.facts, params.host), clientOf(cluster.facts, params)];
+  return client.endpoints.length === 0 || pointsAtCluster(cluster, machine, client)
     ? 'If it is only slow, raise etcd_start_timeout.'
-    : `It names no member: unless that is a working load balancer, point it at ${wantedEndpoints(cluster, site, client).join(', ')}.`;
+    : `It names no member: unless that is a working load balancer, point it at ${wantedEndpoints(cluster, machine, client).join(', ')}.`;
 }

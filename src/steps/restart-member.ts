@@ -3,7 +3,7 @@ import { messageOf, QuorateError } from '../model/errors.js';
 import { etcdOn } from '../model/facts/facts.js';
 import { atLeast } from '../model/facts/version.js';
 import { bringUp } from '../model/simulate/members.js';
-import { ETCD } from '../model/tls/parties.js';
+import { ETCD } from '../model/tls/daemons.js';
 import { memberPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import type { StepKind } from './step.js';
@@ -23,9 +23,9 @@ export const restartMember: StepKind<{ host: string }> = {
   quorumRisk: 'downtime',
 
   describe({ host }, before) {
-    const { site, leader } = rowOf(before, host);
+    const { machine, leader } = rowOf(before, host);
     const handsOver = leader && before.members.length > 1 && atLeast(before.version, '3.3');
-    return `${handsOver ? 'move leadership away, then ' : ''}restart ${site.etcd?.service}`;
+    return `${handsOver ? 'move leadership away, then ' : ''}restart ${machine.etcd?.service}`;
   },
 
   simulate({ host }, facts, before) {
@@ -49,12 +49,12 @@ export const restartMember: StepKind<{ host: string }> = {
     };
 
     await handOver(live, host);
-    const illness = await restart(after).catch(messageOf);
-    if (!illness) return journal.confirm(host, ETCD, true);
+    const problem = await restart(after).catch(messageOf);
+    if (!problem) return journal.confirm(host, ETCD, true);
     const log = await logOf(shell, platform.log(etcd));
     const rolledBack = rowOf(before, host).up ? await journal.rollBack(host, ETCD, () => restart(before)) : '';
     throw new QuorateError(
-      `${host}: etcd did not come back after its restart: ${illness}${log}${rolledBack}`,
+      `${host}: etcd did not come back after its restart: ${problem}${log}${rolledBack}`,
       `No other member was touched. Mend the cause on ${host}, then run again.`,
     );
   },

@@ -44,14 +44,14 @@ export const runCommand: StepKind<Command & { unless?: string }> = {
   },
 
   simulate({ host, unless }, facts) {
-    const site = hostFacts(facts, host);
-    if (unless) site.checks[unless] = true;
+    const machine = hostFacts(facts, host);
+    if (unless) machine.checks[unless] = true;
     // It may well open a firewall, so a blocked port is no longer a reason to refuse. A join checks again.
     for (const from of facts.hosts) {
       for (const [target, met] of Object.entries(from.reach)) {
-        const toIt = site.addresses.some(({ ip }) => ip === hostOf(`http://${target}`));
-        if (met === 'blocked' && toIt) from.reach[target] = site.etcd?.running ? 'unknown' : 'refused';
-        else if (met === 'blocked' && from === site && !site.etcd?.running) from.reach[target] = 'unknown';
+        const toIt = machine.addresses.some(({ ip }) => ip === hostOf(`http://${target}`));
+        if (met === 'blocked' && toIt) from.reach[target] = machine.etcd?.running ? 'unknown' : 'refused';
+        else if (met === 'blocked' && from === machine && !machine.etcd?.running) from.reach[target] = 'unknown';
       }
     }
   },

@@ -28,9 +28,9 @@ export const saveSnapshot: StepKind<SaveSnapshot> = {
   },
 
   describe({ host, keep }, before) {
-    const { answer, site } = rowOf(before, host);
+    const { answer, machine } = rowOf(before, host);
     if (answer) return `save a verified snapshot in ${DIR}, keeping the last ${keep}`;
-    return `${site.etcd?.running ? 'pause etcd to ' : ''}copy the database into ${DIR}, as etcd cannot be asked for a snapshot`;
+    return `${machine.etcd?.running ? 'pause etcd to ' : ''}copy the database into ${DIR}, as etcd cannot be asked for a snapshot`;
   },
 
   async run({ host, keep }, live) {

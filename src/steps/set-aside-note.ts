@@ -12,8 +12,8 @@ export const setAsideNote: StepKind<{ host: string; path: string }> = {
   describe: ({ path }) => `rename ${path} aside`,
 
   simulate({ host, path }, facts) {
-    const site = hostFacts(facts, host);
-    site.intents = site.intents.filter((note) => isIntent(note) || note.path !== path);
+    const machine = hostFacts(facts, host);
+    machine.intents = machine.intents.filter((note) => isIntent(note) || note.path !== path);
   },
 
   async run({ host, path }, { fleet }) {

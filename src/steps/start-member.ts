@@ -3,7 +3,7 @@ import { messageOf, QuorateError } from '../model/errors.js';
 import { etcdOn, type Installation, present } from '../model/facts/facts.js';
 import { dataDirOf } from '../model/facts/settings.js';
 import { bringUp } from '../model/simulate/members.js';
-import { ETCD } from '../model/tls/parties.js';
+import { ETCD } from '../model/tls/daemons.js';
 import { memberPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import { removeFromList } from './remove-member.js';
@@ -28,8 +28,8 @@ export const startMember: StepKind<StartMember> = {
   objections: objectionsToStart,
 
   describe({ host }, before) {
-    const { site, member } = rowOf(before, host);
-    return `start and enable ${site.etcd?.service}${member?.learner ? ', wait until caught up' : ''}`;
+    const { machine, member } = rowOf(before, host);
+    return `start and enable ${machine.etcd?.service}${member?.learner ? ', wait until caught up' : ''}`;
   },
 
   simulate({ host }, facts, before) {
@@ -43,29 +43,29 @@ export const startMember: StepKind<StartMember> = {
     const platform = memberPlatform(etcd);
     const shell = await live.fleet.shell(host);
     const script = `${afresh ? `${platform.stop(etcd)}\n${settleOwed(ETCD)}\n` : ''}${platform.start(etcd)}`;
-    let illness = await must(shell, `start ${etcd.service}`, script, { timeoutMs: STOP_MS }).then(
+    let problem = await must(shell, `start ${etcd.service}`, script, { timeoutMs: STOP_MS }).then(
       () => undefined,
       messageOf,
     );
     live.fleet.hangUp(host);
     // Until a majority runs, a member serves nothing, so there is nothing to wait for.
-    if (!illness && live.after.quorum)
-      illness = await awaitMember(live, live.after, rowOf(live.after, host), shell, etcd);
-    if (!illness) return live.journal.confirm(host, ETCD, true);
+    if (!problem && live.after.quorum)
+      problem = await awaitMember(live, live.after, rowOf(live.after, host), shell, etcd);
+    if (!problem) return live.journal.confirm(host, ETCD, true);
 
     const log = await logOf(shell, platform.log(etcd));
     if (row.verdict !== 'joining') {
-      if (!shell.connected) throw new QuorateError(illness, `Check that ${host} is up, then run again.`);
+      if (!shell.connected) throw new QuorateError(problem, `Check that ${host} is up, then run again.`);
       const fix = `Mend what the log shows and run again, or rebuild the member: quorate apply replace -e member=${host}`;
-      throw new QuorateError(`${host}: etcd did not come up: ${illness}${log}`, fix);
+      throw new QuorateError(`${host}: etcd did not come up: ${problem}${log}`, fix);
     }
     if (!live.before.quorum) {
       const fix = `The cluster has no quorum until it runs. Mend what the log shows and run again, or give the join up: quorate apply recover-quorum`;
-      throw new QuorateError(`${host}: etcd did not join: ${illness}${log}`, fix);
+      throw new QuorateError(`${host}: etcd did not join: ${problem}${log}`, fix);
     }
     const undone = await undoJoin(live, row, etcd);
     throw new QuorateError(
-      `${host}: etcd did not join: ${illness}${log}\n${undone}`,
+      `${host}: etcd did not join: ${problem}${log}\n${undone}`,
       `Mend the cause on ${host}, then run again.`,
     );
   },

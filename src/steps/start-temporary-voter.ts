@@ -7,7 +7,7 @@ import { trustFilesOf } from '../model/facts/settings.js';
 import { TEMPORARY_DIR, TEMPORARY_NAME } from '../model/facts/temporary.js';
 import { hasLearners } from '../model/facts/version.js';
 import { answerAs } from '../model/simulate/members.js';
-import { certsIn } from '../model/tls/parties.js';
+import { certsIn } from '../model/tls/daemons.js';
 import { unique } from '../model/words.js';
 import { envName } from '../platforms/config/env.js';
 import { memberPlatform } from '../platforms/index.js';
@@ -80,12 +80,12 @@ export const startTemporaryVoter: StepKind<StartTemporaryVoter> = {
       live.after.rows.find((each) => each.verdict === 'temporary'),
       'temporary voter',
     );
-    const illness = await awaitMember(live, live.after, row, shell, TEMPORARY_ETCD);
-    if (illness) {
+    const problem = await awaitMember(live, live.after, row, shell, TEMPORARY_ETCD);
+    if (problem) {
       const log = await logOf(shell, platform.log(TEMPORARY_ETCD));
       const fix =
         'Mend the cause and run again, which first removes it; or leave out etcd_temporary_voter, and allow the downtime.';
-      throw new QuorateError(`${host}: the temporary voter did not come up: ${illness}${log}`, fix);
+      throw new QuorateError(`${host}: the temporary voter did not come up: ${problem}${log}`, fix);
     }
     const asLearner = (cluster: Cluster): Member[] =>
       cluster.members.map((each) => (each === row.member ? { ...each, learner } : each));
@@ -95,7 +95,7 @@ export const startTemporaryVoter: StepKind<StartTemporaryVoter> = {
       live,
       'promote the temporary voter',
       promoted,
-      (etcd, members) => etcd.promote(listed(members)?.id ?? ''),
+      (etcd, members) => etcd.promote(present(listed(members), 'temporary voter').id),
       expected,
     );
   },
@@ -105,9 +105,9 @@ async function stage(
   { host, peerUrl, clientUrl, initialCluster, trust }: StartTemporaryVoter,
   live: Live,
 ): Promise<void> {
-  const { site } = rowOf(live.before, host);
+  const { machine } = rowOf(live.before, host);
   const { settings, user, binary } = etcdOn(live.before.facts, host);
-  const cas = unique([...trust, ...trustFilesOf(settings).flatMap((file) => certsIn(site, file))]);
+  const cas = unique([...trust, ...trustFilesOf(settings).flatMap((file) => certsIn(machine, file))]);
   const bundle = `${TEMPORARY_DIR}.crt`;
   const own: Settings = {
     ...Object.fromEntries(Object.entries(settings).filter(([name]) => SHARED.test(name))),

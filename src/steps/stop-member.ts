@@ -1,7 +1,7 @@
 import { isOurEtcd, notOurs } from '../model/cluster/ownership.js';
 import { etcdOn, hostFacts, type Installation } from '../model/facts/facts.js';
 import { takeDown } from '../model/simulate/members.js';
-import { ETCD } from '../model/tls/parties.js';
+import { ETCD } from '../model/tls/daemons.js';
 import { memberPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import type { StepKind } from './step.js';

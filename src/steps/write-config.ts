@@ -51,8 +51,8 @@ export const writeConfig: StepKind<WriteConfig> = {
   },
 
   async run(params, { before, fleet, journal }) {
-    const site = hostFacts(before.facts, params.host);
-    const files = await readEdited(await fleet.shell(params.from), layoutOf(params, before), site, params);
+    const machine = hostFacts(before.facts, params.host);
+    const files = await readEdited(await fleet.shell(params.from), layoutOf(params, before), machine, params);
     const copies = files.map(({ file, data }) => ({
       path: stagedPath(params, before, file),
       data,

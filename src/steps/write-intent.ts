@@ -29,9 +29,9 @@ export const writeIntent: StepKind<IntentParams> = {
   describe: (params) => `record ${describeIntent(params)}`,
 
   simulate({ hosts, intent }, facts, before) {
-    for (const site of hosts.map((host) => hostFacts(facts, host))) {
-      const stamp: Stamp = { clusterId: before.id ?? null, service: site.etcd?.service, time: facts.now };
-      site.intents = [...withoutIntent(site, intent), { ...intent, ...stamp }];
+    for (const machine of hosts.map((host) => hostFacts(facts, host))) {
+      const stamp: Stamp = { clusterId: before.id ?? null, service: machine.etcd?.service, time: facts.now };
+      machine.intents = [...withoutIntent(machine, intent), { ...intent, ...stamp }];
     }
   },
 
@@ -50,8 +50,8 @@ export const writeIntent: StepKind<IntentParams> = {
 };
 
 /** A host's notes, less the one in this intent's file. */
-export function withoutIntent(site: HostFacts, intent: Intent): HostFacts['intents'] {
-  return site.intents.filter((each) => !isIntent(each) || intentName(each) !== intentName(intent));
+export function withoutIntent(machine: HostFacts, intent: Intent): HostFacts['intents'] {
+  return machine.intents.filter((each) => !isIntent(each) || intentName(each) !== intentName(intent));
 }
 
 /** A cluster that this run has made has no ID in the plan, so its members are asked. */

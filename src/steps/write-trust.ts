@@ -1,7 +1,7 @@
 import type { Cluster } from '../model/cluster/cluster.js';
 import { hostFacts } from '../model/facts/facts.js';
 import { isRunning, simulateOwed } from '../model/simulate/owed.js';
-import { certsIn } from '../model/tls/parties.js';
+import { certsIn } from '../model/tls/daemons.js';
 import { caName } from '../model/tls/trust.js';
 import { listed } from '../model/words.js';
 import { describeCertificate } from '../pki/inspect.js';
@@ -35,31 +35,31 @@ export const writeTrust: StepKind<WriteTrust> = {
       : `drop ${names(drop, before)} from ${listed(files)}`,
 
   simulate({ host, services, files, add, drop }, facts) {
-    const site = hostFacts(facts, host);
-    for (const service of services) simulateOwed(site, service, files);
+    const machine = hostFacts(facts, host);
+    for (const service of services) simulateOwed(machine, service, files);
     for (const path of files) {
-      const kept = certsIn(site, path).filter((ca) => !drop.includes(ca));
-      site.pki[path] = {
+      const kept = certsIn(machine, path).filter((ca) => !drop.includes(ca));
+      machine.pki[path] = {
         owner: 'root:root',
         mode: '644',
-        ...site.pki[path],
+        ...machine.pki[path],
         certs: [...add.filter((ca) => !kept.includes(ca)), ...kept],
       };
     }
   },
 
   async run({ host, services, files, add, drop }, live) {
-    const site = hostFacts(live.before.facts, host);
+    const machine = hostFacts(live.before.facts, host);
     await refuseLinksToShared(live, host, files);
     const bundles = files.map(async (path) => {
       const kept = (await live.fleet.pem(host, path)).replace(PEM, (pem) =>
         drop.includes(describeCertificate(pem).fingerprint) ? '' : pem,
       );
-      const missing = add.filter((ca) => !certsIn(site, path).includes(ca));
+      const missing = add.filter((ca) => !certsIn(machine, path).includes(ca));
       return { path, data: missing.map((ca) => caPem(live, ca)).join('') + kept };
     });
     const written = await Promise.all(bundles);
-    for (const service of services.filter((each) => isRunning(site, each)))
+    for (const service of services.filter((each) => isRunning(machine, each)))
       await live.journal.owe(host, service, files);
     await live.journal.write(host, services[0] ?? '', written);
   },

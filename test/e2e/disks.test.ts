@@ -42,8 +42,8 @@ describe('the member list on the disks', () => {
       const look = async () => {
         const facts = await factsOf(lab, inventory);
         return (host: Host) => {
-          const site = facts.hosts.find(({ name }) => name === host.name);
-          return { ...site.disks[DATA_DIR], appliedIndex: site.appliedIndex, running: site.etcd.running };
+          const machine = facts.hosts.find(({ name }) => name === host.name);
+          return { ...machine.disks[DATA_DIR], appliedIndex: machine.appliedIndex, running: machine.etcd.running };
         };
       };
 

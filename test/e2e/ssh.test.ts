@@ -84,7 +84,7 @@ describe('SSH, against real sshd and sudo', function () {
     expect(seen).to.deep.include({ codes: [0, 137], reachedAt: plain.ip });
   });
 
-  it('keeps one shell for tidy scripts, and nothing of one script for the next', async () => {
+  it('keeps one shell for reuseShell scripts, and nothing of one script for the next', async () => {
     const scripts = [
       'x=1; cd /etc; umask 077; set -e; trap "echo bye" EXIT; exec 7>/dev/null; echo oops >&2; exit 3',
       'echo "${x-unset} $(umask) $-"; [ "$PWD" != /etc ] && ! [ -e /dev/fd/7 ]',
@@ -98,9 +98,9 @@ describe('SSH, against real sshd and sudo', function () {
           const shell = await connect(name);
           const [results, shells] = [[], new Set()];
           for (const script of scripts) {
-            const { code, stdout, stderr } = await shell.run(script, { tidy: true });
+            const { code, stdout, stderr } = await shell.run(script, { reuseShell: true });
             results.push([code, stdout.length > 99 ? stdout.length : String(stdout), stderr.slice(-5)]);
-            shells.add(String((await shell.run('echo $$', { tidy: true })).stdout));
+            shells.add(String((await shell.run('echo $$', { reuseShell: true })).stdout));
           }
           return { results, shells: shells.size };
         },
@@ -288,7 +288,7 @@ describe('SSH, against real sshd and sudo', function () {
       return failure(writeStream(shell, '/srv/drop/file', source()));
     });
     expect(failure.type).to.equal('OutcomeUnknown');
-    await waitFor('the host to tidy up', async () => (await plain.sh('ls -A /srv/drop')) === 'file\n');
+    await waitFor('the host to reuseShell up', async () => (await plain.sh('ls -A /srv/drop')) === 'file\n');
     expect(await plain.read('/srv/drop/file')).to.equal('old');
   });
 
@@ -297,8 +297,8 @@ describe('SSH, against real sshd and sudo', function () {
       const shell = await connect('plain');
       const failures = [
         await failure(shell.run('sleep 9', { timeoutMs: 500 })),
-        await failure(shell.run('sleep 1; echo late', { timeoutMs: 500, tidy: true })),
-        await failure(shell.run('kill -9 $$', { tidy: true })),
+        await failure(shell.run('sleep 1; echo late', { timeoutMs: 500, reuseShell: true })),
+        await failure(shell.run('kill -9 $$', { reuseShell: true })),
       ];
       return [failures, await must(shell, 'print', 'sleep 1; echo on')];
     });

@@ -27,9 +27,9 @@ describe('a lost CA key', () => {
     'ca/temporary-voter-needs-disk-and-an-open-port',
     { ...lost, vars: { etcd_temporary_voter: true } },
     {
-      tweak(site) {
-        site('etcd-2').disks['/var/lib/quorate'].freeBytes = 1e8;
-        site('etcd-2').reach['192.0.2.13:12380'] = 'blocked';
+      tweak(machine) {
+        machine('etcd-2').disks['/var/lib/quorate'].freeBytes = 1e8;
+        machine('etcd-2').reach['192.0.2.13:12380'] = 'blocked';
       },
       risks: ['new-ca'],
       blocked: /of disk free.*cannot reach 192.0.2.13:12380/s,
@@ -44,10 +44,10 @@ describe('a lost CA key', () => {
     },
   );
   plans('ca/a-namesake-is-not-the-ca', lost, {
-    tweak(site, facts) {
+    tweak(machine, facts) {
       facts.certificates.namesake = certificate('namesake', 1800, { isCa: true, signedBy: ['namesake'], pem: 'pem' });
-      site('etcd-1').pki['/etc/etcd/ca/ca.crt'] = certFile('namesake', 'root:root');
-      site('etcd-1').pki['/etc/etcd/ca/ca.key'] = keyFile('namesake', 'root:root');
+      machine('etcd-1').pki['/etc/etcd/ca/ca.crt'] = certFile('namesake', 'root:root');
+      machine('etcd-1').pki['/etc/etcd/ca/ca.key'] = keyFile('namesake', 'root:root');
       facts.caKeys.push({ ca: 'namesake', host: 'etcd-1', path: '/etc/etcd/ca/ca.key' });
     },
     risks: ['downtime', 'new-ca'],
@@ -81,7 +81,7 @@ describe('a change of CA', () => {
     { masters: ['master-1'] },
     {
       playbook: 'redeploy-ca',
-      tweak: (site) => site('etcd-2').connected.push('192.0.2.41', '192.0.2.13', '198.51.100.7'),
+      tweak: (machine) => machine('etcd-2').connected.push('192.0.2.41', '192.0.2.13', '198.51.100.7'),
       risks: ['unmanaged-clients'],
       warns: /Clients at 198.51.100.7 are connected/,
     },
@@ -139,8 +139,8 @@ describe('a client that is not recognised', () => {
     {},
     {
       playbook: 'redeploy-ca',
-      tweak: (site) =>
-        Object.assign(site('etcd-2'), { unrecognisedClient: 'an API server', connected: ['192.0.2.12'] }),
+      tweak: (machine) =>
+        Object.assign(machine('etcd-2'), { unrecognisedClient: 'an API server', connected: ['192.0.2.12'] }),
       risks: ['unmanaged-clients'],
     },
   );
@@ -202,7 +202,7 @@ describe('leaves', () => {
     'leaves/clock-too-far-behind',
     { faults: { 'etcd-2': 'expiring' } },
     {
-      tweak: (site) => Object.assign(site('etcd-3'), { clockSkew: -7200 }),
+      tweak: (machine) => Object.assign(machine('etcd-3'), { clockSkew: -7200 }),
       blocked: /7200 s behind/,
     },
   );

@@ -18,8 +18,8 @@ function silent(spec, members = clusterOf({ members: spec.members }).members) {
 }
 
 describe('a retired host that now runs another cluster', () => {
-  const cluster = changed(clusterOf({ faults: { 'etcd-4': ['foreign', 'retired'] } }), (site) => {
-    site('etcd-4').pki = {};
+  const cluster = changed(clusterOf({ faults: { 'etcd-4': ['foreign', 'retired'] } }), (machine) => {
+    machine('etcd-4').pki = {};
   });
 
   it('is named and left alone by a restore', () => {
@@ -76,8 +76,8 @@ describe('a survivor that has rebooted without quorum', () => {
 
 describe('a disk that would start as a cluster of its own', () => {
   it('is not started', () => {
-    const cluster = changed(clusterOf({ faults: { 'etcd-1': 'stopped' } }), (site, { answers }) => {
-      site('etcd-1').disks[DIR].stored = { members: answers[0].members.slice(0, 1), removed: [] };
+    const cluster = changed(clusterOf({ faults: { 'etcd-1': 'stopped' } }), (machine, { answers }) => {
+      machine('etcd-1').disks[DIR].stored = { members: answers[0].members.slice(0, 1), removed: [] };
     });
     expect([verdictsOf(cluster)[0], planFor(cluster).steps]).to.deep.equal(['unknown', []]);
   });
@@ -85,7 +85,9 @@ describe('a disk that would start as a cluster of its own', () => {
 
 describe('force-new-cluster left in a config', () => {
   const flagged = (spec, value = 'true') =>
-    changed(clusterOf(spec), (site) => Object.assign(site('etcd-2').etcd.settings, { 'force-new-cluster': value }));
+    changed(clusterOf(spec), (machine) =>
+      Object.assign(machine('etcd-2').etcd.settings, { 'force-new-cluster': value }),
+    );
 
   it('is a warning of status', () => {
     expect(textOf(statusOf(flagged({}, '1')))).to.include('etcd-2: Its config sets force-new-cluster');
@@ -140,7 +142,7 @@ describe('an alarm', () => {
 
 describe("two hosts that each run a package's lone cluster", () => {
   const twins = (withKeys: string[]) =>
-    changed(clusterOf({ members: 2, tls: false }), (site, facts) => {
+    changed(clusterOf({ members: 2, tls: false }), (machine, facts) => {
       const only = {
         id: '8e9e05c52164694d',
         name: 'default',
@@ -155,8 +157,8 @@ describe("two hosts that each run a package's lone cluster", () => {
           members: [only],
           revision: withKeys.includes(answer.host) ? 9 : 1,
         });
-        site(answer.host).etcd.settings = { 'data-dir': DIR };
-        site(answer.host).disks[DIR].memberId = only.id;
+        machine(answer.host).etcd.settings = { 'data-dir': DIR };
+        machine(answer.host).disks[DIR].memberId = only.id;
       }
     });
 
@@ -170,15 +172,15 @@ describe("two hosts that each run a package's lone cluster", () => {
   });
 
   it('stop the run if one has since been opened to peers, and the other has keys too', () => {
-    const cluster = changed(twins(['etcd-1', 'etcd-2']), (site) => {
-      site('etcd-1').etcd.settings['listen-peer-urls'] = 'http://192.0.2.11:2380';
+    const cluster = changed(twins(['etcd-1', 'etcd-2']), (machine) => {
+      machine('etcd-1').etcd.settings['listen-peer-urls'] = 'http://192.0.2.11:2380';
     });
     expect(planFor(cluster).findings[0].message).to.include('etcd-2 holds a one-member cluster on localhost');
   });
 
   it('are not mistaken for a twin at the old address, when one is told to listen for peers', () => {
-    const cluster = changed(twins(['etcd-2']), (site) =>
-      Object.assign(site('etcd-2').reach, { 'localhost:2380': 'open' }),
+    const cluster = changed(twins(['etcd-2']), (machine) =>
+      Object.assign(machine('etcd-2').reach, { 'localhost:2380': 'open' }),
     );
     cluster.desired.hosts[1].vars.etcd_ip = '192.0.2.12';
     expect(verdictsOf(changed(cluster))).to.deep.equal(['stale', 'moved']);

@@ -91,10 +91,10 @@ describe('abandon', () => {
 describe('an intent that the members do not bear out', () => {
   for (const stamp of [{ clusterId: 'd1' }, { clusterId: null }, {}]) {
     it(`of a restore drill on a joiner replaces nothing (stamp ${JSON.stringify(stamp)})`, () => {
-      const cluster = changed(clusterOf({ faults: { 'etcd-4': 'stale' } }), (site) => {
-        site('etcd-4').disks['/var/lib/etcd'] = { freeBytes: 8e10, used: false, unpacked: true };
+      const cluster = changed(clusterOf({ faults: { 'etcd-4': 'stale' } }), (machine) => {
+        machine('etcd-4').disks['/var/lib/etcd'] = { freeBytes: 8e10, used: false, unpacked: true };
         const drill = { job: 'restore', host: 'etcd-4', was: null, snapshot: 'cd', bumped: true };
-        site('etcd-4').intents = [{ kind: 'rebuild', ...drill, ...stamp }];
+        machine('etcd-4').intents = [{ kind: 'rebuild', ...drill, ...stamp }];
       });
       expect(standings(cluster)).to.deep.equal(['leftover']);
       expect(planFor(cluster).risks).to.deep.equal([]);
@@ -108,9 +108,9 @@ describe('an intent that the members do not bear out', () => {
 
   it('of a restore whose seed has lost its seat since restores nothing', () => {
     const [intent] = intentsOn(stoppedAfter(clusterOf(), 'restore', 'write-intent'));
-    const mended = changed(clusterOf({ members: 2, faults: { 'etcd-3': 'stale' } }), (site) => {
-      site('etcd-3').disks['/var/lib/etcd'].unpacked = true;
-      site('etcd-3').intents = [{ ...intent, host: 'etcd-3', founding: undefined }];
+    const mended = changed(clusterOf({ members: 2, faults: { 'etcd-3': 'stale' } }), (machine) => {
+      machine('etcd-3').disks['/var/lib/etcd'].unpacked = true;
+      machine('etcd-3').intents = [{ ...intent, host: 'etcd-3', founding: undefined }];
     });
     expect([standings(mended), planFor(mended).risks]).to.deep.equal([['leftover'], []]);
   });
@@ -118,7 +118,9 @@ describe('an intent that the members do not bear out', () => {
   it('forces nothing once the lost hosts are back', () => {
     const lost = clusterOf({ faults: { 'etcd-2': 'powered-off', 'etcd-3': 'powered-off' } });
     const [intent] = intentsOn(stoppedAfter(lost, 'recover-quorum', 'fence-member'));
-    const back = changed(clusterOf({ faults: { 'etcd-1': 'stopped' } }), (site) => site('etcd-1').intents.push(intent));
+    const back = changed(clusterOf({ faults: { 'etcd-1': 'stopped' } }), (machine) =>
+      machine('etcd-1').intents.push(intent),
+    );
     for (const playbook of ['converge', 'abandon'])
       expect(kindsOf(planFor(back, playbook)), playbook).to.deep.equal(['clear-intent', 'start-member']);
   });
@@ -126,8 +128,8 @@ describe('an intent that the members do not bear out', () => {
   it('of an old change of CA gets only its own host mended', () => {
     const copied = stoppedAfter(clusterOf(), 'redeploy-ca', 'restart-member', false);
     const later = changed(end(copied), (_, facts) => Object.assign(facts, { now: '2026-01-02T00:00:00.000Z' }));
-    const rolledBack = changed(end(later, 'redeploy-ca'), (site, facts) => {
-      Object.assign(site('etcd-3'), structuredClone(copied.facts.hosts[2]));
+    const rolledBack = changed(end(later, 'redeploy-ca'), (machine, facts) => {
+      Object.assign(machine('etcd-3'), structuredClone(copied.facts.hosts[2]));
       facts.answers = facts.answers.filter(({ host }) => host !== 'etcd-3');
       for (const answer of facts.answers) answer.leaderId = facts.answers[0].memberId;
     });
@@ -140,8 +142,8 @@ describe('an intent that the members do not bear out', () => {
 describe('a damaged intent', () => {
   const path = '/var/lib/quorate/intents/ca-change.json';
   const holding = (text: string) =>
-    changed(clusterOf(), (site) =>
-      readState({ allFiles: () => [{ path, text }], text: () => '' }, site('etcd-2'), new CertificateReader()),
+    changed(clusterOf(), (machine) =>
+      readState({ allFiles: () => [{ path, text }], text: () => '' }, machine('etcd-2'), new CertificateReader()),
     );
 
   for (const [text, cause] of [

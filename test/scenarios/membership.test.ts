@@ -51,9 +51,9 @@ describe('adding', () => {
     'adding/peer-address-is-not-the-one-ssh-reached',
     { faults: { 'etcd-4': 'new' } },
     {
-      tweak(site) {
-        site('etcd-4').addresses.unshift({ ip: '203.0.113.14', prefix: 24 });
-        site('etcd-4').reachedAt = '203.0.113.14';
+      tweak(machine) {
+        machine('etcd-4').addresses.unshift({ ip: '203.0.113.14', prefix: 24 });
+        machine('etcd-4').reachedAt = '203.0.113.14';
       },
       check: (plan) =>
         expect(summaries(plan, 'add-member')).to.deep.equal(['add as learner at https://192.0.2.14:2380']),
@@ -173,16 +173,16 @@ describe('a new master', () => {
   const spec = { masters: ['master-1', 'master-2'], hostVars: { 'master-1': { master_install_command: 'install' } } };
   const listAsNew = ({ hosts }) => Object.assign(hosts[3], { newMaster: true });
   plans('new-master/installer-then-certificate-and-urls', spec, {
-    tweak(site, _, desired) {
+    tweak(machine, _, desired) {
       listAsNew(desired);
-      Object.assign(site('master-1'), { clients: [], pki: {} });
+      Object.assign(machine('master-1'), { clients: [], pki: {} });
     },
     steps: ['install-master', 'issue-certificates', 'edit-client', 'restart-client'],
   });
   plans('new-master/installer-that-failed-runs-again', spec, {
-    tweak(site, _, desired) {
+    tweak(machine, _, desired) {
       listAsNew(desired);
-      site('master-1').intents.push({ kind: 'master-install', host: 'master-1' });
+      machine('master-1').intents.push({ kind: 'master-install', host: 'master-1' });
     },
     steps: ['install-master', 'clear-intent'],
   });

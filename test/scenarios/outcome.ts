@@ -7,7 +7,7 @@ import { scenario } from './scenario.js';
 
 interface Outcome {
   playbook?: string;
-  tweak?: (site: (name: string) => HostFacts, facts: Facts, desired: Desired) => void;
+  tweak?: (machine: (name: string) => HostFacts, facts: Facts, desired: Desired) => void;
   risks?: string[];
   /** Steps as "kind" or "kind host". Those of the plan that match one must be exactly these, in this order. */
   steps?: string[];
@@ -23,7 +23,7 @@ interface Outcome {
 export function plans(name: string, spec: Spec, outcome: Outcome) {
   const build = () => {
     const { desired, facts } = world(spec);
-    outcome.tweak?.((host) => facts.hosts.find((site) => site.name === host) as HostFacts, facts, desired);
+    outcome.tweak?.((host) => facts.hosts.find((machine) => machine.name === host) as HostFacts, facts, desired);
     return { desired, facts };
   };
   scenario(name, build, {

@@ -5,7 +5,7 @@ import { planFor, world } from '../support/world.js';
 function warnings(playbook, faults = {}, active = true) {
   const { desired, facts } = world({ members: 3, masters: ['master-1', 'master-2'], faults });
   const precaution = { message: 'It is delicate', fix: 'Pause it.' };
-  for (const client of facts.hosts.flatMap((site) => site.clients)) Object.assign(client, { precaution, active });
+  for (const client of facts.hosts.flatMap((machine) => machine.clients)) Object.assign(client, { precaution, active });
   const { steps, findings } = planFor(interpret(desired, facts), playbook);
   expect(steps).not.to.be.empty;
   return findings.filter(({ message }) => message === precaution.message).map(({ severity }) => severity);

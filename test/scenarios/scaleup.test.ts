@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { ipOf, type Spec, world } from '../support/world.js';
 import { scenario } from './scenario.js';
 
-type Tweak = (site, facts) => void;
+type Tweak = (machine, facts) => void;
 
 const joiners = (...numbers: number[]) => Object.fromEntries(numbers.map((n) => [`etcd-${n}`, 'new' as const]));
 
@@ -74,21 +74,23 @@ describe('blockers of a scale-up', () => {
   blocks('authentication', /authentication on/, {}, (_, { answers }) => {
     for (const answer of answers) answer.denied = true;
   });
-  blocks('old-version', /older than/, {}, (site) => Object.assign(site.programs, { '/usr/bin/etcd': '3.4.23' }));
-  blocks('broken-binary', /does not run/, {}, (site) => Object.assign(site.programs, { '/usr/bin/etcd': null }));
-  blocks('architecture', /aarch64/, {}, (site) => Object.assign(site, { arch: 'aarch64' }));
+  blocks('old-version', /older than/, {}, (machine) => Object.assign(machine.programs, { '/usr/bin/etcd': '3.4.23' }));
+  blocks('broken-binary', /does not run/, {}, (machine) => Object.assign(machine.programs, { '/usr/bin/etcd': null }));
+  blocks('architecture', /aarch64/, {}, (machine) => Object.assign(machine, { arch: 'aarch64' }));
   blocks('duplicate-name', /name etcd-2 is already/, { hostVars: { 'etcd-4': { etcd_member_name: 'etcd-2' } } });
   blocks('duplicate-url', /peer URL .* is already/, { hostVars: { 'etcd-4': { etcd_ip: ipOf('etcd-2') } } });
   blocks('not-its-address', /would listen on/, { hostVars: { 'etcd-4': { etcd_ip: '192.0.2.99' } } });
-  blocks('port-in-use', /Port 2379/, {}, (site) => site.listening.push({ address: '::', port: 2379 }));
+  blocks('port-in-use', /Port 2379/, {}, (machine) => machine.listening.push({ address: '::', port: 2379 }));
   blocks('peer-port-inbound', /cannot be reached from etcd-2/, {}, (_, { hosts }) => {
     hosts[1].reach[`${ipOf('etcd-4')}:2380`] = 'blocked';
   });
-  blocks('peer-port-outbound', /cannot reach/, {}, (site) => {
-    site.reach[`${ipOf('etcd-1')}:2380`] = 'blocked';
+  blocks('peer-port-outbound', /cannot reach/, {}, (machine) => {
+    machine.reach[`${ipOf('etcd-1')}:2380`] = 'blocked';
   });
-  blocks('disk', /150 MB of disk free/, {}, (site) => Object.assign(site.disks['/var/lib/etcd'], { freeBytes: 15e7 }));
-  blocks('clock', /90 s off/, {}, (site) => Object.assign(site, { clockSkew: -90 }));
+  blocks('disk', /150 MB of disk free/, {}, (machine) =>
+    Object.assign(machine.disks['/var/lib/etcd'], { freeBytes: 15e7 }),
+  );
+  blocks('clock', /90 s off/, {}, (machine) => Object.assign(machine, { clockSkew: -90 }));
   blocks('wrong-cluster', /No host holds cluster abc/, { vars: { etcd_cluster_id: 'abc' } });
   blocks('two-clusters', /more than one cluster/, { faults: { 'etcd-3': 'foreign' } });
   blocks('lists-disagree', /lists disagree/, {}, (_, { answers }) => answers[0].members.pop());
@@ -97,9 +99,9 @@ describe('blockers of a scale-up', () => {
     'all-at-once',
     /NOSPACE.*Voter etcd-3|Voter etcd-3.*NOSPACE/s,
     { faults: { 'etcd-3': 'powered-off', ...joiners(5) } },
-    (site, { answers, hosts }) => {
+    (machine, { answers, hosts }) => {
       answers[0].alarms.push({ memberId: answers[0].memberId, alarm: 'NOSPACE' });
-      site.clockSkew = 90;
+      machine.clockSkew = 90;
       hosts[4].listening.push({ address: '0.0.0.0', port: 2380 });
     },
   );

@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { CLUSTER_ID, idOf, ipOf, type Spec, world } from '../support/world.js';
 import { scenario } from './scenario.js';
 
-type Tweak = (facts, site: (name: string) => (typeof facts.hosts)[number]) => void;
+type Tweak = (facts, machine: (name: string) => (typeof facts.hosts)[number]) => void;
 
 /** `outcome` is the kinds of step that must come in this order, or 'stops'. */
 function verdict(title: string, row: string, spec: Spec, outcome: string[] | 'stops', tweak?: Tweak) {
@@ -32,7 +32,7 @@ const third = (...faults) => ({ faults: { 'etcd-3': faults } });
 const fourth = (...faults) => ({ faults: { 'etcd-4': faults } });
 
 describe('verdicts', () => {
-  verdict('temporary', 'quorate-temporary', {}, ['remove-member'], (facts, site) => {
+  verdict('temporary', 'quorate-temporary', {}, ['remove-member'], (facts, machine) => {
     const peerUrl = `https://${ipOf('etcd-1')}:12380`;
     const clientUrl = `https://${ipOf('etcd-1')}:12379`;
     for (const host of facts.hosts) host.intents.push({ kind: 'temporary-voter', host: 'etcd-1', peerUrl });
@@ -45,7 +45,7 @@ describe('verdicts', () => {
     };
     for (const answer of facts.answers) answer.members.push(member);
     facts.answers.push({ ...facts.answers[0], host: null, memberId: 'abc' });
-    site('etcd-1').listening.push({ address: ipOf('etcd-1'), port: 12380 });
+    machine('etcd-1').listening.push({ address: ipOf('etcd-1'), port: 12380 });
   });
   verdict('retired', 'etcd-4', { members: 4, ...fourth('retired') }, [...REMOVE, 'stop-member']);
   verdict('retired-as-broken-and-dead', 'etcd-3', third('broken', 'powered-off'), REMOVE);
@@ -62,20 +62,20 @@ describe('verdicts', () => {
   verdict('wiped', 'etcd-3', third('wiped'), [...REMOVE, ...JOIN]);
   verdict('moved', 'etcd-3', third('moved'), ['issue-certificates', 'update-member']);
   verdict('stopped', 'etcd-3', third('stopped'), ['start-member']);
-  verdict('unresponsive', 'etcd-3', third('unresponsive'), [], (_, site) => {
-    site('etcd-3').etcd.log = 'etcd[412]: slow fdatasync took 31s';
+  verdict('unresponsive', 'etcd-3', third('unresponsive'), [], (_, machine) => {
+    machine('etcd-3').etcd.log = 'etcd[412]: slow fdatasync took 31s';
   });
   verdict('healthy', 'etcd-3', {}, []);
-  verdict('unknown-data-on-a-missing-mount', 'etcd-3', third('wiped'), 'stops', (_, site) => {
-    site('etcd-3').disks['/var/lib/etcd'].missingMount = '/var/lib/etcd';
+  verdict('unknown-data-on-a-missing-mount', 'etcd-3', third('wiped'), 'stops', (_, machine) => {
+    machine('etcd-3').disks['/var/lib/etcd'].missingMount = '/var/lib/etcd';
   });
-  verdict('unknown-wiped-but-not-dead', 'etcd-3', third('wiped'), 'stops', (_, site) => {
-    site('etcd-2').reach[`${ipOf('etcd-3')}:2380`] = 'open';
+  verdict('unknown-wiped-but-not-dead', 'etcd-3', third('wiped'), 'stops', (_, machine) => {
+    machine('etcd-2').reach[`${ipOf('etcd-3')}:2380`] = 'open';
   });
-  verdict('unknown-twin-at-the-old-address', 'etcd-3', third('moved'), 'stops', (_, site) => {
-    site('etcd-1').reach[`${ipOf('etcd-3')}:2380`] = 'open';
+  verdict('unknown-twin-at-the-old-address', 'etcd-3', third('moved'), 'stops', (_, machine) => {
+    machine('etcd-1').reach[`${ipOf('etcd-3')}:2380`] = 'open';
   });
-  verdict('unknown-cloned-disk', 'etcd-4', fourth('stale'), 'stops', (_, site) => {
-    Object.assign(site('etcd-4').disks['/var/lib/etcd'], { memberId: idOf('etcd-2'), clusterId: CLUSTER_ID });
+  verdict('unknown-cloned-disk', 'etcd-4', fourth('stale'), 'stops', (_, machine) => {
+    Object.assign(machine('etcd-4').disks['/var/lib/etcd'], { memberId: idOf('etcd-2'), clusterId: CLUSTER_ID });
   });
 });

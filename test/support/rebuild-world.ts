@@ -9,6 +9,6 @@ export function rebuildWorld(spec: Spec, { tool = true, bump = true, snapshot = 
   const { desired, facts } = world(spec);
   facts.operator = { snapshot: { ...SNAPSHOT, ...snapshot }, archive: { ...ARCHIVE, ...archive } };
   const help = `${RESTORE_TOOL} --help`;
-  for (const site of facts.hosts) site.checks = { [help]: tool, [`${help} 2>&1 | grep -q bump-revision`]: bump };
+  for (const machine of facts.hosts) machine.checks = { [help]: tool, [`${help} 2>&1 | grep -q bump-revision`]: bump };
   return { desired, facts };
 }

@@ -64,56 +64,56 @@ export function world(spec: Spec = {}): { desired: Desired; facts: Facts; cluste
   const facts: Facts = { formatVersion: 1, now: NOW, hosts: [], answers: [], certificates: {}, caKeys: [] };
   if (tls) facts.certificates.ca = certificate('ca', caDays, { isCa: true, pem: 'the CA' });
 
-  const giveLeaf = (site: HostFacts, stem: string, owner: string, usages: object) => {
-    const id = `${stem} on ${site.name}`;
-    const days = Math.min(caDays, is(site.name, 'expired') ? -1 : is(site.name, 'expiring') ? 10 : 700);
-    const subject = { commonName: site.name, dnsNames: [site.name], ips: [ipOf(site.name)] };
+  const giveLeaf = (machine: HostFacts, stem: string, owner: string, usages: object) => {
+    const id = `${stem} on ${machine.name}`;
+    const days = Math.min(caDays, is(machine.name, 'expired') ? -1 : is(machine.name, 'expiring') ? 10 : 700);
+    const subject = { commonName: machine.name, dnsNames: [machine.name], ips: [ipOf(machine.name)] };
     facts.certificates[id] = certificate(id, days, { ...subject, ...usages });
-    Object.assign(site.pki, { [`${stem}.crt`]: certFile(id, owner), [`${stem}.key`]: keyFile(id, owner) });
+    Object.assign(machine.pki, { [`${stem}.crt`]: certFile(id, owner), [`${stem}.key`]: keyFile(id, owner) });
   };
 
-  const install = (site: HostFacts) => {
-    const { name } = site;
+  const install = (machine: HostFacts) => {
+    const { name } = machine;
     const peers = (is(name, 'foreign') ? [name] : founders).map((each) => `${each}=${url(ipOf(each), 2380)}`).join();
-    site.etcd = { ...installation(name, ipOf(name), peers, tls), running: runs(name) };
-    site.programs['/usr/bin/etcd'] = version;
-    if (runs(name)) site.listening.push(...[2379, 2380].map((port) => ({ address: ipOf(name), port })));
-    if (runs(name) && expired(name)) site.etcd.silence = { kind: 'tls', message: 'its certificate has expired' };
-    else if (runs(name) && !answers(name)) site.etcd.silence = { kind: 'unreachable', message: 'no answer in time' };
+    machine.etcd = { ...installation(name, ipOf(name), peers, tls), running: runs(name) };
+    machine.programs['/usr/bin/etcd'] = version;
+    if (runs(name)) machine.listening.push(...[2379, 2380].map((port) => ({ address: ipOf(name), port })));
+    if (runs(name) && expired(name)) machine.etcd.silence = { kind: 'tls', message: 'its certificate has expired' };
+    else if (runs(name) && !answers(name)) machine.etcd.silence = { kind: 'unreachable', message: 'no answer in time' };
     const data = { used: true, memberId: idOf(name), clusterId: is(name, 'foreign') ? 'cdf818194e3a8c32' : CLUSTER_ID };
-    if (!is(name, 'wiped')) site.disks[DATA_DIR] = { freeBytes: 8e10, dbBytes: 2e7, ...data };
+    if (!is(name, 'wiped')) machine.disks[DATA_DIR] = { freeBytes: 8e10, dbBytes: 2e7, ...data };
     if (!tls) return;
-    site.pki['/etc/etcd/ca.crt'] = certFile('ca', 'etcd:etcd');
-    giveLeaf(site, '/etc/etcd/server', 'etcd:etcd', { clientAuth: false });
-    giveLeaf(site, '/etc/etcd/peer', 'etcd:etcd', {});
+    machine.pki['/etc/etcd/ca.crt'] = certFile('ca', 'etcd:etcd');
+    giveLeaf(machine, '/etc/etcd/server', 'etcd:etcd', { clientAuth: false });
+    giveLeaf(machine, '/etc/etcd/peer', 'etcd:etcd', {});
   };
 
   const siteOf = (name: string): HostFacts => {
-    const site: HostFacts = { ...blankHost(name), knownAs: [addressOf(name)] };
+    const machine: HostFacts = { ...blankHost(name), knownAs: [addressOf(name)] };
     if (!inReach(name)) {
       const [kind, message] = is(name, 'maintenance')
         ? ['maintenance', 'etcd_maintenance is set']
         : ['network', 'no SSH'];
-      return { ...site, unreachable: { kind, message: `${name}: ${message}`, fix: `Bring ${name} back.` } };
+      return { ...machine, unreachable: { kind, message: `${name}: ${message}`, fix: `Bring ${name} back.` } };
     }
-    Object.assign(site, { hostname: name, arch: 'x86_64', clockSkew: 0, reachedAt: addressOf(name) });
-    site.addresses = [{ ip: addressOf(name), prefix: 24 }];
-    site.listening = [{ address: '0.0.0.0', port: 22 }];
-    for (const dir of ['/var/lib/quorate', DATA_DIR]) site.disks[dir] = { freeBytes: 8e10, used: false };
-    if (installed(name)) install(site);
-    if (is(name, 'reinstalled')) return site;
+    Object.assign(machine, { hostname: name, arch: 'x86_64', clockSkew: 0, reachedAt: addressOf(name) });
+    machine.addresses = [{ ip: addressOf(name), prefix: 24 }];
+    machine.listening = [{ address: '0.0.0.0', port: 22 }];
+    for (const dir of ['/var/lib/quorate', DATA_DIR]) machine.disks[dir] = { freeBytes: 8e10, used: false };
+    if (installed(name)) install(machine);
+    if (is(name, 'reinstalled')) return machine;
     if (tls && caKeyOn.includes(name)) {
-      site.pki['/etc/etcd/ca/ca.crt'] = certFile('ca', 'root:root');
-      site.pki['/etc/etcd/ca/ca.key'] = keyFile('ca', 'root:root');
+      machine.pki['/etc/etcd/ca/ca.crt'] = certFile('ca', 'root:root');
+      machine.pki['/etc/etcd/ca/ca.key'] = keyFile('ca', 'root:root');
       facts.caKeys.push({ ca: 'ca', host: name, path: '/etc/etcd/ca/ca.key' });
     }
-    if (!masters.includes(name)) return site;
+    if (!masters.includes(name)) return machine;
     const endpoints = founders.map((each) => url(each, 2379));
-    site.clients = [master(endpoints, tls)];
-    site.resolves = Object.fromEntries(etcdHosts.map((each) => [each, [addressOf(each)]]));
-    if (tls) site.pki[`${MASTER_DIR}/master.etcd-ca.crt`] = certFile('ca', 'root:root');
-    if (tls) giveLeaf(site, `${MASTER_DIR}/master.etcd-client`, 'root:root', { serverAuth: false });
-    return site;
+    machine.clients = [master(endpoints, tls)];
+    machine.resolves = Object.fromEntries(etcdHosts.map((each) => [each, [addressOf(each)]]));
+    if (tls) machine.pki[`${MASTER_DIR}/master.etcd-ca.crt`] = certFile('ca', 'root:root');
+    if (tls) giveLeaf(machine, `${MASTER_DIR}/master.etcd-client`, 'root:root', { serverAuth: false });
+    return machine;
   };
 
   const memberOf = (name: string): Member => ({
@@ -154,11 +154,11 @@ export function world(spec: Spec = {}): { desired: Desired; facts: Facts; cluste
   const witnesses = listed.filter((name) => answers(name) && inReach(name));
   const askable = (name: string) => inReach(name) || (listed.includes(name) && witnesses.length > 0);
   facts.answers = etcdHosts.filter((name) => answers(name) && askable(name)).map(answerOf);
-  for (const site of facts.hosts.filter(({ name }) => inReach(name) && etcdHosts.includes(name))) {
-    const witness = witnesses.includes(site.name);
+  for (const machine of facts.hosts.filter(({ name }) => inReach(name) && etcdHosts.includes(name))) {
+    const witness = witnesses.includes(machine.name);
     for (const name of etcdHosts.filter((each) => witnesses.includes(each) !== witness)) {
       const gone = is(name, 'powered-off', 'moved');
-      site.reach[`${ipOf(name)}:2380`] = gone ? 'blocked' : runs(name) ? 'open' : 'refused';
+      machine.reach[`${ipOf(name)}:2380`] = gone ? 'blocked' : runs(name) ? 'open' : 'refused';
     }
   }
   const desired = { hosts: mentioned.map(hostOf), vars: spec.vars ?? {} };

@@ -53,14 +53,14 @@ describe('stored files', () => {
       const { bootId, uptime } = JSON.parse(text('owed.json'));
       const { outgoing } = JSON.parse(text('intent.json'));
       const read = (boot: string, startedAt: number) => {
-        const site = hostFacts(world().facts, 'etcd-1');
-        Object.assign(site.etcd ?? {}, { startedAt });
+        const machine = hostFacts(world().facts, 'etcd-1');
+        Object.assign(machine.etcd ?? {}, { startedAt });
         const files = [
           { path: '/var/lib/quorate/intents/ca-change.json', text: text('intent.json') },
           { path: '/var/lib/quorate/owed/etcd.json', text: text('owed.json') },
         ];
-        readState({ allFiles: () => files, text: () => boot } as unknown as Survey, site, new CertificateReader());
-        return site;
+        readState({ allFiles: () => files, text: () => boot } as unknown as Survey, machine, new CertificateReader());
+        return machine;
       };
       expect(read(bootId, uptime - 5).intents[0]).to.deep.include({ kind: 'ca-change', outgoing });
       expect(read(bootId, uptime - 5).owed).to.deep.equal({ etcd: { '/etc/etcd/ca.crt': outgoing } });

@@ -17,7 +17,7 @@ export function quorumFindings(cluster: Cluster): Finding[] {
   const lost = 'If they are lost for good: quorate apply recover-quorum';
   const apart = 'The voters that run have no leader: open the peer port between them, and see their logs.';
   const running = voters(cluster).filter(
-    (row) => row.up || (row.site?.etcd?.running && dataOf(cluster.facts, row.site)?.memberId === row.member.id),
+    (row) => row.up || (row.machine?.etcd?.running && dataOf(cluster.facts, row.machine)?.memberId === row.member.id),
   );
   const unlisted = voters(cluster).flatMap(({ verdict, name }) => (verdict === 'unlisted' ? [name] : []));
   const ways = [
@@ -30,7 +30,7 @@ export function quorumFindings(cluster: Cluster): Finding[] {
 }
 
 export function logOf(row: Row): string {
-  const log = row.site?.etcd?.log;
+  const log = row.machine?.etcd?.log;
   return log ? `\n  Its log ends:\n${log.replace(/^/gm, '    ')}` : '';
 }
 
@@ -40,7 +40,8 @@ export function everyVoterUp(cluster: Cluster, why: string): Finding[] {
     .filter((row) => !row.up && row.verdict !== 'joining')
     .map((row) => {
       const mend =
-        row.site?.unreachable?.fix ?? `Bring it back; \`quorate plan\` shows what can be repaired.${ifCutOff([row])}`;
+        row.machine?.unreachable?.fix ??
+        `Bring it back; \`quorate plan\` shows what can be repaired.${ifCutOff([row])}`;
       const fix = `${mend}\nIf it is lost for good, list it under [broken_etcd] or [retired_etcd].`;
       const cause = row.detail.replace(`${row.name}: `, '');
       return blocker(row.host?.name ?? null, `Voter ${row.name} is down (${row.verdict}: ${cause}), and ${why}`, fix);
@@ -68,11 +69,11 @@ export function clientsWithinReach(cluster: Cluster, blocks: (host: DesiredHost)
   // A controller configures its own API servers.
   if (cluster.facts.controller) return [];
   return cluster.desired.hosts.flatMap((host) => {
-    const site = hostFacts(cluster.facts, host.name);
-    const { unrecognisedClient, clients } = site;
+    const machine = hostFacts(cluster.facts, host.name);
+    const { unrecognisedClient, clients } = machine;
     if (!host.master && !host.client) return [];
     const report = blocks(host) && !host.retired && !host.broken ? blocker : warning;
-    if (site.unreachable) return withinReach(site, report);
+    if (machine.unreachable) return withinReach(machine, report);
     if (host.newMaster && clients.length === 0) return [];
     const declare = `Describe it in etcd_client_configs, or take ${host.name} out of its group and keep its config in step yourself.`;
     if (unrecognisedClient)
@@ -85,8 +86,8 @@ export function clientsWithinReach(cluster: Cluster, blocks: (host: DesiredHost)
 /** Members that a plan leaves as they are, though they are not well. */
 export function leftUnwell(cluster: Cluster): Finding[] {
   return hostRows(cluster, 'unreachable', 'unresponsive').flatMap((row) =>
-    row.site.unreachable
-      ? withinReach(row.site, warning)
+    row.machine.unreachable
+      ? withinReach(row.machine, warning)
       : warning(
           row.name,
           `etcd runs but does not serve: ${row.detail}${logOf(row)}`,
@@ -97,7 +98,7 @@ export function leftUnwell(cluster: Cluster): Finding[] {
 
 /** Members whose next start would evict all the others. */
 export function forceFlagFindings(cluster: Cluster, host?: string): Finding[] {
-  return hostRows(cluster).flatMap(({ name, site: { etcd }, foreign }) => {
+  return hostRows(cluster).flatMap(({ name, machine: { etcd }, foreign }) => {
     if (!etcd || foreign || name !== (host ?? name) || !forcesNewCluster(etcd.settings)) return [];
     const file = etcd.files.findLast(({ text }) => /force[-_]new[-_]cluster/i.test(text))?.path ?? etcd.service;
     const message = 'Its config sets force-new-cluster, so its next start would evict every other member';
@@ -109,8 +110,8 @@ export function forceFlagFindings(cluster: Cluster, host?: string): Finding[] {
 export function leftAlone(cluster: Cluster): Finding[] {
   return hostRows(cluster)
     .filter(({ host, verdict, foreign }) => !host.wanted && (foreign || verdict === 'foreign'))
-    .map(({ name, site, member }) => {
-      const other = dataOf(cluster.facts, site)?.clusterId;
+    .map(({ name, machine, member }) => {
+      const other = dataOf(cluster.facts, machine)?.clusterId;
       const message = `Its etcd ${other ? `holds cluster ${other}` : "is not shown to be this cluster's"}, so quorate leaves it alone`;
       return warning(
         name,

@@ -3,8 +3,8 @@ import { tally } from '../cluster/cluster.js';
 import { strandedClients } from '../cluster/endpoints.js';
 import { hostFacts } from '../facts/facts.js';
 import { membersInStep } from '../tls/ca-change.js';
-import type { Party } from '../tls/parties.js';
-import { clientParties, ETCD, isSameParty, loaded, memberParties } from '../tls/parties.js';
+import type { Daemon } from '../tls/daemons.js';
+import { clientDaemons, ETCD, isSameDaemon, loaded, memberDaemons } from '../tls/daemons.js';
 import { isShutOut, refusals } from '../tls/trust.js';
 import { count } from '../words.js';
 
@@ -20,23 +20,23 @@ export interface Breach {
 export function breaches(before: Cluster, after: Cluster, pauses: string | undefined): Breach[] {
   // A client that is served nothing cannot be made worse off.
   const served = before.quorum
-    ? clientParties(before).filter((client) => client.running && !isShutOut(before, client))
+    ? clientDaemons(before).filter((client) => client.running && !isShutOut(before, client))
     : [];
   // Nor has one that has loaded no CA, such as a master just installed, any connection to lose.
-  const connected = (client: Party): boolean =>
+  const connected = (client: Daemon): boolean =>
     client.running && client.trustFiles.every((file) => loaded(client, file).length > 0);
   // A member that has missed a change of CA is cut off already, and stays so until its restart.
-  const inStep = [...membersInStep(before), ...membersInStep(after)].map(({ site }) => site.name);
+  const inStep = [...membersInStep(before), ...membersInStep(after)].map(({ machine }) => machine.name);
   const serves = (host: string): boolean => after.quorum && after.rows.some((row) => row.name === host && row.up);
   const awaitsRestart = (host: string): boolean =>
     after.quorum && hostFacts(after.facts, host).owed[ETCD] !== undefined;
-  const counts = ({ site: { name }, running }: Party): boolean =>
+  const counts = ({ machine: { name }, running }: Daemon): boolean =>
     running && (serves(name) || (inStep.includes(name) && !awaitsRestart(name)));
   const refused = (cluster: Cluster): string[] =>
     refusals(
       cluster,
-      memberParties(cluster).filter(counts),
-      clientParties(cluster).filter((client) => connected(client) && served.some((each) => isSameParty(each, client))),
+      memberDaemons(cluster).filter(counts),
+      clientDaemons(cluster).filter((client) => connected(client) && served.some((each) => isSameDaemon(each, client))),
     );
   const trust = added('trust', refused(after), () => refused(asIfRunning(before, after)));
   if (!before.quorum) return trust;
@@ -55,9 +55,10 @@ function added(invariant: Breach['invariant'], now: string[], earlier: () => str
 /** Starting a member is not to blame for certificates of others that have already expired. */
 function asIfRunning(before: Cluster, after: Cluster): Cluster {
   const rows = before.rows.map((row) => {
-    const starts = after.rows.some((other) => other.name === row.name && other.site?.etcd?.running);
-    if (!starts || !row.site?.etcd || row.site.etcd.running || row.verdict === 'joining' || before.quorum) return row;
-    return { ...row, site: { ...row.site, etcd: { ...row.site.etcd, running: true } } };
+    const starts = after.rows.some((other) => other.name === row.name && other.machine?.etcd?.running);
+    if (!starts || !row.machine?.etcd || row.machine.etcd.running || row.verdict === 'joining' || before.quorum)
+      return row;
+    return { ...row, machine: { ...row.machine, etcd: { ...row.machine.etcd, running: true } } };
   });
   return rows.every((row, i) => row === before.rows[i]) ? before : { ...before, rows };
 }

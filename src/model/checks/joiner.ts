@@ -3,6 +3,7 @@ import { hasAddress } from '../cluster/address.js';
 import type { Blueprint } from '../cluster/blueprint.js';
 import { type Cluster, databaseBytes, type HostRow, managedRows } from '../cluster/cluster.js';
 import type { HostFacts } from '../facts/facts.js';
+import { isClosed } from '../facts/facts.js';
 import { dataDirOf, listenersOf, peerUrlsOf } from '../facts/settings.js';
 import { hostOf, hostPort, isLoopback, isSpecific, isWildcard, parseUrl, type Url } from '../facts/urls.js';
 import { compareVersions, minorOf } from '../facts/version.js';
@@ -16,16 +17,16 @@ const WAL_BYTES = 160e6;
 type Check = (cluster: Cluster, joiner: HostRow, blueprint: Blueprint) => Finding[];
 
 /** A member that can give the joiner its etcd. */
-export function binarySource(cluster: Cluster, { site }: HostRow, { template }: Blueprint): HostRow | undefined {
+export function binarySource(cluster: Cluster, { machine }: HostRow, { template }: Blueprint): HostRow | undefined {
   return [template, ...managedRows(cluster)].find(
-    (row) => row.site.arch === site.arch && row.site.etcd?.binary && row.site !== site,
+    (row) => row.machine.arch === machine.arch && row.machine.etcd?.binary && row.machine !== machine,
   );
 }
 
 const program: Check = (cluster, joiner, blueprint) => {
-  const { name, site } = joiner;
+  const { name, machine } = joiner;
   const { binary, needs } = blueprint.layout;
-  const missing = needs.filter((path) => !(path in site.programs));
+  const missing = needs.filter((path) => !(path in machine.programs));
   if (missing.length > 0) {
     return [
       blocker(
@@ -38,12 +39,12 @@ const program: Check = (cluster, joiner, blueprint) => {
   if (!binary || !cluster.version) return [];
   const wanted = minorOf(cluster.version);
   const install = `Install etcd ${cluster.version} as ${binary} on ${name}.`;
-  const version = site.programs[binary];
+  const version = machine.programs[binary];
   if (version === undefined) {
-    const message = `It has no ${binary}, and no member has its architecture (${site.arch}) to copy one from`;
+    const message = `It has no ${binary}, and no member has its architecture (${machine.arch}) to copy one from`;
     return binarySource(cluster, joiner, blueprint) ? [] : [blocker(name, message, install)];
   }
-  if (version === null) return [blocker(name, `${binary} does not run on it (${site.arch})`, install)];
+  if (version === null) return [blocker(name, `${binary} does not run on it (${machine.arch})`, install)];
   const gap = compareVersions(minorOf(version), wanted);
   if (gap < 0)
     return [
@@ -64,7 +65,7 @@ const program: Check = (cluster, joiner, blueprint) => {
     : [];
 };
 
-const identity: Check = (cluster, { name, site, member }, blueprint) => {
+const identity: Check = (cluster, { name, machine, member }, blueprint) => {
   const urls = peerUrlsOf(blueprint.settings);
   const others = cluster.members.filter((other) => other !== member);
   const findings: Finding[] = [];
@@ -104,9 +105,9 @@ const identity: Check = (cluster, { name, site, member }, blueprint) => {
     }
   }
   const foreign = listenersOf(blueprint.settings).find(
-    ({ host }) => isIP(host) && isSpecific(host) && !hasAddress(site, host),
+    ({ host }) => isIP(host) && isSpecific(host) && !hasAddress(machine, host),
   );
-  const has = listed(site.addresses.map(({ ip }) => ip));
+  const has = listed(machine.addresses.map(({ ip }) => ip));
   if (foreign)
     findings.push(
       blocker(name, `It would listen on ${foreign.host}, but has only ${has}`, `Correct etcd_ip for ${name}.`),
@@ -115,18 +116,18 @@ const identity: Check = (cluster, { name, site, member }, blueprint) => {
 };
 
 /** Ports that something else holds. */
-export function takenPorts(site: HostFacts, listeners: Url[]): number[] {
+export function takenPorts(machine: HostFacts, listeners: Url[]): number[] {
   const clashes = ({ host, port }: Url): boolean =>
-    site.listening.some(
+    machine.listening.some(
       (open) =>
         open.port === port && (open.address === host || isWildcard(open.address) || isWildcard(host) || !isIP(host)),
     );
   return unique(listeners.filter(clashes).map((url) => url.port));
 }
 
-const ports: Check = (_, { name, site }, { settings }) => {
-  const own = site.etcd?.running ? listenersOf(site.etcd.settings).map((url) => url.port) : [];
-  return takenPorts(site, listenersOf(settings))
+const ports: Check = (_, { name, machine }, { settings }) => {
+  const own = machine.etcd?.running ? listenersOf(machine.etcd.settings).map((url) => url.port) : [];
+  return takenPorts(machine, listenersOf(settings))
     .filter((port) => !own.includes(port))
     .map((port) =>
       blocker(
@@ -137,14 +138,14 @@ const ports: Check = (_, { name, site }, { settings }) => {
     );
 };
 
-const peerPort: Check = (cluster, { name, site }, { settings }) => {
+const peerPort: Check = (cluster, { name, machine }, { settings }) => {
   const live = managedRows(cluster).filter((row) => row.up && row.name !== name);
   const ours = peerUrlsOf(settings).map(parseUrl).map(hostPort);
   const cutOff = live
-    .filter((row) => ours.every((target) => row.site.reach[target] === 'blocked'))
+    .filter((row) => ours.every((target) => row.machine.reach[target] === 'blocked'))
     .map((row) => row.name);
   const theirs = live.flatMap((row) => row.member.peerUrls.map(parseUrl).map(hostPort));
-  const closed = theirs.filter((target) => ['blocked', 'refused'].includes(site.reach[target] ?? ''));
+  const closed = theirs.filter((target) => isClosed(machine.reach[target]));
   const fix =
     'Open the peer port between the members and this host, in both directions. If it has several networks, set etcd_ip.';
   return [
@@ -156,20 +157,20 @@ const peerPort: Check = (cluster, { name, site }, { settings }) => {
 };
 
 /** Room for the database, the snapshot that brings it, and the WAL. */
-export function roomForMember(cluster: Cluster, site: HostFacts, dir: string): Finding[] {
+export function roomForMember(cluster: Cluster, machine: HostFacts, dir: string): Finding[] {
   const needed = 2 * databaseBytes(cluster) + WAL_BYTES;
-  const free = site.disks[dir]?.freeBytes;
+  const free = machine.disks[dir]?.freeBytes;
   if (free === undefined || free >= needed) return [];
   const message = `${dir} has ${size(free)} of disk free, and a member with a database of ${size(databaseBytes(cluster))} needs ${size(needed)}`;
-  return [blocker(site.name, message, `Free or add disk space on ${site.name}.`)];
+  return [blocker(machine.name, message, `Free or add disk space on ${machine.name}.`)];
 }
 
-const disk: Check = (cluster, { site }, { settings }) => roomForMember(cluster, site, dataDirOf(settings));
+const disk: Check = (cluster, { machine }, { settings }) => roomForMember(cluster, machine, dataDirOf(settings));
 
-const clock: Check = (cluster, { name, site }) => {
+const clock: Check = (cluster, { name, machine }) => {
   const gaps = managedRows(cluster)
     .filter((row) => row.name !== name)
-    .map((row) => Math.abs((row.site.clockSkew ?? 0) - (site.clockSkew ?? 0)));
+    .map((row) => Math.abs((row.machine.clockSkew ?? 0) - (machine.clockSkew ?? 0)));
   const gap = Math.min(...gaps);
   const fix = `Set the clock of ${name} (chronyc makestep, or timedatectl set-ntp true).`;
   return gaps.length > 0 && gap > SKEW_SECONDS ? [blocker(name, `Its clock is ${gap} s off the members'`, fix)] : [];

@@ -7,7 +7,7 @@ export function precautions(before: Cluster, after: Cluster, pauses: string | un
     voters(after).some((row) => row.member.id === id && row.up && row.name !== pauses);
   if (!before.quorum || voters(before).every((row) => !row.up || stays(row.member.id))) return [];
   return before.facts.hosts
-    .flatMap((site) => site.clients)
+    .flatMap((machine) => machine.clients)
     .flatMap(({ active, precaution }) =>
       active && precaution ? [warning(null, precaution.message, precaution.fix)] : [],
     );

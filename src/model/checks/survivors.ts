@@ -14,8 +14,8 @@ export function survivorsOf(cluster: Cluster): (HostRow & MemberRow)[] {
   );
 }
 
-function holdsItsData({ facts }: Cluster, { site, member }: HostRow & MemberRow): boolean {
-  return dataOf(facts, site)?.memberId === member.id;
+function holdsItsData({ facts }: Cluster, { machine, member }: HostRow & MemberRow): boolean {
+  return dataOf(facts, machine)?.memberId === member.id;
 }
 
 /** Whether the survivors are enough for quorum, once they run and reach one another. */
@@ -24,7 +24,7 @@ export function canRegainQuorum(cluster: Cluster): boolean {
   // If all that a guessed list counts on already run, and there is no quorum, then the real list is longer.
   const guessFailed =
     cluster.guessed &&
-    survivors.every(({ verdict, site }) => verdict === 'unresponsive' && site.etcd?.silence?.kind !== 'tls');
+    survivors.every(({ verdict, machine }) => verdict === 'unresponsive' && machine.etcd?.silence?.kind !== 'tls');
   return !guessFailed && canElect(survivors, tally(cluster).needed);
 }
 
@@ -34,8 +34,8 @@ export function canElect(rows: (HostRow & MemberRow)[], needed: number): boolean
   const talk = (a: HostRow & MemberRow, b: HostRow & MemberRow): boolean =>
     a === b || !hasLeftItsUrl(a) || !hasLeftItsUrl(b);
   // Each goes by the list in its own database, which may be longer than the latest.
-  const neededBy = ({ site }: HostRow): number => {
-    const stored = site.etcd && site.disks[dataDirOf(site.etcd.settings)]?.stored?.members;
+  const neededBy = ({ machine }: HostRow): number => {
+    const stored = machine.etcd && machine.disks[dataDirOf(machine.etcd.settings)]?.stored?.members;
     const own = stored?.filter((member) => !member.learner);
     return Math.max(needed, Math.floor((own?.length ?? 0) / 2) + 1);
   };
@@ -47,14 +47,14 @@ export function canElect(rows: (HostRow & MemberRow)[], needed: number): boolean
 }
 
 /** Whether its peers dial an address that its host no longer has. */
-export function hasLeftItsUrl({ site, member, relocation }: HostRow & MemberRow): boolean {
-  const stillThere = member.peerUrls.some((url) => hasAddress(site, hostOf(url)));
+export function hasLeftItsUrl({ machine, member, relocation }: HostRow & MemberRow): boolean {
+  const stillThere = member.peerUrls.some((url) => hasAddress(machine, hostOf(url)));
   return relocation !== undefined && !stillThere && !sameUrls(member.peerUrls, relocation.peerUrls);
 }
 
 /** How far its log has come. A member that answers knows; of one that does not, the database tells. */
-export function progressOf({ answer, site }: HostRow): number {
-  return answer?.raftIndex ?? site.appliedIndex ?? 0;
+export function progressOf({ answer, machine }: HostRow): number {
+  return answer?.raftIndex ?? machine.appliedIndex ?? 0;
 }
 
 /** The most advanced first. */
@@ -65,9 +65,9 @@ export function byProgress<R extends HostRow>(rows: R[]): R[] {
 /** Learners and removed members that hold the cluster's data. No cluster can be forced from them, but a backup can be made. */
 export function lastCopies(cluster: Cluster): HostRow[] {
   return hostRows(cluster, 'joining', 'stale', 'retired', 'unknown').filter(
-    ({ site, name }) =>
-      site.etcd &&
-      dataOf(cluster.facts, site)?.clusterId === cluster.id &&
+    ({ machine, name }) =>
+      machine.etcd &&
+      dataOf(cluster.facts, machine)?.clusterId === cluster.id &&
       cluster.id &&
       !cluster.packageDefaults.includes(name),
   );

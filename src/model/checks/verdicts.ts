@@ -9,13 +9,13 @@ import { listed } from '../words.js';
 import { withinReach } from './health.js';
 
 /** What each source says of a row, for the operator to judge where quorate will not. */
-export function sources(cluster: Cluster, { host, site, member, answer, record }: Row): string {
+export function sources(cluster: Cluster, { host, machine, member, answer, record }: Row): string {
   const { controller } = cluster.facts;
-  const data = site && dataOf(cluster.facts, site);
-  const settings = site?.etcd?.settings;
+  const data = machine && dataOf(cluster.facts, machine);
+  const settings = machine?.etcd?.settings;
   const held = data ? `data of member ${data.memberId} of cluster ${data.clusterId}` : 'no data';
   const configured = settings
-    ? `${site.etcd?.running ? 'runs' : 'is set up'} as ${settings.name ?? 'default'} at ${peerUrlsOf(settings).join(', ')}, with ${held} in ${dataDirOf(settings)}`
+    ? `${machine.etcd?.running ? 'runs' : 'is set up'} as ${settings.name ?? 'default'} at ${peerUrlsOf(settings).join(', ')}, with ${held} in ${dataDirOf(settings)}`
     : `no etcd service, ${held}`;
   const listed = member && `${member.id}, ${member.name || 'never started'}, at ${member.peerUrls.join(', ')}`;
   const lines = [
@@ -24,7 +24,7 @@ export function sources(cluster: Cluster, { host, site, member, answer, record }
       'member list',
       listed ? `${listed}; ${answer ? 'answers' : 'does not answer'}` : `no such member in cluster ${cluster.id}`,
     ],
-    ['host', site && !controller?.hostless ? (site.unreachable?.message ?? configured) : 'not contacted'],
+    ['host', machine && !controller?.hostless ? (machine.unreachable?.message ?? configured) : 'not contacted'],
     ...(controller ? [[controller.source, recordText(controller, record)]] : []),
   ];
   return lines.map(([source, says]) => `\n    ${`${source}: `.padEnd(13)}${says}`).join('');
@@ -46,19 +46,19 @@ function fixFor(cluster: Cluster, row: Row): string | undefined {
 export const IF_MEANT = 'If that is the cluster you mean, set etcd_cluster_id to its ID.';
 
 /** A rebuild is offered only where it would not throw away data that is in use, or merely out of sight. */
-function fixUnknown(cluster: Cluster, { name, host, site, member, answer }: Row): string {
-  const unmounted = Object.values(site?.disks ?? {}).find((disk) => disk.missingMount)?.missingMount;
+function fixUnknown(cluster: Cluster, { name, host, machine, member, answer }: Row): string {
+  const unmounted = Object.values(machine?.disks ?? {}).find((disk) => disk.missingMount)?.missingMount;
   if (unmounted) return `Mount ${unmounted} on ${name}, or take it out of /etc/fstab if that disk is gone for good.`;
   // Clusters that a package began all have the same IDs, and each may have keys of its own.
   const serving = cluster.answers.flatMap((each) => (each.memberId === member?.id && each.host ? [each.host] : []));
   if (serving.length > 1) {
     return `${listed(serving)} each run a cluster under these IDs, and quorate cannot tell whose keys you need. Look at them with etcdctl, then stop etcd on the one to give up and move its data away, or take that host out of the inventory.`;
   }
-  if (answer?.host && !site?.unrecognised) {
+  if (answer?.host && !machine?.unrecognised) {
     return `${answer.host} serves as this member. Stop etcd on any host with a copy of its data, and move that copy away; or correct the inventory.`;
   }
   // A member cannot be replaced without quorum, and its verdict would stop the run that brings quorum back.
-  if (!cluster.quorum && member && site && dataOf(cluster.facts, site) && !site.unrecognised)
+  if (!cluster.quorum && member && machine && dataOf(cluster.facts, machine) && !machine.unrecognised)
     return `If its data is not that member's latest, stop etcd on ${name}, move its data away, and run quorate apply. If a majority is lost for good: quorate apply recover-quorum`;
   const rebuild = host?.wanted ? ` To rebuild the member: quorate apply replace -e member=${name}` : '';
   return `Mend whichever source is wrong.${rebuild}`;
@@ -81,9 +81,9 @@ export function verdictsThatStop(cluster: Cluster, except?: string): Finding[] {
 
 /** The files that quorate has left on this cluster's hosts, and cannot read. */
 export function damagedFiles({ facts, id }: Cluster): (DamagedNote & { host: string })[] {
-  return facts.hosts.flatMap((site) =>
-    site.intents.flatMap((note) =>
-      isIntent(note) || holdsOtherCluster(facts, site, id) ? [] : [{ ...note, host: site.name }],
+  return facts.hosts.flatMap((machine) =>
+    machine.intents.flatMap((note) =>
+      isIntent(note) || holdsOtherCluster(facts, machine, id) ? [] : [{ ...note, host: machine.name }],
     ),
   );
 }
@@ -105,7 +105,7 @@ function noCluster(cluster: Cluster): Finding[] {
   const rows = hostRows(cluster);
   // A rebuild that has emptied the hosts has advice of its own.
   if (cluster.members.length > 0 || cluster.rebuild || rows.some((row) => row.verdict === 'unknown')) return [];
-  const unreachable = rows.flatMap(({ site }) => withinReach(site));
+  const unreachable = rows.flatMap(({ machine }) => withinReach(machine));
   const fix = 'For a new cluster: quorate apply bootstrap. From a backup: quorate apply restore -e snapshot=FILE';
   return unreachable.length > 0 ? unreachable : [blocker(null, 'No host in the inventory holds an etcd cluster', fix)];
 }

@@ -54,7 +54,8 @@ export function relocation(host: DesiredHost, facts: HostFacts, member: Member, 
   // An advertised address that the host never binds may be a NAT's, so only a failure shows that it is gone.
   const translated = old !== undefined && !bound.includes(old) && bound.some((ip) => hasAddress(facts, ip));
   const keeps = old === undefined || hasAddress(facts, old) || translated;
-  const address = host.vars.etcd_ip || !keeps ? freshAddress(host, facts, [...neighbours('peerUrls'), old ?? '']) : old;
+  const address =
+    host.vars.etcd_ip || !keeps ? freshAddress(host, facts, unique([...neighbours('peerUrls'), old])) : old;
   if (old && address && address !== old) renames[old] = address;
   for (const ip of bound.filter((each) => each !== old && !hasAddress(facts, each))) {
     const next = host.vars.etcd_client_ip ?? addressNear(facts, [...neighbours('clientUrls'), ip]) ?? address;

@@ -10,10 +10,10 @@ import {
   urlsOf,
 } from '../facts/settings.js';
 import { canonicalHost, formatUrl, hostOf, isSpecific, parseUrl } from '../facts/urls.js';
+import { leafAt, spareLeaves } from '../tls/daemons.js';
 import { altNames, type Need, namesOf, needsFrom } from '../tls/leaves.js';
-import { leafAt, spareLeaves } from '../tls/parties.js';
 import { issuers } from '../tls/trust.js';
-import { renamed, renamedFile, unique } from '../words.js';
+import { entryAt, renamed, renamedFile, unique } from '../words.js';
 import { addressNear, freshAddress, hasAddress, peerAddressOf } from './address.js';
 import { aliasesOf, shortName } from './aliases.js';
 import { type Cluster, type HostRow, hostRows, managedRows } from './cluster.js';
@@ -42,15 +42,15 @@ export function templateFor(cluster: Cluster, joiner: string): HostRow | undefin
 export function blueprintFor(cluster: Cluster, row: HostRow): Blueprint | undefined {
   const template = templateFor(cluster, row.name);
   if (!template) return undefined;
-  const layout = present(template.site.etcd, 'template');
-  const { host, site } = row;
+  const layout = present(template.machine.etcd, 'template');
+  const { host, machine } = row;
   const name = memberName(cluster, row, template);
-  const theirs = peerAddressOf(layout.settings) ?? template.site.reachedAt ?? '';
+  const theirs = peerAddressOf(layout.settings) ?? template.machine.reachedAt ?? '';
   const added =
-    row.verdict === 'joining' ? row.member?.peerUrls.map(hostOf).find((ip) => hasAddress(site, ip)) : undefined;
-  const address = (!host.vars.etcd_ip && added) || (freshAddress(host, site, [theirs]) ?? host.name);
-  const hostname = usableName(site.hostname) ?? host.name;
-  const theirHostname = template.site.hostname ?? template.name;
+    row.verdict === 'joining' ? row.member?.peerUrls.map(hostOf).find((ip) => hasAddress(machine, ip)) : undefined;
+  const address = (!host.vars.etcd_ip && added) || (freshAddress(host, machine, [theirs]) ?? host.name);
+  const hostname = usableName(machine.hostname) ?? host.name;
+  const theirHostname = template.machine.hostname ?? template.name;
   const names = {
     [shortName(theirHostname)]: shortName(hostname),
     [shortName(template.name)]: shortName(host.name),
@@ -64,7 +64,7 @@ export function blueprintFor(cluster: Cluster, row: HostRow): Blueprint | undefi
     if (!isIP(old)) return canonicalHost(host.vars.etcd_hostname ?? names[old] ?? address);
     if (!peer && host.vars.etcd_client_ip) return canonicalHost(host.vars.etcd_client_ip);
     if (!listens && host.vars.etcd_hostname) return canonicalHost(host.vars.etcd_hostname);
-    return old === theirs ? address : (addressNear(site, [old]) ?? address);
+    return old === theirs ? address : (addressNear(machine, [old]) ?? address);
   };
   const changes: Settings = { name };
   for (const setting of URL_SETTINGS.filter((each) => urlsOf(layout.settings, each).length > 0)) {
@@ -81,12 +81,12 @@ export function blueprintFor(cluster: Cluster, row: HostRow): Blueprint | undefi
   }
 
   const ownPath = (path: string): string => renamedFile(path, names);
-  const templateLeaves = [...leavesOf(layout.settings), ...spareLeaves(cluster, template.site, issuers(cluster))];
+  const templateLeaves = [...leavesOf(layout.settings), ...spareLeaves(cluster, template.machine, issuers(cluster))];
   for (const path of templateLeaves.flatMap((leaf) => [leaf.cert, leaf.key])) {
     if (ownPath(path) !== path) renames[path] = ownPath(path);
   }
   for (const setting of LEAF_SETTINGS) {
-    const path = renames[layout.settings[setting] ?? ''];
+    const path = entryAt(renames, layout.settings[setting]);
     if (path) changes[setting] = path;
   }
   const theirDir = dataDirOf(layout.settings);
@@ -100,7 +100,7 @@ export function blueprintFor(cluster: Cluster, row: HostRow): Blueprint | undefi
   // Names such as localhost or a load balancer's carry over; those of other hosts do not.
   const taken = [
     ...hostRows(cluster).flatMap((other) =>
-      aliasesOf(other.host, other.site).flatMap((alias) => [alias, shortName(alias)]),
+      aliasesOf(other.host, other.machine).flatMap((alias) => [alias, shortName(alias)]),
     ),
     ...cluster.members.flatMap((member) => [member.name, ...[...member.peerUrls, ...member.clientUrls].map(hostOf)]),
   ];
@@ -115,7 +115,7 @@ export function blueprintFor(cluster: Cluster, row: HostRow): Blueprint | undefi
         templateLeaves.find((each) => ownPath(each.cert) === leaf.cert),
         'template leaf',
       );
-      const was = leafAt(cluster.facts, template.site, model.cert);
+      const was = leafAt(cluster.facts, template.machine, model.cert);
       const common = namesOf(was).filter((each) => !isSpecific(each) || !taken.includes(each.toLowerCase()));
       const bound = Object.values(renames).filter((each) => isIP(each));
       const own = namesOf(was).length > 0 || leaf.use !== 'spare' ? [hostname, host.name, address, ...bound] : [];

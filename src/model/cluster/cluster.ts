@@ -13,6 +13,7 @@ import {
 import { peerUrlsOf } from '../facts/settings.js';
 import { sameUrls } from '../facts/urls.js';
 import { compareVersions } from '../facts/version.js';
+import { entryAt } from '../words.js';
 import { type Relocation, relocation } from './address.js';
 import { withRecords } from './controlled.js';
 import { holdsOtherCluster } from './data.js';
@@ -25,8 +26,10 @@ import { isDead, judgeHost, type Verdict } from './verdict.js';
 export interface Row {
   /** The inventory name, or else the member's. */
   name: string;
+  /** What the inventory says of the host. */
   host?: DesiredHost;
-  site?: HostFacts;
+  /** What was found on it. */
+  machine?: HostFacts;
   member?: Member;
   answer?: Answer;
   relocation?: Relocation;
@@ -43,7 +46,7 @@ export interface Row {
   leader: boolean;
 }
 
-export type HostRow = Row & { host: DesiredHost; site: HostFacts };
+export type HostRow = Row & { host: DesiredHost; machine: HostFacts };
 export type MemberRow = Row & { member: Member };
 
 /** The inventory and the facts, read together. It is derived anew after each simulated step. */
@@ -72,19 +75,19 @@ export function interpret(desired: Desired, facts: Facts): Cluster {
   const matches = matchMembers(hosts, facts, membership);
   const claimed = [...matches.values()].flat();
   const rows = hosts.flatMap((host): Row[] => {
-    const site = hostFacts(facts, host.name);
+    const machine = hostFacts(facts, host.name);
     const matched = matches.get(host.name) ?? [];
     const own = state(matched[0], host.vars.etcd_maintenance);
     const others = members.filter((member) => member !== own.member);
     const ambiguous = matched.length > 1 || claimed.filter((member) => member === own.member).length > 1;
-    const foreign = holdsOtherCluster(facts, site, membership.id);
+    const foreign = holdsOtherCluster(facts, machine, membership.id);
     // Its peer port is open, but what listens there is the other cluster's etcd.
     if (foreign && own.member && !own.answer && membership.listed)
-      own.dead ||= sameUrls(peerUrlsOf(site.etcd?.settings ?? {}), own.member.peerUrls);
-    const move = own.member && site.etcd && !foreign ? relocation(host, site, own.member, others) : undefined;
-    const evidence = { facts, membership, quorum, host, site, ambiguous, foreign, relocation: move, ...own };
+      own.dead ||= sameUrls(peerUrlsOf(machine.etcd?.settings ?? {}), own.member.peerUrls);
+    const move = own.member && machine.etcd && !foreign ? relocation(host, machine, own.member, others) : undefined;
+    const evidence = { facts, membership, quorum, host, machine, ambiguous, foreign, relocation: move, ...own };
     const [verdict, detail = '', fix] = judgeHost(evidence) ?? [];
-    return verdict ? [{ name: host.name, host, site, relocation: move, verdict, detail, fix, foreign, ...own }] : [];
+    return verdict ? [{ name: host.name, host, machine, relocation: move, verdict, detail, fix, foreign, ...own }] : [];
   });
   for (const member of members.filter((each) => !rows.some((row) => row.member === each))) {
     const own = state(member);
@@ -95,7 +98,9 @@ export function interpret(desired: Desired, facts: Facts): Cluster {
     else if (own.dead) rows.push({ ...row, verdict: 'orphaned', detail: 'dead, and not in the inventory' });
     else rows.push({ ...row, verdict: 'unlisted', detail: 'not in the inventory, and not shown to be dead' });
   }
-  const installed = rows.map((row) => (row.member ? row.site?.programs[row.site.etcd?.binary ?? ''] : undefined));
+  const installed = rows.map(
+    (row) => row.member && row.machine && entryAt(row.machine.programs, row.machine.etcd?.binary),
+  );
   const versions = [...answers.map((answer) => answer.version), ...(answers.length ? [] : installed)];
   const version = versions.filter((each) => typeof each === 'string').sort(compareVersions)[0];
   const judged = facts.controller ? withRecords(rows, members, facts.controller) : rows;
@@ -124,7 +129,7 @@ export function managedRows(cluster: Cluster): (HostRow & MemberRow)[] {
   const without = ['wiped', 'unknown'];
   return hostRows(cluster).filter(
     (row): row is HostRow & MemberRow =>
-      !!row.member && !!row.site.etcd && !row.foreign && !without.includes(row.verdict),
+      !!row.member && !!row.machine.etcd && !row.foreign && !without.includes(row.verdict),
   );
 }
 

@@ -71,8 +71,8 @@ function namedLike(row: Row, records: MemberRecord[]): MemberRecord | undefined 
 
 /** With no look at the disks, the record's address is what tells a member that has moved. */
 function judgeHostless(row: Row, source: string): Row {
-  const { host, site, member, record } = row;
-  if (!host?.wanted || site?.unreachable) return row;
+  const { host, machine, member, record } = row;
+  if (!host?.wanted || machine?.unreachable) return row;
   const is = ([verdict, detail]: Judgement, fix?: string): Row => ({ ...row, verdict, detail, fix });
   const rename = `Name each host as its ${source} is named, or set etcd_member_name to that name.`;
   if (!record?.address) return is(['unknown', `no ${source} of that name has an address`], rename);
@@ -93,7 +93,7 @@ function judgeHostless(row: Row, source: string): Row {
     return is(['unknown', `its ${source} is at ${address}, but the member is not shown to be dead`], fix);
   }
   if (!hasVoted(member)) return is(['joining', row.member?.name ? 'a learner' : 'added, but never started']);
-  return row.up ? is(['healthy', '']) : is(['unresponsive', site?.etcd?.silence?.message ?? 'it does not serve']);
+  return row.up ? is(['healthy', '']) : is(['unresponsive', machine?.etcd?.silence?.message ?? 'it does not serve']);
 }
 
 /** For showing the sources side by side. */

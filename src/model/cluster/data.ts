@@ -8,8 +8,8 @@ export function pendingId(host: string): string {
   return `?${host}`;
 }
 
-export function isPending(id: string): boolean {
-  return id.startsWith('?');
+export function isPending(id: string | undefined): boolean {
+  return id?.startsWith('?') === true;
 }
 
 /** Whose data a host holds, by the running process or else the head of the WAL. */
@@ -32,9 +32,9 @@ export function isPackageDefault(facts: Facts, host: HostFacts): boolean {
 }
 
 /** Whether the host holds data that is neither this cluster's nor a package's empty default. */
-export function holdsOtherCluster(facts: Facts, site: HostFacts, clusterId: string | undefined): boolean {
-  const held = dataOf(facts, site)?.clusterId;
-  return held !== undefined && held !== clusterId && !isPackageDefault(facts, site);
+export function holdsOtherCluster(facts: Facts, machine: HostFacts, clusterId: string | undefined): boolean {
+  const held = dataOf(facts, machine)?.clusterId;
+  return held !== undefined && held !== clusterId && !isPackageDefault(facts, machine);
 }
 
 /** Whether its etcd runs, or would at the next boot. */

@@ -4,8 +4,8 @@ import { hostFacts } from '../facts/facts.js';
 import { clientUrlsOf, urlsOf } from '../facts/settings.js';
 import { formatUrl, hostOf, isLoopback, isSpecific, parseUrl } from '../facts/urls.js';
 import { perObject } from '../memo.js';
-import type { Party } from '../tls/parties.js';
-import { clientParties, leafAt, partyName } from '../tls/parties.js';
+import type { Daemon } from '../tls/daemons.js';
+import { clientDaemons, daemonName, leafAt } from '../tls/daemons.js';
 import { covers } from '../tls/trust.js';
 import { unique } from '../words.js';
 import { aliasesOf, shortName } from './aliases.js';
@@ -13,7 +13,7 @@ import { type Cluster, type HostRow, hostRows, ownHosts, type Row } from './clus
 import { intents } from './intents.js';
 
 function advertised(row: Row): string[] {
-  const settings = row.site?.etcd && row.verdict !== 'stale' && !row.foreign ? row.site.etcd.settings : undefined;
+  const settings = row.machine?.etcd && row.verdict !== 'stale' && !row.foreign ? row.machine.etcd.settings : undefined;
   return settings?.['advertise-client-urls'] ? clientUrlsOf(settings) : (row.member?.clientUrls ?? []);
 }
 
@@ -23,7 +23,7 @@ function target(cluster: Cluster, from: HostFacts, endpoint: string): { row: Row
   const addresses = isIP(host) ? [host] : (from.resolves[host] ?? []);
   const rows = cluster.rows.filter((row) => row.verdict !== 'temporary' && (row.member || row.verdict !== 'foreign'));
   const known = (row: Row): string[] => [
-    ...(row.host && row.site ? aliasesOf(row.host, row.site) : []),
+    ...(row.host && row.machine ? aliasesOf(row.host, row.machine) : []),
     ...advertised(row).map(hostOf).filter(isSpecific),
   ];
   const former = (row: Row): string[] => {
@@ -33,45 +33,45 @@ function target(cluster: Cluster, from: HostFacts, endpoint: string): { row: Row
   const among = (names: (row: Row) => string[]): Row | undefined =>
     rows.find((row) => [host, ...addresses].some((name) => names(row).includes(name)));
   const local = isLoopback(host) || addresses.some(isLoopback);
-  const row = local ? rows.find((each) => each.site === from) : (among(known) ?? among(former));
+  const row = local ? rows.find((each) => each.machine === from) : (among(known) ?? among(former));
   if (!row) return undefined;
-  const listeners = row.site?.etcd && row.member ? urlsOf(row.site.etcd.settings, 'listen-client-urls') : [];
+  const listeners = row.machine?.etcd && row.member ? urlsOf(row.machine.etcd.settings, 'listen-client-urls') : [];
   const ports = [...advertised(row), ...listeners].map((url) => parseUrl(url).port);
   if (ports.length > 0 && !ports.includes(port)) return undefined;
   const bound = listeners.map(hostOf);
   const served = bound.length > 0 && bound.every((ip) => isIP(ip) && (isSpecific(ip) || isLoopback(ip)));
   const leadsTo = served ? [...bound, ...advertised(row).map(hostOf)] : known(row);
-  const unknown = addresses.length === 0 || row.site?.unreachable !== undefined;
+  const unknown = addresses.length === 0 || row.machine?.unreachable !== undefined;
   return { row, current: local || unknown || [host, ...addresses].some((name) => leadsTo.includes(name)) };
 }
 
 /** False for a client that reaches etcd through a load balancer, or that uses another cluster. */
-export function pointsAtCluster(cluster: Cluster, site: HostFacts, client: Client): boolean {
+export function pointsAtCluster(cluster: Cluster, machine: HostFacts, client: Client): boolean {
   const departed = ownHosts(cluster)
     .filter((host) => !cluster.rows.some((row) => row.host === host))
     .flatMap((host) => aliasesOf(host, hostFacts(cluster.facts, host.name)));
-  return client.endpoints.some((endpoint) => target(cluster, site, endpoint) || departed.includes(hostOf(endpoint)));
+  return client.endpoints.some((endpoint) => target(cluster, machine, endpoint) || departed.includes(hostOf(endpoint)));
 }
 
 /** Whether the client lists this member at an address that it has left. */
-export function knowsOldAddress(cluster: Cluster, { site, client }: Party, host: string): boolean {
+export function knowsOldAddress(cluster: Cluster, { machine, client }: Daemon, host: string): boolean {
   return (client?.endpoints ?? []).some((endpoint) => {
-    const found = target(cluster, site, endpoint);
+    const found = target(cluster, machine, endpoint);
     return found?.row.name === host && !found.current;
   });
 }
 
 /** The names by which a client might know a member's host. */
 export function hostNames(row: HostRow): string[] {
-  const names = unique([row.host.vars.etcd_hostname, row.name, row.site.hostname]);
+  const names = unique([row.host.vars.etcd_hostname, row.name, row.machine.hostname]);
   return unique(names.flatMap((name) => [name, shortName(name)]).map((name) => name.toLowerCase())).filter(
     (name) => !isIP(name),
   );
 }
 
 /** Its entries that are still right, in their order and spelling, and then the voters that it lacks. */
-export function wantedEndpoints(cluster: Cluster, site: HostFacts, client: Client): string[] {
-  const entries = client.endpoints.map((endpoint) => ({ endpoint, ...target(cluster, site, endpoint) }));
+export function wantedEndpoints(cluster: Cluster, machine: HostFacts, client: Client): string[] {
+  const entries = client.endpoints.map((endpoint) => ({ endpoint, ...target(cluster, machine, endpoint) }));
   const staying = (row: Row | undefined): boolean => row?.host?.wanted === true || row?.verdict === 'healthy';
   // A stacked API server is meant to use its own member alone.
   const stacked = entries.length === 1 && isLoopback(hostOf(client.endpoints[0] ?? '')) && staying(entries[0]?.row);
@@ -89,23 +89,23 @@ export function wantedEndpoints(cluster: Cluster, site: HostFacts, client: Clien
         .filter((each) => isSpecific(each.host));
       const url = urls.find((each) => each.scheme === parseUrl(client.endpoints[0] ?? '').scheme) ?? urls[0];
       if (!url) return [];
-      const leaf = leafAt(cluster.facts, row.site, row.site.etcd?.settings['cert-file'] ?? '');
+      const leaf = leafAt(cluster.facts, row.machine, row.machine.etcd?.settings['cert-file']);
       const works = (name: string): boolean =>
-        !!site.resolves[name]?.includes(url.host) && (!leaf || covers(leaf, name));
+        !!machine.resolves[name]?.includes(url.host) && (!leaf || covers(leaf, name));
       return [formatUrl({ ...url, host: (byName && hostNames(row).find(works)) || url.host })];
     });
   return [...kept.map((entry) => entry.endpoint), ...added];
 }
 
 /** Whether a running client has no endpoint that leads to a live voter. */
-export function isStranded(cluster: Cluster, { site, client }: Party): boolean {
-  const targets = (client?.endpoints ?? []).map((endpoint) => target(cluster, site, endpoint));
+export function isStranded(cluster: Cluster, { machine, client }: Daemon): boolean {
+  const targets = (client?.endpoints ?? []).map((endpoint) => target(cluster, machine, endpoint));
   const live = targets.some((each) => each?.current && each.row.up && !each.row.member?.learner);
   return client?.active === true && targets.length > 0 && !live;
 }
 
 export const strandedClients: (cluster: Cluster) => string[] = perObject((cluster: Cluster) =>
-  clientParties(cluster)
-    .filter((party) => isStranded(cluster, party))
-    .map((party) => `${partyName(party)} would have no live endpoint`),
+  clientDaemons(cluster)
+    .filter((daemon) => isStranded(cluster, daemon))
+    .map((daemon) => `${daemonName(daemon)} would have no live endpoint`),
 );

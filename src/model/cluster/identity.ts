@@ -148,13 +148,13 @@ function isTied(facts: Facts, established: DesiredHost[], rebuilds: IntentOf<'re
 }
 
 /** The names and addresses of the members that a host's etcd knows of. */
-export function namesKnownTo(facts: Facts, site: HostFacts): string[] {
-  const answer = facts.answers.find((each) => each.host === site.name);
-  const members = answer?.members ?? dataOf(facts, site)?.stored?.members ?? [];
+export function namesKnownTo(facts: Facts, machine: HostFacts): string[] {
+  const answer = facts.answers.find((each) => each.host === machine.name);
+  const members = answer?.members ?? dataOf(facts, machine)?.stored?.members ?? [];
   return [
     ...members.flatMap((member) => [member.name, ...member.peerUrls.map(hostOf)]),
     // A config names the members of the day it was written, even one that an interrupted run has since removed.
-    ...initialMembers(site.etcd?.settings ?? {}).flatMap((entry) => [entry.name, hostOf(entry.url)]),
+    ...initialMembers(machine.etcd?.settings ?? {}).flatMap((entry) => [entry.name, hostOf(entry.url)]),
   ];
 }
 

@@ -34,9 +34,11 @@ export interface Intents {
 }
 
 export function bindIntents(desired: Desired, facts: Facts, clusterId: string | undefined): Intents {
-  const copies = facts.hosts.flatMap((site) => site.intents.filter(isIntent).map((intent) => ({ site, intent })));
+  const copies = facts.hosts.flatMap((machine) =>
+    machine.intents.filter(isIntent).map((intent) => ({ machine, intent })),
+  );
   if (copies.length === 0) return { held: [] };
-  const foreign = copies.filter(({ site, intent }) => isForeign(facts, site, intent, clusterId));
+  const foreign = copies.filter(({ machine, intent }) => isForeign(facts, machine, intent, clusterId));
   const [rebuild] = rebuildsOfInventory(desired, facts)
     .filter((intent) => !foreign.some((copy) => copy.intent === intent))
     .flatMap((intent) => stateOf(desired, facts, intent, clusterId) ?? [])
@@ -45,9 +47,9 @@ export function bindIntents(desired: Desired, facts: Facts, clusterId: string | 
   const ours = [undefined, clusterId, rebuild && clusterNamedBy(rebuild.intent)];
 
   const held = copies.map((copy): HeldIntent => {
-    const { site, intent } = copy;
+    const { machine, intent } = copy;
     const is = (standing: HeldIntent['standing'], why?: string): HeldIntent => ({
-      holder: site.name,
+      holder: machine.name,
       intent,
       standing,
       why,
@@ -71,13 +73,14 @@ export function intents<K extends Intent['kind']>({ held }: Intents, kind: K): I
     .filter((intent, i, all) => all.findIndex((other) => sameWork(other, intent)) === i);
 }
 
-function isForeign(facts: Facts, site: HostFacts, intent: Intent, clusterId: string | undefined): boolean {
-  if (intent.kind === 'master-install') return clusterId !== undefined && holdsOtherCluster(facts, site, clusterId);
+function isForeign(facts: Facts, machine: HostFacts, intent: Intent, clusterId: string | undefined): boolean {
+  if (intent.kind === 'master-install') return clusterId !== undefined && holdsOtherCluster(facts, machine, clusterId);
   // The voter's unit may still run there, and vote in that other cluster.
   const named = clusterNamedBy(intent);
-  if (intent.kind === 'temporary-voter' && intent.host === site.name && named && named !== clusterId) return true;
-  const otherUnit = intent.service !== undefined && site.etcd !== undefined && intent.service !== site.etcd.service;
-  return holdsOtherCluster(facts, site, clusterId) || (otherUnit && intent.clusterId !== clusterId);
+  if (intent.kind === 'temporary-voter' && intent.host === machine.name && named && named !== clusterId) return true;
+  const otherUnit =
+    intent.service !== undefined && machine.etcd !== undefined && intent.service !== machine.etcd.service;
+  return holdsOtherCluster(facts, machine, clusterId) || (otherUnit && intent.clusterId !== clusterId);
 }
 
 /** Nothing, if the seed's disk or the cluster contradicts the intent. */
@@ -92,7 +95,7 @@ function stateOf(
   const data = isPackageDefault(facts, seed) ? undefined : dataOf(facts, seed)?.clusterId;
   const named = clusterNamedBy(intent);
   const noCluster = !facts.hosts.some(
-    (site) => dataOf(facts, site)?.clusterId === clusterId && clusterId && !isPackageDefault(facts, site),
+    (machine) => dataOf(facts, machine)?.clusterId === clusterId && clusterId && !isPackageDefault(facts, machine),
   );
 
   // With no cluster in sight to bear it out, it must at least have been written for the hosts that say which is meant.

@@ -9,14 +9,14 @@ export function usableName(name: string | undefined): string | undefined {
 /** A joiner's name: the one given, the one that it had, or one by the rule that the template's follows. */
 export function memberName(cluster: Cluster, row: HostRow, template: HostRow): string {
   const others = cluster.members.filter((member) => member !== row.member).map((member) => member.name);
-  const settings = row.site.etcd?.settings;
+  const settings = row.machine.etcd?.settings;
   const configured = settings?.['initial-cluster']?.includes(',') ? usableName(settings.name) : undefined;
   const had = [usableName(row.member?.name), configured].find((name) => name && !others.includes(name));
   const kept = row.host.vars.etcd_member_name ?? had;
   if (kept) return kept;
 
-  const spellings = ({ name, site }: HostRow): string[] => {
-    const hostname = usableName(site.hostname) ?? name;
+  const spellings = ({ name, machine }: HostRow): string[] => {
+    const hostname = usableName(machine.hostname) ?? name;
     return [name, hostname, shortName(hostname), shortName(name)];
   };
   const theirs = template.member?.name ?? '';

@@ -28,9 +28,9 @@ export function findMembership(desired: Desired, facts: Facts): Membership {
   const { id, packageDefaults } = identity;
   const bound = bindIntents(desired, facts, id);
   const disks = desired.hosts.filter(isEtcdHost).flatMap(({ name }) => {
-    const site = hostFacts(facts, name);
-    const data = dataOf(facts, site);
-    return data && data.clusterId === id && !packageDefaults.includes(name) ? [{ site, data }] : [];
+    const machine = hostFacts(facts, name);
+    const data = dataOf(facts, machine);
+    return data && data.clusterId === id && !packageDefaults.includes(name) ? [{ machine, data }] : [];
   });
   // A member that was removed while it was away does not know it, and would give its old list.
   const removed = disks.flatMap(({ data }) => data.stored?.removed ?? []);
@@ -50,9 +50,11 @@ export function findMembership(desired: Desired, facts: Facts): Membership {
   }
 
   const guess = (): Member[] => guessMembers(desired, facts, known);
-  const seed = bound.rebuild?.seeded ? disks.find(({ site }) => site.name === bound.rebuild?.intent.host) : undefined;
+  const seed = bound.rebuild?.seeded
+    ? disks.find(({ machine }) => machine.name === bound.rebuild?.intent.host)
+    : undefined;
   // A seed is alone until its first start, whatever its database has kept from the old cluster.
-  if (seed && !isArmed(seed.site) && disks.length === 1 && intents(bound, 'voter-join').length === 0)
+  if (seed && !isArmed(seed.machine) && disks.length === 1 && intents(bound, 'voter-join').length === 0)
     return { ...known, members: guess(), listed: true };
 
   const [furthest] = disks
@@ -61,13 +63,15 @@ export function findMembership(desired: Desired, facts: Facts): Membership {
         data.stored?.members.length &&
         !disks.some((other) => other.data !== data && other.data.stored?.removed.includes(data.memberId)),
     )
-    .sort((a, b) => (b.site.appliedIndex ?? 0) - (a.site.appliedIndex ?? 0) || changesIn(b.data) - changesIn(a.data));
+    .sort(
+      (a, b) => (b.machine.appliedIndex ?? 0) - (a.machine.appliedIndex ?? 0) || changesIn(b.data) - changesIn(a.data),
+    );
   const stored = furthest?.data.stored?.members;
   if (!stored) return { ...known, members: guess(), listed: false, guessed: true };
   const members = stored.map((member) => {
     // Some releases of 3.5 store a member as it was added, with no name and whatever URLs it had then.
-    const site = disks.find(({ data }) => data.memberId === member.id)?.site;
-    if (site?.etcd) return { ...member, ...asConfigured(site.name, site.etcd, known) };
+    const machine = disks.find(({ data }) => data.memberId === member.id)?.machine;
+    if (machine?.etcd) return { ...member, ...asConfigured(machine.name, machine.etcd, known) };
     const unstarted =
       member.learner || intents(bound, 'voter-join').some((join) => sameUrls(join.peerUrls, member.peerUrls));
     return member.name || unstarted ? member : { ...member, name: member.id };
@@ -100,24 +104,24 @@ function guessMembers(desired: Desired, facts: Facts, known: Identity & Intents)
   const { id, rebuild, packageDefaults } = known;
   if (!id) return [];
   const members = desired.hosts.filter(isEtcdHost).flatMap((host): Member[] => {
-    const site = hostFacts(facts, host.name);
-    const data = dataOf(facts, site);
-    if (data?.clusterId === id && site.etcd && !packageDefaults.includes(host.name)) {
-      if (host.retired && !isArmed(site)) return [];
+    const machine = hostFacts(facts, host.name);
+    const data = dataOf(facts, machine);
+    if (data?.clusterId === id && machine.etcd && !packageDefaults.includes(host.name)) {
+      if (host.retired && !isArmed(machine)) return [];
       // Only a learner answers and gives no list.
       const learner = facts.answers.some((answer) => answer.host === host.name && !answer.members);
-      return [{ id: data.memberId, learner, ...asConfigured(host.name, site.etcd, known) }];
+      return [{ id: data.memberId, learner, ...asConfigured(host.name, machine.etcd, known) }];
     }
     const unknown = { id: pendingId(host.name), name: '', clientUrls: [], learner: false };
     const join = intents(known, 'voter-join').find((intent) => intent.host === host.name);
     if (join) return [{ ...unknown, peerUrls: join.peerUrls }];
-    if (!site.unreachable || !(host.established || host.broken) || rebuild?.seeded) return [];
-    const address = host.vars.etcd_ip ?? site.knownAs[0] ?? host.name;
+    if (!machine.unreachable || !(host.established || host.broken) || rebuild?.seeded) return [];
+    const address = host.vars.etcd_ip ?? machine.knownAs[0] ?? host.name;
     return [
       { ...unknown, name: host.name, peerUrls: [formatUrl({ scheme: 'https', host: address, port: PEER_PORT })] },
     ];
   });
-  const learner = facts.hosts.find((site) => members.some(({ id }) => id === dataOf(facts, site)?.memberId));
+  const learner = facts.hosts.find((machine) => members.some(({ id }) => id === dataOf(facts, machine)?.memberId));
   if (!learner?.etcd || members.some((member) => !member.learner)) return members;
   // A learner has joined somebody, and its config says whom.
   const joined = initialMembers(learner.etcd.settings).filter(

@@ -11,8 +11,8 @@ import { dataOf, holdsOtherCluster, isPackageDefault } from './data.js';
 
 /** Whether the etcd service on this host may be stopped. */
 export function isOurEtcd(cluster: Cluster, host: string): boolean {
-  const site = hostFacts(cluster.facts, host);
-  if (dataOf(cluster.facts, site)) return !holdsOtherCluster(cluster.facts, site, cluster.id);
+  const machine = hostFacts(cluster.facts, host);
+  if (dataOf(cluster.facts, machine)) return !holdsOtherCluster(cluster.facts, machine, cluster.id);
   // With no data there is no ID to go by, and none to lose.
   const row = hostRows(cluster).find(({ name }) => name === host);
   return row !== undefined && row.verdict !== 'foreign';
@@ -20,15 +20,15 @@ export function isOurEtcd(cluster: Cluster, host: string): boolean {
 
 /** The data directories on this host that are in use, and may be set aside. */
 export function ourDataDirs(cluster: Cluster, host: string): string[] {
-  const site = hostFacts(cluster.facts, host);
-  const own = site.etcd && dataDirOf(site.etcd.settings);
-  const defaultId = isPackageDefault(cluster.facts, site) ? dataOf(cluster.facts, site)?.clusterId : undefined;
+  const machine = hostFacts(cluster.facts, host);
+  const own = machine.etcd && dataDirOf(machine.etcd.settings);
+  const defaultId = isPackageDefault(cluster.facts, machine) ? dataOf(cluster.facts, machine)?.clusterId : undefined;
   const isOurs = ([dir, { clusterId, content }]: [string, Disk]): boolean => {
     if (clusterId && content !== 'blank') return clusterId === cluster.id || clusterId === defaultId;
     // What a failed start leaves names no cluster. In a directory of some other etcd, it is not ours to judge.
     return dir === (own ?? dir) || content === 'blank';
   };
-  const used = Object.entries(site.disks).filter(([, disk]) => disk.used);
+  const used = Object.entries(machine.disks).filter(([, disk]) => disk.used);
   return used.length > 0 && isOurEtcd(cluster, host)
     ? used
         .filter(isOurs)

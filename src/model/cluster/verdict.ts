@@ -1,5 +1,6 @@
 import type { DesiredHost } from '../facts/desired.js';
 import type { Answer, Disk, Facts, HostFacts, Member } from '../facts/facts.js';
+import { isClosed } from '../facts/facts.js';
 import { initialMembers } from '../facts/settings.js';
 import { hostOf, hostPort, isSpecific, parseUrl, sameUrls } from '../facts/urls.js';
 import { listed } from '../words.js';
@@ -31,7 +32,7 @@ export interface Evidence {
   membership: Membership;
   quorum: boolean;
   host: DesiredHost;
-  site: HostFacts;
+  machine: HostFacts;
   member?: Member;
   answer?: Answer;
   dead: boolean;
@@ -45,24 +46,24 @@ export function isDead(facts: Facts, answers: Answer[], member: Member): boolean
   if (answers.some((answer) => answer.memberId === member.id)) return false;
   const witnesses = facts.hosts.filter((host) => answers.some((answer) => answer.host === host.name));
   const ports = member.peerUrls.map((url) => hostPort(parseUrl(url)));
-  const fails = (host: HostFacts): boolean => ports.every((port) => /refused|blocked/.test(host.reach[port] ?? ''));
+  const fails = (host: HostFacts): boolean => ports.every((port) => isClosed(host.reach[port]));
   return witnesses.length > 0 && witnesses.every(fails);
 }
 
 /** The verdict on an inventory host, in the order of the table in docs/safety.md. None if it has left for good. */
 export function judgeHost(evidence: Evidence): Judgement | undefined {
-  const { facts, membership, host, site, member, dead, foreign } = evidence;
-  const data = dataOf(facts, site);
+  const { facts, membership, host, machine, member, dead, foreign } = evidence;
+  const data = dataOf(facts, machine);
   const packageDefault = membership.packageDefaults.includes(host.name);
 
   if (evidence.ambiguous) return ['unknown', 'hosts and members do not match one to one'];
   if (member && host.retired) return ['retired', dead ? 'in retired_etcd, and dead' : 'in retired_etcd'];
   if (member && host.broken && dead) return ['retired', 'in broken_etcd, and dead'];
   if (!host.wanted) return judgeUnwanted(evidence);
-  if (site.unreachable) return ['unreachable', site.unreachable.message];
+  if (machine.unreachable) return ['unreachable', machine.unreachable.message];
   if (foreign) return ['foreign', `holds data of cluster ${data?.clusterId}`];
-  if (site.unrecognised) return ['unknown', site.unrecognised];
-  const unmounted = Object.values(site.disks).find((disk) => disk.missingMount)?.missingMount;
+  if (machine.unrecognised) return ['unknown', machine.unrecognised];
+  const unmounted = Object.values(machine.disks).find((disk) => disk.missingMount)?.missingMount;
   if (unmounted && !data) return ['unknown', `${unmounted} is in /etc/fstab but is not mounted`];
 
   if (!member) {
@@ -86,16 +87,16 @@ export function judgeHost(evidence: Evidence): Judgement | undefined {
 }
 
 function judgeUnwanted(evidence: Evidence): Judgement | undefined {
-  const { facts, membership, host, site, member, answer, foreign, quorum } = evidence;
+  const { facts, membership, host, machine, member, answer, foreign, quorum } = evidence;
   if (member) {
     if (member.learner || !membership.listed) return ['retired', 'in broken_etcd'];
     if (answer && (answer.readable || !quorum)) return ['healthy', 'in broken_etcd, but it answers'];
     const fix = `To remove it all the same, list ${host.name} under [retired_etcd]. To keep it, put it back under [etcd].`;
     return ['unknown', 'in broken_etcd, but not dead', fix];
   }
-  if (foreign) return ['foreign', `holds data of cluster ${dataOf(facts, site)?.clusterId}, and is left alone`];
-  if (!isArmed(site)) return undefined;
-  return dataOf(facts, site) || isSetUpFor(site, membership.members)
+  if (foreign) return ['foreign', `holds data of cluster ${dataOf(facts, machine)?.clusterId}, and is left alone`];
+  if (!isArmed(machine)) return undefined;
+  return dataOf(facts, machine) || isSetUpFor(machine, membership.members)
     ? ['retired', 'no longer a member, but its etcd is still enabled']
     : ['foreign', "has an etcd that is not shown to be this cluster's, and is left alone"];
 }
@@ -115,35 +116,35 @@ function wouldServeAlone({ stored }: Disk, member: Member, members: Member[]): b
   return others.length > 1 || others.some(({ id }) => !stored.members.some((each) => each.id === id));
 }
 
-function judgeVoter({ facts, site, answer, relocation, quorum }: Evidence, member: Member): Judgement {
-  if (!site.etcd || !relocation) return ['unknown', 'holds the data of this member, but no service that runs it'];
+function judgeVoter({ facts, machine, answer, relocation, quorum }: Evidence, member: Member): Judgement {
+  if (!machine.etcd || !relocation) return ['unknown', 'holds the data of this member, but no service that runs it'];
   if (Object.keys(relocation.changes).length > 0 || !sameUrls(relocation.peerUrls, member.peerUrls)) {
     const left = member.peerUrls.filter(
-      (url) => !relocation.peerUrls.includes(url) && isSpecific(hostOf(url)) && !hasAddress(site, hostOf(url)),
+      (url) => !relocation.peerUrls.includes(url) && isSpecific(hostOf(url)) && !hasAddress(machine, hostOf(url)),
     );
     const twin = left.find((url) => facts.hosts.some((host) => host.reach[hostPort(parseUrl(url))] === 'open'));
     if (twin) return ['unknown', `has moved, but something still listens at ${twin}`];
     return ['moved', `belongs at ${relocation.peerUrls.join(', ')}`];
   }
-  if (!site.etcd.running) return ['stopped', 'etcd is not running'];
-  if (!answer) return ['unresponsive', site.etcd.silence?.message ?? 'etcd runs, but does not answer'];
+  if (!machine.etcd.running) return ['stopped', 'etcd is not running'];
+  if (!answer) return ['unresponsive', machine.etcd.silence?.message ?? 'etcd runs, but does not answer'];
   if (quorum && !answer.readable) return ['unresponsive', 'answers, but cannot reach the quorum'];
   return ['healthy', quorum ? '' : 'answers, but there is no quorum'];
 }
 
 /** Nothing, unless its database shows that it has had a history other than the cluster's. */
-function judgeOldDisk({ facts, membership, site }: Evidence, member: Member, data: Disk): Judgement | undefined {
+function judgeOldDisk({ facts, membership, machine }: Evidence, member: Member, data: Disk): Judgement | undefined {
   const evicted = membership.members.find(({ id }) => data.stored?.removed.includes(id));
   const detail = wouldServeAlone(data, member, membership.members)
     ? 'its data lists no other voter, so it would start as a second cluster'
     : evicted && `its data has member ${evicted.id} as removed, but the others list it: one side is an old disk`;
   if (!detail) return undefined;
-  const others = facts.hosts.filter((other) => other !== site && dataOf(facts, other)?.clusterId === membership.id);
+  const others = facts.hosts.filter((other) => other !== machine && dataOf(facts, other)?.clusterId === membership.id);
   const instead =
     others.length > 0 ? ` To keep this host's instead, do that on ${listed(others.map(({ name }) => name))}.` : '';
   return [
     'unknown',
     detail,
-    `To keep the cluster of the others: stop etcd on ${site.name}, move its data away, and run quorate apply.${instead}`,
+    `To keep the cluster of the others: stop etcd on ${machine.name}, move its data away, and run quorate apply.${instead}`,
   ];
 }

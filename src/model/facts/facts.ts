@@ -108,6 +108,11 @@ export interface HostFacts {
 
 export type Reach = 'open' | 'refused' | 'blocked' | 'unknown';
 
+/** A port that was not probed is not known to be closed. */
+export function isClosed(reach: Reach | undefined): boolean {
+  return reach === 'refused' || reach === 'blocked';
+}
+
 export interface Address {
   ip: string;
   prefix: number;

@@ -15,19 +15,19 @@ export function copyFacts(facts: Facts): Facts {
   };
 }
 
-function copyHost(site: HostFacts): HostFacts {
+function copyHost(machine: HostFacts): HostFacts {
   const disks: HostFacts['disks'] = {};
-  for (const [dir, disk] of Object.entries(site.disks)) disks[dir] = { ...disk };
+  for (const [dir, disk] of Object.entries(machine.disks)) disks[dir] = { ...disk };
   const copy = {
-    ...site,
+    ...machine,
     disks,
-    programs: { ...site.programs },
-    pki: { ...site.pki },
-    clients: site.clients.map((client) => ({ ...client })),
-    owed: { ...site.owed },
-    reach: { ...site.reach },
-    checks: { ...site.checks },
+    programs: { ...machine.programs },
+    pki: { ...machine.pki },
+    clients: machine.clients.map((client) => ({ ...client })),
+    owed: { ...machine.owed },
+    reach: { ...machine.reach },
+    checks: { ...machine.checks },
   };
-  if (site.etcd) copy.etcd = { ...site.etcd };
+  if (machine.etcd) copy.etcd = { ...machine.etcd };
   return copy;
 }

@@ -5,9 +5,10 @@ import type { ControllerFacts, HostFacts } from '../facts/facts.js';
 import { type Answer, etcdOn, type Facts, hostFacts, type Member, present } from '../facts/facts.js';
 import { clientUrlsOf, dataDirOf, listenersOf, peerUrlsOf, trustFileOf } from '../facts/settings.js';
 import { hostPort, parseUrl } from '../facts/urls.js';
-import type { Party } from '../tls/parties.js';
-import { ETCD, leafAt, loaded, memberParty } from '../tls/parties.js';
+import type { Daemon } from '../tls/daemons.js';
+import { ETCD, leafAt, loaded, memberDaemon } from '../tls/daemons.js';
 import { accepts, daysFrom, inDate, shakeHands } from '../tls/trust.js';
+import { entryAt } from '../words.js';
 
 // What etcd does in answer to a step. Each function changes `facts`, a copy; `before` is the cluster as it was.
 
@@ -30,23 +31,23 @@ export function changeMember(facts: Facts, before: Cluster, id: string, change: 
 
 /** The member's process starts, and answers if its certificates let it. */
 export function bringUp(facts: Facts, before: Cluster, host: string, member: Member): void {
-  const site = hostFacts(facts, host);
+  const machine = hostFacts(facts, host);
   const etcd = etcdOn(facts, host);
   const dir = dataDirOf(etcd.settings);
-  site.disks[dir] = {
-    freeBytes: site.disks[dir]?.freeBytes ?? 0,
+  machine.disks[dir] = {
+    freeBytes: machine.disks[dir]?.freeBytes ?? 0,
     used: true,
     memberId: member.id,
     clusterId: before.id,
   };
   etcd.running = true;
-  if (facts.controller) startUnderController(facts, facts.controller, site);
+  if (facts.controller) startUnderController(facts, facts.controller, machine);
   for (const port of peerUrlsOf(etcd.settings).map(parseUrl).map(hostPort)) {
     for (const other of facts.hosts) if (other.reach[port] === 'refused') other.reach[port] = 'open';
   }
   delete etcd.liveSettings;
   etcd.silence = { kind: 'tls', message: 'its certificates are not accepted' };
-  delete site.owed[ETCD];
+  delete machine.owed[ETCD];
   if (!certificatesWork(facts, before, host)) return;
   delete etcd.silence;
   wakeWaiting(facts, before, host);
@@ -59,25 +60,25 @@ export function bringUp(facts: Facts, before: Cluster, host: string, member: Mem
 
 /** A member that was started without quorum serves nothing until there is one. */
 function wakeWaiting(facts: Facts, before: Cluster, except: string): void {
-  for (const { name, site, member, answer } of before.quorum ? [] : managedRows(before)) {
-    const waiting = name !== except && site.etcd?.running && !answer && !site.owed[ETCD];
+  for (const { name, machine, member, answer } of before.quorum ? [] : managedRows(before)) {
+    const waiting = name !== except && machine.etcd?.running && !answer && !machine.owed[ETCD];
     if (waiting && ownCertificatesWork(facts, name)) answerAs(facts, before, name, member);
   }
 }
 
 /** A member that was silent because of its certificates answers as soon as they are right. */
 export function reviveIfMended(facts: Facts, before: Cluster, host: string): void {
-  const site = hostFacts(facts, host);
+  const machine = hostFacts(facts, host);
   const row = managedRows(before).find(({ name }) => name === host);
-  if (!row || !site.etcd?.running || !certificatesWork(facts, before, host)) return;
+  if (!row || !machine.etcd?.running || !certificatesWork(facts, before, host)) return;
   const wasBroken = !certificatesWork(before.facts, before, host) && !row.up;
   const reachesAnew = (other: HostRow): boolean =>
-    other.site.etcd?.running === true &&
-    !shakeHands(before, memberParty(row.site), memberParty(other.site)) &&
-    shakeHands({ ...before, facts }, memberParty(site), memberParty(other.site));
+    other.machine.etcd?.running === true &&
+    !shakeHands(before, memberDaemon(row.machine), memberDaemon(other.machine)) &&
+    shakeHands({ ...before, facts }, memberDaemon(machine), memberDaemon(other.machine));
   const rejoins = !before.quorum && managedRows(before).some(reachesAnew);
   if (!wasBroken && !rejoins) return;
-  delete site.etcd.silence;
+  delete machine.etcd.silence;
   if (rejoins) wakeWaiting(facts, before, host);
   answerAs(facts, before, host, row.member);
 }
@@ -85,7 +86,7 @@ export function reviveIfMended(facts: Facts, before: Cluster, host: string): voi
 export function answerAs(facts: Facts, before: Cluster, host: string | null, member: Member): void {
   const like =
     before.rows.find((row) => row.member?.id === member.id && row.answer) ?? before.rows.find((row) => row.answer);
-  const site = host === null ? undefined : hostFacts(facts, host);
+  const machine = host === null ? undefined : hostFacts(facts, host);
   const zero = { raftTerm: 0, raftIndex: 0, revision: 2, dbBytes: 0, dbBytesInUse: 0, alarms: [] };
   facts.answers = facts.answers.filter((answer) => answer.memberId !== member.id || !isOf(before, answer));
   facts.answers.push({
@@ -93,24 +94,28 @@ export function answerAs(facts: Facts, before: Cluster, host: string | null, mem
     host,
     clusterId: present(before.id, 'cluster ID'),
     memberId: member.id,
-    version: site?.programs[site.etcd?.binary ?? ''] ?? like?.answer?.version ?? before.version ?? '3.4.0',
+    version:
+      (machine && entryAt(machine.programs, machine.etcd?.binary)) ??
+      like?.answer?.version ??
+      before.version ??
+      '3.4.0',
     readable: before.quorum,
     presumed: !before.listed || undefined,
   });
   // It was down when the ports were probed. Without these results, no member could count as dead any more.
-  if (site) for (const other of facts.hosts) site.reach = { ...other.reach, ...site.reach };
+  if (machine) for (const other of facts.hosts) machine.reach = { ...other.reach, ...machine.reach };
   changeMember(facts, before, member.id, member);
 }
 
 export function takeDown(facts: Facts, before: Cluster, host: string): void {
-  const site = hostFacts(facts, host);
-  const ports = site.etcd?.running ? listenersOf(site.etcd.settings).map((url) => url.port) : [];
-  site.listening = site.listening.filter(({ port }) => !ports.includes(port));
-  if (site.etcd) Object.assign(site.etcd, { running: false, silence: undefined });
-  delete site.owed[ETCD];
+  const machine = hostFacts(facts, host);
+  const ports = machine.etcd?.running ? listenersOf(machine.etcd.settings).map((url) => url.port) : [];
+  machine.listening = machine.listening.filter(({ port }) => !ports.includes(port));
+  if (machine.etcd) Object.assign(machine.etcd, { running: false, silence: undefined });
+  delete machine.owed[ETCD];
   // Only the running process showed that its database is empty.
-  const disk = site.etcd && site.disks[dataDirOf(site.etcd.settings)];
-  if (disk && isPackageDefault(facts, site)) disk.content = 'empty';
+  const disk = machine.etcd && machine.disks[dataDirOf(machine.etcd.settings)];
+  if (disk && isPackageDefault(facts, machine)) disk.content = 'empty';
   facts.answers = facts.answers.filter((answer) => answer.host !== host);
   // A member without SSH is asked through one that has it.
   const askable = facts.answers.some((answer) => answer.host !== null && isOf(before, answer));
@@ -125,41 +130,42 @@ function isOf({ id, packageDefaults }: Cluster, answer: Answer): boolean {
 }
 
 /** A controller issues new certificates as it starts, and its API may come back with it. */
-function startUnderController(facts: Facts, controller: ControllerFacts, site: HostFacts): void {
+function startUnderController(facts: Facts, controller: ControllerFacts, machine: HostFacts): void {
   if (controller.silence) controller.silence.mayEnd = true;
-  for (const { cert } of memberParty(site).leaves) {
-    const [old, file] = [leafAt(facts, site, cert), site.pki[cert]];
+  for (const { cert } of memberDaemon(machine).leaves) {
+    const [old, file] = [leafAt(facts, machine, cert), machine.pki[cert]];
     if (!old || !file) continue;
-    const fingerprint = `renewed:${site.name}:${cert}`;
+    const fingerprint = `renewed:${machine.name}:${cert}`;
     facts.certificates[fingerprint] = { ...old, fingerprint, notAfter: daysFrom(facts.now, CONTROLLER_CERT_DAYS) };
-    site.pki[cert] = { ...file, certs: [fingerprint] };
+    machine.pki[cert] = { ...file, certs: [fingerprint] };
   }
 }
 
 /** Where there is quorum, a member must also be able to talk to one that serves. */
 function certificatesWork(facts: Facts, before: Cluster, host: string): boolean {
-  const partyOn = (name: string): Party => memberParty(hostFacts(facts, name));
+  const daemonOn = (name: string): Daemon => memberDaemon(hostFacts(facts, name));
   const serving = before.quorum ? managedRows(before).filter((row) => row.up && row.name !== host) : [];
   const heard =
-    serving.length === 0 || serving.some(({ name }) => shakeHands({ ...before, facts }, partyOn(host), partyOn(name)));
+    serving.length === 0 ||
+    serving.some(({ name }) => shakeHands({ ...before, facts }, daemonOn(host), daemonOn(name)));
   return heard && ownCertificatesWork(facts, host);
 }
 
 /** Whether enough of the voters that answer can talk to one of them. A voter whose files cannot be seen is taken to. */
 function majorityCanTalk(cluster: Cluster): boolean {
   const up = voters(cluster).filter((row) => row.up);
-  const talk = ({ site: a }: Row, { site: b }: Row): boolean =>
-    a === b || !a?.etcd || !b?.etcd || shakeHands(cluster, memberParty(a), memberParty(b));
+  const talk = ({ machine: a }: Row, { machine: b }: Row): boolean =>
+    a === b || !a?.etcd || !b?.etcd || shakeHands(cluster, memberDaemon(a), memberDaemon(b));
   return up.some((leader) => up.filter((row) => talk(leader, row)).length >= tally(cluster).needed);
 }
 
 function ownCertificatesWork(facts: Facts, host: string): boolean {
-  const party = memberParty(hostFacts(facts, host));
-  return party.leaves.every((leaf) => {
-    const certificate = leafAt(facts, party.site, leaf.cert);
-    const file = leaf.use === 'peer' ? trustFileOf(party.site.etcd?.settings ?? {}, 'peer') : undefined;
-    if (party.site.pki[leaf.key]?.keyId !== certificate?.keyId) return false;
-    return file ? accepts(facts, loaded(party, file), certificate) : inDate(facts, certificate);
+  const daemon = memberDaemon(hostFacts(facts, host));
+  return daemon.leaves.every((leaf) => {
+    const certificate = leafAt(facts, daemon.machine, leaf.cert);
+    const file = leaf.use === 'peer' ? trustFileOf(daemon.machine.etcd?.settings ?? {}, 'peer') : undefined;
+    if (daemon.machine.pki[leaf.key]?.keyId !== certificate?.keyId) return false;
+    return file ? accepts(facts, loaded(daemon, file), certificate) : inDate(facts, certificate);
   });
 }
 

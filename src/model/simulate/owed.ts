@@ -1,15 +1,15 @@
 import type { HostFacts } from '../facts/facts.js';
-import { certsIn, ETCD } from '../tls/parties.js';
+import { certsIn, ETCD } from '../tls/daemons.js';
 
-export function isRunning(site: HostFacts, service: string): boolean {
+export function isRunning(machine: HostFacts, service: string): boolean {
   return service === ETCD
-    ? site.etcd?.running === true
-    : site.clients.some((client) => client.name === service && client.active);
+    ? machine.etcd?.running === true
+    : machine.clients.some((client) => client.name === service && client.active);
 }
 
 /** The model's side of `Journal.owe`. Call it before the files change. */
-export function simulateOwed(site: HostFacts, service: string, certificateFiles: string[]): void {
-  if (!isRunning(site, service)) return;
-  const loaded = Object.fromEntries(certificateFiles.map((path) => [path, certsIn(site, path)]));
-  site.owed[service] = { ...loaded, ...site.owed[service] };
+export function simulateOwed(machine: HostFacts, service: string, certificateFiles: string[]): void {
+  if (!isRunning(machine, service)) return;
+  const loaded = Object.fromEntries(certificateFiles.map((path) => [path, certsIn(machine, path)]));
+  machine.owed[service] = { ...loaded, ...machine.owed[service] };
 }

@@ -8,8 +8,8 @@ import type { Facts } from '../facts/facts.js';
 import type { IntentOf } from '../facts/intent.js';
 import { isIntent, sameWork } from '../facts/intent.js';
 import { perObject } from '../memo.js';
-import type { Party } from './parties.js';
-import { certsIn, leafAt, memberParties, memberParty } from './parties.js';
+import type { Daemon } from './daemons.js';
+import { certsIn, leafAt, memberDaemon, memberDaemons } from './daemons.js';
 
 /** The common name of each CA that quorate makes goes on with the time, so such names sort by age. */
 export const CA_NAME_PREFIX = 'quorate-etcd-ca@';
@@ -32,19 +32,23 @@ export function generationOf(facts: Facts, cas: string[]): string {
   );
 }
 
-export function casOnFile({ site, trustFiles }: Party): string[] {
-  return trustFiles.flatMap((file) => certsIn(site, file));
+export function casOnFile({ machine, trustFiles }: Daemon): string[] {
+  return trustFiles.flatMap((file) => certsIn(machine, file));
 }
 
 /**
  * The members whose files let them shake hands with the one that speaks for the cluster. A member whose disk is from
  * before a change of CA is left out, so that it has no say in what the cluster trusts.
  */
-export const membersInStep: (cluster: Cluster) => Party[] = perObject((cluster: Cluster) => {
+export const membersInStep: (cluster: Cluster) => Daemon[] = perObject((cluster: Cluster) => {
   const { facts } = cluster;
-  const members = memberParties(cluster).map((party) => {
-    const leaf = party.leaves.find(({ use }) => use === 'peer') ?? party.leaves[0];
-    return { party, trusts: casOnFile(party), signers: (leaf && leafAt(facts, party.site, leaf.cert)?.signedBy) ?? [] };
+  const members = memberDaemons(cluster).map((daemon) => {
+    const leaf = daemon.leaves.find(({ use }) => use === 'peer') ?? daemon.leaves[0];
+    return {
+      daemon,
+      trusts: casOnFile(daemon),
+      signers: (leaf && leafAt(facts, daemon.machine, leaf.cert)?.signedBy) ?? [],
+    };
   });
   type Side = (typeof members)[number];
   // With no certificate or no trusted CA to go by, a member is not shown to be out of step.
@@ -54,16 +58,16 @@ export const membersInStep: (cluster: Cluster) => Party[] = perObject((cluster: 
     speaker,
     side: members.filter((other) => other === speaker || (accepts(speaker, other) && accepts(other, speaker))),
   }));
-  if (sides.every(({ side }) => side.length === members.length)) return memberParties(cluster);
+  if (sides.every(({ side }) => side.length === members.length)) return memberDaemons(cluster);
 
   // One that serves speaks first. Then the one on quorate's latest CA, as changes only go forward. Then the majority.
   const claims = sides
     .filter(({ speaker }) => speaker.trusts.length > 0 && speaker.signers.length > 0 && accepts(speaker, speaker))
-    .map(({ speaker: { party, signers }, side }) => {
+    .map(({ speaker: { daemon, signers }, side }) => {
       const cas = signers.flatMap((ca) => facts.certificates[ca] ?? []);
       return {
         side,
-        serves: rowOf(cluster, party.site.name).answer?.readable === true,
+        serves: rowOf(cluster, daemon.machine.name).answer?.readable === true,
         generation: generationOf(facts, signers),
         since: Math.max(0, ...cas.map(({ notBefore }) => Date.parse(notBefore))),
       };
@@ -75,7 +79,7 @@ export const membersInStep: (cluster: Cluster) => Party[] = perObject((cluster: 
         b.side.length - a.side.length ||
         b.since - a.since,
     );
-  return (claims[0]?.side ?? members).map(({ party }) => party);
+  return (claims[0]?.side ?? members).map(({ daemon }) => daemon);
 });
 
 /** The change of CA that is under way. An intent that a host brings back from the past is not one. */
@@ -93,19 +97,22 @@ export const caChange: (cluster: Cluster) => CaChange | undefined = perObject((c
 
 function membersBearOut(cluster: Cluster, { intent, incoming }: CaChange): boolean {
   const members = membersInStep(cluster);
-  const holds = ({ site }: Party): boolean => site.intents.some((each) => isIntent(each) && sameWork(each, intent));
-  const onTheWay = (party: Party): boolean => {
-    const cas = casOnFile(party);
+  const holds = ({ machine }: Daemon): boolean =>
+    machine.intents.some((each) => isIntent(each) && sameWork(each, intent));
+  const onTheWay = (daemon: Daemon): boolean => {
+    const cas = casOnFile(daemon);
     if (incoming && cas.includes(incoming)) return true;
     // The intent is on every member before the CA is made. Until then, a run may have written it to only some.
-    return cas.some((ca) => intent.outgoing.includes(ca)) && (!incoming || holds(party));
+    return cas.some((ca) => intent.outgoing.includes(ca)) && (!incoming || holds(daemon));
   };
   // Any disk of this cluster may remember a later change, even one that is not a member's now.
-  const witnesses = hostRows(cluster).filter(({ site }) => dataOf(cluster.facts, site)?.clusterId === cluster.id);
-  const overtaken = [...members, ...witnesses.map(({ site }) => memberParty(site))].flatMap(casOnFile).some((ca) => {
-    const name = cluster.facts.certificates[ca]?.commonName;
-    return name?.startsWith(CA_NAME_PREFIX) && name > intent.incoming && !intent.outgoing.includes(ca);
-  });
+  const witnesses = hostRows(cluster).filter(({ machine }) => dataOf(cluster.facts, machine)?.clusterId === cluster.id);
+  const overtaken = [...members, ...witnesses.map(({ machine }) => memberDaemon(machine))]
+    .flatMap(casOnFile)
+    .some((ca) => {
+      const name = cluster.facts.certificates[ca]?.commonName;
+      return name?.startsWith(CA_NAME_PREFIX) && name > intent.incoming && !intent.outgoing.includes(ca);
+    });
   const agreeing = members.filter(onTheWay);
   return !overtaken && agreeing.some(holds) && agreeing.length * 2 >= members.length;
 }

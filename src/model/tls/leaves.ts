@@ -6,7 +6,7 @@ import { clientUrlsOf, type Leaf } from '../facts/settings.js';
 import { canonicalHost, hostOf, isWildcard } from '../facts/urls.js';
 import { listed, renamed, unique } from '../words.js';
 import { caChange } from './ca-change.js';
-import { clientParties, leafAt, type Party } from './parties.js';
+import { clientDaemons, type Daemon, leafAt } from './daemons.js';
 import { accepts, covers, daysLeft, signerFor, trustedFor } from './trust.js';
 
 /** A certificate that a host must have. Where one file serves several uses, it is one need. */
@@ -67,11 +67,11 @@ export function namesOf(certificate: Certificate | undefined): string[] {
 }
 
 /** What a member or client that exists needs: its own names again, and those of its URLs. */
-export function needsOf(cluster: Cluster, party: Party, leaves: Leaf[] = party.leaves): Need[] {
-  const { site } = party;
-  const row = party.client ? undefined : hostRows(cluster).find((each) => each.name === site.name);
+export function needsOf(cluster: Cluster, daemon: Daemon, leaves: Leaf[] = daemon.leaves): Need[] {
+  const { machine } = daemon;
+  const row = daemon.client ? undefined : hostRows(cluster).find((each) => each.name === machine.name);
   const renames = row?.relocation?.renames ?? {};
-  const settings = { ...site.etcd?.settings, ...row?.relocation?.changes };
+  const settings = { ...machine.etcd?.settings, ...row?.relocation?.changes };
   const listedUrls = row?.verdict === 'healthy' ? (row.member?.clientUrls ?? []) : [];
   const urls = {
     server: [...clientUrlsOf(settings), ...listedUrls],
@@ -79,38 +79,38 @@ export function needsOf(cluster: Cluster, party: Party, leaves: Leaf[] = party.l
     client: [],
     spare: [],
   };
-  const gone = Object.keys(renames).filter((ip) => !site.addresses.some((address) => address.ip === ip));
+  const gone = Object.keys(renames).filter((ip) => !machine.addresses.some((address) => address.ip === ip));
   return needsFrom(
     leaves,
     (use) => [...urls[use].map(hostOf), ...(use === 'server' && row ? altNames(row.host) : [])],
     (leaf) => {
-      const was = leafAt(cluster.facts, site, leaf.cert);
+      const was = leafAt(cluster.facts, machine, leaf.cert);
       const names = namesOf(was).flatMap((name) => unique([gone.includes(name) ? undefined : name, renames[name]]));
-      return was ? { commonName: was.commonName, names, was } : modelForMissing(cluster, party);
+      return was ? { commonName: was.commonName, names, was } : modelForMissing(cluster, daemon);
     },
   );
 }
 
-function modelForMissing(cluster: Cluster, party: Party): ReturnType<Parameters<typeof needsFrom>[2]> {
-  for (const { site, service, leaves } of clientParties(cluster)) {
+function modelForMissing(cluster: Cluster, daemon: Daemon): ReturnType<Parameters<typeof needsFrom>[2]> {
+  for (const { machine, service, leaves } of clientDaemons(cluster)) {
     const [leaf] = leaves;
-    const was = leaf && service === party.service ? leafAt(cluster.facts, site, leaf.cert) : undefined;
+    const was = leaf && service === daemon.service ? leafAt(cluster.facts, machine, leaf.cert) : undefined;
     if (!leaf || !was) continue;
-    const commonName = renamed(was.commonName, { [site.name]: party.site.name });
-    return { commonName, names: [], was, like: { host: site.name, cert: leaf.cert, key: leaf.key } };
+    const commonName = renamed(was.commonName, { [machine.name]: daemon.machine.name });
+    return { commonName, names: [], was, like: { host: machine.name, cert: leaf.cert, key: leaf.key } };
   }
-  return { commonName: party.site.name, names: [] };
+  return { commonName: daemon.machine.name, names: [] };
 }
 
 /** Why the certificate on the host does not work for the need, if it does not. */
-export function leafFault(cluster: Cluster, site: HostFacts, need: Need): string | undefined {
+export function leafFault(cluster: Cluster, machine: HostFacts, need: Need): string | undefined {
   const { facts } = cluster;
-  const leaf = leafAt(facts, site, need.cert);
-  const keyId = site.pki[need.key]?.keyId;
+  const leaf = leafAt(facts, machine, need.cert);
+  const keyId = machine.pki[need.key]?.keyId;
   if (!leaf || !keyId) return `${leaf ? need.key : need.cert} is missing`;
   if (keyId !== leaf.keyId) return `${need.key} is not the key of ${need.cert}`;
   if (daysLeft(facts, leaf) <= 0) return `${need.cert} expired on ${leaf.notAfter.slice(0, 10)}`;
-  if (Date.parse(leaf.notBefore) > Date.parse(facts.now) + (site.clockSkew ?? 0) * 1000 + 5000) {
+  if (Date.parse(leaf.notBefore) > Date.parse(facts.now) + (machine.clockSkew ?? 0) * 1000 + 5000) {
     return `${need.cert} is not valid before ${leaf.notBefore}`;
   }
   const refused = need.uses.some((use) => {
@@ -129,10 +129,10 @@ export function leafFault(cluster: Cluster, site: HostFacts, need: Need): string
 }
 
 /** Why it should be replaced: a fault, a change of CA, or an expiry within `renewDays`. */
-export function leafProblem(cluster: Cluster, site: HostFacts, need: Need, renewDays: number): string | undefined {
+export function leafProblem(cluster: Cluster, machine: HostFacts, need: Need, renewDays: number): string | undefined {
   const { facts } = cluster;
-  const leaf = leafAt(facts, site, need.cert);
-  const fault = leafFault(cluster, site, need);
+  const leaf = leafAt(facts, machine, need.cert);
+  const fault = leafFault(cluster, machine, need);
   if (fault || !leaf) return fault;
   const incoming = caChange(cluster)?.incoming;
   if (incoming && !leaf.signedBy.includes(incoming)) return `${need.cert} is from the outgoing CA`;

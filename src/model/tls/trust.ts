@@ -9,15 +9,15 @@ import { caChange, membersInStep } from './ca-change.js';
 import {
   asRestarted,
   certsIn,
+  type Daemon,
+  daemonName,
+  daemons,
   ETCD,
-  isSameParty,
+  isSameDaemon,
   leafAt,
   loaded,
-  memberParties,
-  type Party,
-  parties,
-  partyName,
-} from './parties.js';
+  memberDaemons,
+} from './daemons.js';
 
 const DAY = 86_400_000;
 
@@ -47,54 +47,54 @@ export function covers(certificate: Certificate, host: string): boolean {
   return names.includes(host) || names.includes(host.replace(/^[^.]+/, '*'));
 }
 
-function trustFile(party: Party, use: Leaf['use']): string | undefined {
-  return party.client
-    ? party.client.caFile
-    : trustFileOf(party.site.etcd?.settings ?? {}, use === 'peer' ? 'peer' : 'client');
+function trustFile(daemon: Daemon, use: Leaf['use']): string | undefined {
+  return daemon.client
+    ? daemon.client.caFile
+    : trustFileOf(daemon.machine.etcd?.settings ?? {}, use === 'peer' ? 'peer' : 'client');
 }
 
 /** Each handshake that would fail, in words. etcd reads its leaves at every handshake; clients only at their start. */
-export function refusals(cluster: Cluster, members: Party[], clients: Party[]): string[] {
+export function refusals(cluster: Cluster, members: Daemon[], clients: Daemon[]): string[] {
   const judges = { peer: members, client: members, server: clients, spare: [] };
-  return [...members, ...clients].flatMap((party) =>
-    party.leaves.flatMap((leaf) => {
-      const certificate = presented(cluster.facts, party, leaf);
+  return [...members, ...clients].flatMap((daemon) =>
+    daemon.leaves.flatMap((leaf) => {
+      const certificate = presented(cluster.facts, daemon, leaf);
       return judges[leaf.use]
-        .filter((judge) => !isSameParty(judge, party) && trustFile(judge, leaf.use) !== undefined)
+        .filter((judge) => !isSameDaemon(judge, daemon) && trustFile(judge, leaf.use) !== undefined)
         .filter((judge) => !accepts(cluster.facts, loaded(judge, trustFile(judge, leaf.use)), certificate))
-        .map((judge) => `${partyName(judge)} would refuse the ${leaf.use} certificate of ${partyName(party)}`);
+        .map((judge) => `${daemonName(judge)} would refuse the ${leaf.use} certificate of ${daemonName(daemon)}`);
     }),
   );
 }
 
-function acceptsLeaf({ facts }: Cluster, judge: Party, party: Party, use: Leaf['use']): boolean {
-  const [leaf, file] = [party.leaves.find((each) => each.use === use), trustFile(judge, use)];
-  return !leaf || !file || accepts(facts, loaded(judge, file), presented(facts, party, leaf));
+function acceptsLeaf({ facts }: Cluster, judge: Daemon, daemon: Daemon, use: Leaf['use']): boolean {
+  const [leaf, file] = [daemon.leaves.find((each) => each.use === use), trustFile(judge, use)];
+  return !leaf || !file || accepts(facts, loaded(judge, file), presented(facts, daemon, leaf));
 }
 
-function presented(facts: Facts, party: Party, leaf: Leaf): Certificate | undefined {
-  const [held] = party.client ? loaded(party, leaf.cert) : certsIn(party.site, leaf.cert);
+function presented(facts: Facts, daemon: Daemon, leaf: Leaf): Certificate | undefined {
+  const [held] = daemon.client ? loaded(daemon, leaf.cert) : certsIn(daemon.machine, leaf.cert);
   return held === undefined ? undefined : facts.certificates[held];
 }
 
 /** Whether two members accept each other's peer certificates, under the CAs that they have loaded. */
-export function shakeHands(cluster: Cluster, a: Party, b: Party): boolean {
+export function shakeHands(cluster: Cluster, a: Daemon, b: Daemon): boolean {
   return acceptsLeaf(cluster, a, b, 'peer') && acceptsLeaf(cluster, b, a, 'peer');
 }
 
 /** Whether a running member would refuse this member's peer certificate. */
-export function isRefusedByAPeer(cluster: Cluster, member: Party): boolean {
+export function isRefusedByAPeer(cluster: Cluster, member: Daemon): boolean {
   // One that waits for a restart of its own is judging by files that have been replaced.
-  const waits = ({ site }: Party): boolean => site.owed[ETCD] !== undefined && !rowOf(cluster, site.name).up;
+  const waits = ({ machine }: Daemon): boolean => machine.owed[ETCD] !== undefined && !rowOf(cluster, machine.name).up;
   return membersInStep(cluster).some(
     (judge) =>
-      judge.running && !waits(judge) && !isSameParty(judge, member) && !acceptsLeaf(cluster, judge, member, 'peer'),
+      judge.running && !waits(judge) && !isSameDaemon(judge, member) && !acceptsLeaf(cluster, judge, member, 'peer'),
   );
 }
 
 /** Whether this client can shake hands with none of the running members. */
-export function isShutOut(cluster: Cluster, client: Party): boolean {
-  return !memberParties(cluster).some(
+export function isShutOut(cluster: Cluster, client: Daemon): boolean {
+  return !memberDaemons(cluster).some(
     (member) =>
       member.running &&
       acceptsLeaf(cluster, member, client, 'client') &&
@@ -104,17 +104,17 @@ export function isShutOut(cluster: Cluster, client: Party): boolean {
 
 /** The CAs that vouch for the members' own certificates, of one use or of any. */
 export function issuers(cluster: Cluster, use?: Leaf['use']): string[] {
-  const leaves = membersInStep(cluster).flatMap(({ site, leaves }) =>
-    leaves.filter((leaf) => !use || leaf.use === use).map((leaf) => leafAt(cluster.facts, site, leaf.cert)),
+  const leaves = membersInStep(cluster).flatMap(({ machine, leaves }) =>
+    leaves.filter((leaf) => !use || leaf.use === use).map((leaf) => leafAt(cluster.facts, machine, leaf.cert)),
   );
   return unique(leaves.flatMap((leaf) => leaf?.signedBy ?? []));
 }
 
 /** The CAs that most members have on file for certificates of this use. */
 export function trustedFor(cluster: Cluster, use: Leaf['use']): string[] {
-  const members = membersInStep(cluster).filter((party) => trustFile(party, use));
+  const members = membersInStep(cluster).filter((daemon) => trustFile(daemon, use));
   if (members.length === 0) return issuers(cluster, use === 'peer' ? 'peer' : 'server');
-  const lists = members.map((party) => certsIn(party.site, trustFile(party, use)));
+  const lists = members.map((daemon) => certsIn(daemon.machine, trustFile(daemon, use)));
   const common = unique(lists.flat()).filter(
     (ca) => lists.filter((list) => list.includes(ca)).length * 2 >= lists.length,
   );
@@ -150,15 +150,15 @@ export function signerFor(cluster: Cluster, use: Leaf['use']): Certificate | und
 function trustedEverywhere(cluster: Cluster, ca: string): boolean {
   const { facts } = cluster;
   // One that is not served now would not come back from a restart, so it gets its certificates first.
-  const hasSay = (party: Party): boolean =>
-    party.running &&
-    (party.client
-      ? cluster.quorum && !isShutOut(cluster, party) && !isShutOut(cluster, asRestarted(party))
-      : !isRefusedByAPeer(cluster, party));
-  return parties(cluster).every((party) =>
-    party.trustFiles.every((file) => {
-      const [onFile, held] = [certsIn(party.site, file), loaded(party, file)];
-      const matters = hasSay(party) && held.some((each) => inDate(facts, facts.certificates[each]));
+  const hasSay = (daemon: Daemon): boolean =>
+    daemon.running &&
+    (daemon.client
+      ? cluster.quorum && !isShutOut(cluster, daemon) && !isShutOut(cluster, asRestarted(daemon))
+      : !isRefusedByAPeer(cluster, daemon));
+  return daemons(cluster).every((daemon) =>
+    daemon.trustFiles.every((file) => {
+      const [onFile, held] = [certsIn(daemon.machine, file), loaded(daemon, file)];
+      const matters = hasSay(daemon) && held.some((each) => inDate(facts, facts.certificates[each]));
       return (onFile.length === 0 || onFile.includes(ca)) && (!matters || held.includes(ca));
     }),
   );

@@ -46,15 +46,15 @@ export const installController: StepKind<InstallController> = {
   },
 
   simulate({ host, like, peerUrl }, facts, before) {
-    const [site, model] = [hostFacts(facts, host), hostFacts(facts, like)];
+    const [machine, model] = [hostFacts(facts, host), hostFacts(facts, like)];
     const etcd = structuredClone(present(model.etcd, `k0s on ${like}`));
-    const name = site.hostname ?? host;
+    const name = machine.hostname ?? host;
     Object.assign(etcd.settings, ON_LOOPBACK, {
       name,
       'initial-advertise-peer-urls': peerUrl,
       'listen-peer-urls': peerUrl,
     });
-    Object.assign(site, { etcd, pki: structuredClone(model.pki) });
+    Object.assign(machine, { etcd, pki: structuredClone(model.pki) });
     const member = { id: pendingId(host), name, peerUrls: [peerUrl], clientUrls: [], learner: true };
     const members = [...before.members, member];
     setMembers(facts, before, members);

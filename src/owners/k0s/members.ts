@@ -5,7 +5,7 @@ import { aliasesOf, shortName } from '../../model/cluster/aliases.js';
 import { type Cluster, type HostRow, hostRows, type Row, rowOf } from '../../model/cluster/cluster.js';
 import { hasVoted } from '../../model/cluster/controlled.js';
 import { blocker, warning } from '../../model/plan.js';
-import { leafAt, memberParty } from '../../model/tls/parties.js';
+import { leafAt, memberDaemon } from '../../model/tls/daemons.js';
 import { daysLeft } from '../../model/tls/trust.js';
 import { renewDays } from '../../procedures/certificates/issue.js';
 import type { Draft, Scope } from '../../procedures/draft.js';
@@ -34,17 +34,17 @@ function lacksStatus({ member, record }: Row): boolean {
 
 function whyRestart(cluster: Cluster, row: HostRow): string | undefined {
   const { facts } = cluster;
-  if (!row.site.etcd?.running || !hasVoted(row.member)) return undefined;
+  if (!row.machine.etcd?.running || !hasVoted(row.member)) return undefined;
   if (lacksStatus(row)) return 'its EtcdMember does not name it, and k0s writes that at its start';
-  const leaves = memberParty(row.site).leaves.map((leaf) => leafAt(facts, row.site, leaf.cert));
+  const leaves = memberDaemon(row.machine).leaves.map((leaf) => leafAt(facts, row.machine, leaf.cert));
   const due = leaves.some((leaf) => leaf && daysLeft(facts, leaf) < renewDays(cluster));
   return due && row.host.wanted ? 'its certificates are due, and k0s issues new ones at its start' : undefined;
 }
 
 /** k0s reads the address from its own config, and never tells etcd of a new one. */
-function hasMoved({ verdict, site, record }: HostRow): boolean {
+function hasMoved({ verdict, machine, record }: HostRow): boolean {
   const address = record?.address ?? '';
-  return verdict === 'moved' || (verdict === 'stopped' && /^[\d.]+$|:/.test(address) && !hasAddress(site, address));
+  return verdict === 'moved' || (verdict === 'stopped' && /^[\d.]+$|:/.test(address) && !hasAddress(machine, address));
 }
 
 function restart(draft: Draft, host: string, reason: string): void {
@@ -68,8 +68,8 @@ export function repair(draft: Draft, scope: Scope): void {
   const { cluster } = draft;
   // A controller that runs, or that may not be looked at, may be about to fill its object in.
   const alive = hostRows(cluster)
-    .filter(({ host, site }) => site.etcd?.running || host.vars.etcd_maintenance)
-    .flatMap(({ host, site }) => aliasesOf(host, site).flatMap((alias) => [alias, shortName(alias)]));
+    .filter(({ host, machine }) => machine.etcd?.running || host.vars.etcd_maintenance)
+    .flatMap(({ host, machine }) => aliasesOf(host, machine).flatMap((alias) => [alias, shortName(alias)]));
   for (const record of cluster.facts.controller?.records ?? []) {
     if (record.id || alive.includes(record.name) || cluster.rows.some((row) => row.record === record)) continue;
     draft.add(deleteLeftover, { host: null, object: record.name }, 'no controller and no member goes by that name');
@@ -81,7 +81,7 @@ function leave(draft: Draft, row: Row, reason: string): boolean {
   const { name, member, host } = row;
   if (!member) return true;
   if (!mayAsk(draft)) return false;
-  if (!row.record || (lacksStatus(row) && !row.site?.etcd?.running) || !hasVoted(member)) {
+  if (!row.record || (lacksStatus(row) && !row.machine?.etcd?.running) || !hasVoted(member)) {
     const message = `No EtcdMember names member ${member.id} (${name}), so k0s cannot be asked to remove it`;
     draft.report(blocker(host?.name ?? null, message, draft.cluster.facts.controller?.mend ?? ''));
     return false;
@@ -97,7 +97,7 @@ function retireOne(draft: Draft, name: string): void {
   if (!leave(draft, row, row.detail)) return;
   stopIfArmed(draft, name, 'it is no longer a member');
   const fix = `If ${name} comes back, run quorate again with it still listed, or run \`k0s reset\` there.`;
-  if (row.site.unreachable) draft.report(warning(name, 'It cannot be reached, so k0s is not stopped there', fix));
+  if (row.machine.unreachable) draft.report(warning(name, 'It cannot be reached, so k0s is not stopped there', fix));
 }
 
 export function leaveIfDead(draft: Draft, scope: Scope, rejoining: boolean): void {
@@ -111,7 +111,8 @@ export function retireControllers(draft: Draft, { hosts }: Scope): void {
 /** Unlike elsewhere, it does not lift the verdict `unknown`. */
 export function replace(draft: Draft): void {
   const row = rowToReplace(draft.cluster);
-  if (draft.report(...verdictsThatStop(draft.cluster), ...withinReach(row.site)) || row.verdict === 'joining') return;
+  if (draft.report(...verdictsThatStop(draft.cluster), ...withinReach(row.machine)) || row.verdict === 'joining')
+    return;
   const reason = 'the playbook asks to replace it';
   if (leave(draft, row, reason)) clearHost(draft, row.name, reason);
 }

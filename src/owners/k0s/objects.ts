@@ -34,7 +34,7 @@ export function recordOf({ metadata, spec, status }: EtcdMember): MemberRecord {
 }
 
 export function k0sRows(cluster: Cluster): HostRow[] {
-  return hostRows(cluster).filter((row) => row.site.etcd?.platform === K0S);
+  return hostRows(cluster).filter((row) => row.machine.etcd?.platform === K0S);
 }
 
 /** Runs k0s on the first controller on which that works. Each has an API server of its own. */
@@ -42,9 +42,9 @@ export async function onAController(cluster: Cluster, fleet: Fleet, what: string
   const rows = k0sRows(cluster).filter((row) => row.up && !row.member?.learner);
   const fix = `See why the Kubernetes API does not serve: journalctl -u ${UNIT}. EtcdMember objects need k0s 1.30 or later.`;
   let failure = `no controller serves, so quorate could not ${what}`;
-  for (const { name, site } of rows.sort((a, b) => Number(b.host.wanted) - Number(a.host.wanted))) {
-    const kubeconfig = `${posix.dirname(dataDirOf(site.etcd?.settings ?? {}))}/pki/admin.conf`;
-    const script = sh`KUBECONFIG=${kubeconfig} ${site.etcd?.needs[0] ?? K0S} ${args}`;
+  for (const { name, machine } of rows.sort((a, b) => Number(b.host.wanted) - Number(a.host.wanted))) {
+    const kubeconfig = `${posix.dirname(dataDirOf(machine.etcd?.settings ?? {}))}/pki/admin.conf`;
+    const script = sh`KUBECONFIG=${kubeconfig} ${machine.etcd?.needs[0] ?? K0S} ${args}`;
     try {
       return await must(await fleet.shell(name), what, script);
     } catch (error) {

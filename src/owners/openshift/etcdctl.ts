@@ -58,8 +58,16 @@ export function etcdInPod(pods: Pods, url: string | undefined): Etcd {
       const [{ Status: reply }] = await ask(['endpoint', 'status'], ms);
       const { header, version, leader, raftTerm, raftIndex, raftAppliedIndex, dbSize, dbSizeInUse } = reply;
       return {
-        ...{ memberId: header.member_id, clusterId: header.cluster_id, revision: header.revision, leaderId: leader },
-        ...{ version, raftTerm, raftIndex, raftAppliedIndex, dbSize, dbSizeInUse },
+        memberId: header.member_id,
+        clusterId: header.cluster_id,
+        revision: header.revision,
+        leaderId: leader,
+        version,
+        raftTerm,
+        raftIndex,
+        raftAppliedIndex,
+        dbSize,
+        dbSizeInUse,
         isLearner: reply.isLearner ?? false,
         errors: reply.errors ?? [],
       };

@@ -34,13 +34,13 @@ export const openshift: Owner = {
     } catch (error) {
       if (!(error instanceof QuorateError) || error instanceof Refusal) throw error;
       const silence = { message: error.message, fix: error.fix };
-      for (const site of facts.hosts) site.unreachable = { kind: 'network', ...silence };
+      for (const machine of facts.hosts) machine.unreachable = { kind: 'network', ...silence };
       return { ...KNOWN, silence };
     }
   },
 
   async look({ facts }) {
-    const node = facts.hosts.find((site) => site.unrecognised === OPERATOR_OWNED);
+    const node = facts.hosts.find((machine) => machine.unrecognised === OPERATOR_OWNED);
     const fix =
       "Set openshift_kubeconfig_path to a cluster-admin's kubeconfig on this machine, and name each host as its Node.";
     return node && { ...KNOWN, silence: { message: `${node.name}: ${OPERATOR_OWNED}`, fix } };

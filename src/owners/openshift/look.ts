@@ -58,13 +58,18 @@ export async function lookThroughOc(
   const replies = await Promise.all(members.map((member) => askMember(pods, member)));
   facts.answers = replies.filter((reply) => typeof reply !== 'string');
   for (const { host, name, address } of asked) {
-    const site = hostFacts(facts, host.name);
+    const machine = hostFacts(facts, host.name);
     const url = urlAt(address, 2379);
     const reply = replies[members.findIndex(({ clientUrls }) => clientUrls.map(hostOf).includes(address))];
     if (typeof reply === 'object') reply.host = host.name;
-    Object.assign(site, { hostname: name, knownAs: [address] });
-    site.etcd = {
-      ...{ platform: OPENSHIFT, service: `etcd-${name}`, enabled: false, user: 'root', needs: [], files: [] },
+    Object.assign(machine, { hostname: name, knownAs: [address] });
+    machine.etcd = {
+      platform: OPENSHIFT,
+      service: `etcd-${name}`,
+      enabled: false,
+      user: 'root',
+      needs: [],
+      files: [],
       running: typeof reply === 'object',
       settings: { name, 'listen-client-urls': url, 'initial-advertise-peer-urls': urlAt(address, 2380) },
       silence: typeof reply === 'string' ? { kind: 'unreachable', message: reply } : undefined,
@@ -109,8 +114,18 @@ async function askMember(pods: Pods, { id, clientUrls: [url] }: Member): Promise
     const readable = serving && (await etcd.read().catch(() => undefined)) !== undefined;
     const [members, alarms] = readable ? await Promise.all([etcd.members(), etcd.alarms()]) : [];
     return {
-      ...{ host: null, clusterId, memberId, version, leaderId, raftTerm, raftIndex, revision, readable },
-      ...{ dbBytes: rest.dbSize, dbBytesInUse: rest.dbSizeInUse, alarms: alarms ?? [] },
+      host: null,
+      clusterId,
+      memberId,
+      version,
+      leaderId,
+      raftTerm,
+      raftIndex,
+      revision,
+      readable,
+      dbBytes: rest.dbSize,
+      dbBytesInUse: rest.dbSizeInUse,
+      alarms: alarms ?? [],
       members: members?.sort((a, b) => (a.id < b.id ? -1 : 1)),
     };
   } catch (error) {

@@ -1,6 +1,6 @@
 import type { DeclaredClient, DesiredHost } from '../../model/facts/desired.js';
 import { type Client, present } from '../../model/facts/facts.js';
-import { ETCD } from '../../model/tls/parties.js';
+import { ETCD } from '../../model/tls/daemons.js';
 import { renamed, unique } from '../../model/words.js';
 import { sh } from '../../remote/quote.js';
 import { logTail } from '../mask.js';
@@ -41,7 +41,7 @@ export const declared: ClientPlatform = {
 
   restart: (client, host) => sh`sh -c ${entryOf(client, host).reload}`,
 
-  async illness(shell, client, host) {
+  async whyUnhealthy(shell, client, host) {
     const script = sh`timeout ${HEALTH_SECONDS} sh -c ${entryOf(client, host).health} 2>&1`;
     const { code, stdout } = await shell.run(script);
     const output = logTail(stdout.toString());

@@ -33,7 +33,7 @@ export const etcdEvents: ClientPlatform = {
   },
   restart: () => `${stopUnit(UNIT, 5)}\n${startUnit(UNIT)}`,
   // The unit is of Type=notify: it is active once the member serves.
-  illness: async (shell) =>
+  whyUnhealthy: async (shell) =>
     (await shell.run(sh`systemctl is-active -- ${UNIT}`)).code === 0 ? undefined : `${UNIT} is not active`,
   log: () => unitLog(UNIT),
 };

@@ -1,7 +1,7 @@
 import { present } from '../../model/facts/facts.js';
 import { unique } from '../../model/words.js';
 import { settingsFromArgs } from '../config/flags.js';
-import { httpIllness } from '../http.js';
+import { httpProblem } from '../http.js';
 import { type ClientPlatform, Unrecognised } from '../platform.js';
 import * as pods from '../pods.js';
 import { startOfProcess } from '../processes.js';
@@ -47,6 +47,6 @@ export const kubeApiserverPod: ClientPlatform = {
 
   edit: editApiserver,
   restart: ({ file }) => `{ ${pods.stopPod(file, PIDS, 25)}\n} || exit\n${pods.startPod(file)}`,
-  illness: (shell, { handle }) => httpIllness(shell, handle.health ?? ''),
+  whyUnhealthy: (shell, { handle }) => httpProblem(shell, handle.health ?? ''),
   log: () => pods.podLog('kube-apiserver'),
 };

@@ -1,6 +1,6 @@
 import { hasFlag, settingsFromArgs } from '../config/flags.js';
 import { commandOf } from '../config/unit.js';
-import { httpIllness } from '../http.js';
+import { httpProblem } from '../http.js';
 import { type ClientPlatform, Unrecognised } from '../platform.js';
 import { restartUnits, unitLog, unitsIn } from '../units.js';
 import { apiserverClient, editApiserver } from './kube-apiserver.js';
@@ -25,6 +25,6 @@ export const kubeApiserverUnit: ClientPlatform = {
 
   edit: editApiserver,
   restart: () => restartUnits([UNIT]),
-  illness: (shell, { handle }) => httpIllness(shell, handle.health ?? ''),
+  whyUnhealthy: (shell, { handle }) => httpProblem(shell, handle.health ?? ''),
   log: () => unitLog(UNIT),
 };

@@ -83,6 +83,6 @@ fi`
   },
 
   restart: () => ':',
-  illness: async () => undefined,
+  whyUnhealthy: async () => undefined,
   log: () => ':',
 };

@@ -3,7 +3,7 @@ import { dialOwn, parseUrl } from '../../model/facts/urls.js';
 import { sh } from '../../remote/quote.js';
 import { parseConfig, setYamlList, setYamlScalar, stringsIn } from '../config/yaml.js';
 import { yamlExcerpt } from '../config/yaml-excerpt.js';
-import { httpIllness } from '../http.js';
+import { httpProblem } from '../http.js';
 import { type ClientPlatform, Unrecognised } from '../platform.js';
 import { restartUnits, unitLog, unitsIn } from '../units.js';
 
@@ -69,7 +69,7 @@ export const openshiftMaster: ClientPlatform = {
 
   restart: ({ handle: { units } }) =>
     units ? restartUnits(units.split(' ')) : sh`${MASTER_RESTART} api && ${MASTER_RESTART} controllers`,
-  illness: (shell, { handle }) => httpIllness(shell, handle.health ?? ''),
+  whyUnhealthy: (shell, { handle }) => httpProblem(shell, handle.health ?? ''),
   log: ({ handle: { units } }) =>
     units ? unitLog(units.split(' ')[0] ?? '') : '/usr/local/bin/master-logs api api 2>&1 | tail -n 60',
 };

@@ -59,7 +59,7 @@ export const patroni: ClientPlatform = {
 
   restart: ({ handle }) => sh`systemctl kill --kill-who=main -s HUP -- ${handle.unit ?? ''}`,
 
-  async illness(shell, { handle: { unit = '', health } }) {
+  async whyUnhealthy(shell, { handle: { unit = '', health } }) {
     if (!health)
       return (await shell.run(sh`systemctl is-active -- ${unit}`)).code === 0 ? undefined : `${unit} is not active`;
     try {
@@ -113,7 +113,9 @@ async function clientOf(survey: Survey, unit: Unit): Promise<Client[]> {
       precaution: PRECAUTION,
       ...(dcs.use_proxies && { caveat }),
       handle: {
-        ...{ unit: unit.id, section, key },
+        unit: unit.id,
+        section,
+        key,
         health: open ? `${rest.restapi.certfile ? 'https' : 'http'}://${dialOwn(api)}/patroni` : '',
       },
     },

@@ -7,9 +7,9 @@ import { type Cluster, hostRows, managedRows } from '../../model/cluster/cluster
 import type { Intent, IntentOf } from '../../model/facts/intent.js';
 import { blocker, type Finding } from '../../model/plan.js';
 import { caChange, casOnFile, generationOf } from '../../model/tls/ca-change.js';
+import { clientDaemons, daemons, expectedMasters, leafAt, memberDaemons } from '../../model/tls/daemons.js';
 import type { Need } from '../../model/tls/leaves.js';
 import { describeNeed, leafFault, leafProblem, needsOf } from '../../model/tls/leaves.js';
-import { clientParties, expectedMasters, leafAt, memberParties, parties } from '../../model/tls/parties.js';
 import { caName, inDate, issuers } from '../../model/tls/trust.js';
 import { listed, unique } from '../../model/words.js';
 import type { CreateCa } from '../../steps/create-ca.js';
@@ -26,7 +26,7 @@ import { removeTemporaryVoter } from '../temporary-voter/index.js';
 type Grounds = Pick<CreateCa, 'asked' | 'needed'>;
 
 export function usesTls(cluster: Cluster): Finding[] {
-  if (memberParties(cluster).some((party) => party.leaves.length > 0)) return [];
+  if (memberDaemons(cluster).some((daemon) => daemon.leaves.length > 0)) return [];
   return [
     blocker(
       null,
@@ -44,9 +44,15 @@ export function everyoneWithinReach(cluster: Cluster): Finding[] {
     cluster.quorum && cluster.listed ? dead && verdict === 'retired' : host.retired || host.broken;
   const members = hostRows(cluster)
     .filter((row) => !isGone(row))
-    .flatMap(({ name, member, site }) =>
-      member && site.unreachable
-        ? [blocker(name, `${site.unreachable.message}, and a change of CA needs every member`, site.unreachable.fix)]
+    .flatMap(({ name, member, machine }) =>
+      member && machine.unreachable
+        ? [
+            blocker(
+              name,
+              `${machine.unreachable.message}, and a change of CA needs every member`,
+              machine.unreachable.fix,
+            ),
+          ]
         : [],
     );
   const unlisted = cluster.rows
@@ -64,11 +70,11 @@ export function beginCaChange(draft: Draft, reason: string, grounds: Grounds): v
   // One that an earlier run has left would never come to trust the new CA.
   if (cluster.quorum) removeTemporaryVoter(draft, 'it does not trust the CA that is to come');
   const earlier = caChange(cluster);
-  const ofClients = clientParties(cluster).flatMap(({ site, leaves }) =>
-    leaves.flatMap((leaf) => leafAt(cluster.facts, site, leaf.cert)?.signedBy ?? []),
+  const ofClients = clientDaemons(cluster).flatMap(({ machine, leaves }) =>
+    leaves.flatMap((leaf) => leafAt(cluster.facts, machine, leaf.cert)?.signedBy ?? []),
   );
   // A member that was being mended may trust one of quorate's earlier CAs, and have no certificate of it yet.
-  const ownOnFile = memberParties(cluster)
+  const ownOnFile = memberDaemons(cluster)
     .flatMap(casOnFile)
     .filter((ca) => generationOf(cluster.facts, [ca]));
   const unfinished = [earlier?.incoming, ...(earlier?.intent.outgoing ?? [])];
@@ -85,7 +91,7 @@ export function caHosts(cluster: Cluster): string[] {
     .filter((row) => row.host.wanted)
     .map((row) => row.name);
   const reachable = (host: string): boolean =>
-    cluster.facts.hosts.some((site) => site.name === host && !site.unreachable);
+    cluster.facts.hosts.some((machine) => machine.name === host && !machine.unreachable);
   return (
     cluster.desired.vars.etcd_ca_hosts?.filter(reachable) ??
     (members.length > 0 ? members : managedRows(cluster).map((row) => row.name))
@@ -101,14 +107,14 @@ export function beginIfNoCaCanSign(draft: Draft, scope: Scope, forRenewal: boole
   if (change ? !keyLost : outOfScope(cluster, scope)) return;
   const days = scope.onlyForJoins ? 0 : renewDays(cluster);
   const needed: { host: string; need: Need }[] = [
-    ...[...parties(cluster), ...expectedMasters(cluster)].flatMap((party) =>
-      needsOf(cluster, party)
-        .filter((need) => forRenewal || leafProblem(cluster, party.site, need, days))
-        .map((need) => ({ host: party.site.name, need })),
+    ...[...daemons(cluster), ...expectedMasters(cluster)].flatMap((daemon) =>
+      needsOf(cluster, daemon)
+        .filter((need) => forRenewal || leafProblem(cluster, daemon.machine, need, days))
+        .map((need) => ({ host: daemon.machine.name, need })),
     ),
     ...(forRenewal ? [] : joiners(cluster)).flatMap((row) =>
       (blueprintFor(cluster, row)?.needs ?? [])
-        .filter((need) => !need.uses.includes('spare') && leafFault(cluster, row.site, need))
+        .filter((need) => !need.uses.includes('spare') && leafFault(cluster, row.machine, need))
         .map((need) => ({ host: row.name, need })),
     ),
   ].filter(({ need }) => keyLost || !canSign(cluster, need));

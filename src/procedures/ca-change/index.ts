@@ -1,7 +1,7 @@
 import type { Cluster } from '../../model/cluster/cluster.js';
 import type { IntentOf } from '../../model/facts/intent.js';
 import { caChange, casOnFile } from '../../model/tls/ca-change.js';
-import { parties } from '../../model/tls/parties.js';
+import { daemons } from '../../model/tls/daemons.js';
 import { listed } from '../../model/words.js';
 import { renewDueCertificates } from '../certificates/leaves.js';
 import { configureClients } from '../clients.js';
@@ -15,7 +15,7 @@ import { risksOfCaChange } from './risks.js';
 import { trustNewCa } from './trust.js';
 import { certificatesInUse, dropEverywhere, dropOutgoingCa } from './untrust.js';
 
-/** Replaces the CA with no moment at which two parties refuse each other: trust both, swap the certificates, drop the old. */
+/** Replaces the CA with no moment at which two daemons refuse each other: trust both, swap the certificates, drop the old. */
 export const caChangeProcedure: Procedure<IntentOf<'ca-change'>> = {
   kind: 'ca-change',
   fields: () => ({ incoming: 'text', outgoing: 'texts' }),
@@ -62,7 +62,7 @@ function whyNoWayBack(cluster: Cluster, incoming: string): string | undefined {
   const hidden = everyoneWithinReach(cluster).flatMap(({ severity, host }) =>
     severity === 'blocker' && host ? [host] : [],
   );
-  if (hidden.length > 0 && parties(cluster).every((party) => casOnFile(party).includes(incoming)))
+  if (hidden.length > 0 && daemons(cluster).every((daemon) => casOnFile(daemon).includes(incoming)))
     return `${listed(hidden)} cannot be looked at, and may already use a certificate of the new CA`;
   return undefined;
 }

@@ -9,7 +9,7 @@ import { hostOf } from '../../model/facts/urls.js';
 import type { RiskFinding } from '../../model/plan.js';
 import { risk } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
-import { ETCD } from '../../model/tls/parties.js';
+import { ETCD } from '../../model/tls/daemons.js';
 import { listed, unique } from '../../model/words.js';
 import type { CreateCa } from '../../steps/create-ca.js';
 import { createCa } from '../../steps/create-ca.js';
@@ -64,18 +64,18 @@ function locksOutOldCa({ kind, params }: { kind: string; params: Params }, befor
 
 function unmanagedClients(cluster: Cluster): string[] {
   const { desired, facts, members } = cluster;
-  const namesOf = (among: (host: DesiredHost, site: HostFacts) => unknown): string[] =>
+  const namesOf = (among: (host: DesiredHost, machine: HostFacts) => unknown): string[] =>
     desired.hosts.flatMap((host) => {
-      const site = hostFacts(facts, host.name);
-      return among(host, site) ? aliasesOf(host, site) : [];
+      const machine = hostFacts(facts, host.name);
+      return among(host, machine) ? aliasesOf(host, machine) : [];
     });
   // A member dials itself, and a host that was lost leaves its connections half open for minutes.
   const known = [
-    ...namesOf((host, site) => isEtcdHost(host) || host.newMaster || site.clients.length > 0),
+    ...namesOf((host, machine) => isEtcdHost(host) || host.newMaster || machine.clients.length > 0),
     ...members.flatMap((member) => member.peerUrls.map(hostOf)),
   ];
-  const unrecognised = namesOf((_, site) => site.unrecognisedClient);
-  return unique(managedRows(cluster).flatMap(({ site }) => site.connected))
+  const unrecognised = namesOf((_, machine) => machine.unrecognisedClient);
+  return unique(managedRows(cluster).flatMap(({ machine }) => machine.connected))
     .filter((ip) => !known.includes(ip) || unrecognised.includes(ip))
     .sort();
 }

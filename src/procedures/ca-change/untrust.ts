@@ -2,8 +2,8 @@ import { posix } from 'node:path';
 import type { Cluster } from '../../model/cluster/cluster.js';
 import type { Certificate } from '../../model/facts/facts.js';
 import { caChange } from '../../model/tls/ca-change.js';
-import type { Party } from '../../model/tls/parties.js';
-import { certsIn, clientParties, ETCD, keyBeside, loaded, parties, sharedFiles } from '../../model/tls/parties.js';
+import type { Daemon } from '../../model/tls/daemons.js';
+import { certsIn, clientDaemons, daemons, ETCD, keyBeside, loaded, sharedFiles } from '../../model/tls/daemons.js';
 import { unique } from '../../model/words.js';
 import { storeCa } from '../../steps/store-ca.js';
 import { current } from '../certificates/issue.js';
@@ -20,17 +20,17 @@ export function dropOutgoingCa(draft: Draft): void {
   const { intent, incoming } = caChange(draft.cluster) ?? {};
   if (!intent || !incoming || draft.report(...everyoneWithinReach(draft.cluster))) return;
   if (certificatesInUse(draft.cluster).some((leaf) => !leaf.signedBy.includes(incoming))) return;
-  dropEverywhere(draft, intent.outgoing, 'outgoing', (party) =>
-    replaceInstallersKey(draft, party, intent.outgoing, incoming),
+  dropEverywhere(draft, intent.outgoing, 'outgoing', (daemon) =>
+    replaceInstallersKey(draft, daemon, intent.outgoing, incoming),
   );
   clear(draft, intent, 'the change of CA is complete');
 }
 
 /** The certificates that members and clients present now, or would after a restart. */
 export function certificatesInUse(cluster: Cluster): Certificate[] {
-  return parties(cluster).flatMap((party) =>
-    party.leaves.flatMap(({ cert }) =>
-      unique([certsIn(party.site, cert)[0], loaded(party, cert)[0]]).flatMap(
+  return daemons(cluster).flatMap((daemon) =>
+    daemon.leaves.flatMap(({ cert }) =>
+      unique([certsIn(daemon.machine, cert)[0], loaded(daemon, cert)[0]]).flatMap(
         (each) => cluster.facts.certificates[each] ?? [],
       ),
     ),
@@ -42,37 +42,37 @@ export function dropEverywhere(
   draft: Draft,
   cas: string[],
   which: 'outgoing' | 'new',
-  beforeMember?: (party: Party) => void,
+  beforeMember?: (daemon: Daemon) => void,
 ): void {
-  const drop = (party: Party): void =>
-    changeTrust(draft, party, { drop: cas }, `no certificate of the ${which} CA is in use`);
+  const drop = (daemon: Daemon): void =>
+    changeTrust(draft, daemon, { drop: cas }, `no certificate of the ${which} CA is in use`);
   const stillAccepts = `until it restarts, it still accepts the ${which} CA`;
 
-  for (const party of membersInRestartOrder(draft)) {
-    beforeMember?.(party);
-    drop(party);
-    if (current(draft, party).site.owed[ETCD]) restartOne(draft, party.site.name, stillAccepts);
+  for (const daemon of membersInRestartOrder(draft)) {
+    beforeMember?.(daemon);
+    drop(daemon);
+    if (current(draft, daemon).machine.owed[ETCD]) restartOne(draft, daemon.machine.name, stillAccepts);
   }
-  for (const party of clientParties(draft.cluster)) {
-    drop(party);
-    restartOwedClients(draft, stillAccepts, (each) => each.site.name === party.site.name);
+  for (const daemon of clientDaemons(draft.cluster)) {
+    drop(daemon);
+    restartOwedClients(draft, stillAccepts, (each) => each.machine.name === daemon.machine.name);
   }
   certificateHolders(draft.cluster).forEach(drop);
 }
 
 /** The installer's next run signs with the key beside the trusted CA file, or in the `ca` directory there. */
-function replaceInstallersKey(draft: Draft, { site, trustFiles }: Party, outgoing: string[], ca: string): void {
+function replaceInstallersKey(draft: Draft, { machine, trustFiles }: Daemon, outgoing: string[], ca: string): void {
   const hasKey = draft.cluster.facts.caKeys.some((key) => key.ca === ca);
-  if (!hasKey || !caHosts(draft.cluster).includes(site.name)) return;
-  const own = trustFiles.filter((file) => !sharedFiles(site).includes(file));
+  if (!hasKey || !caHosts(draft.cluster).includes(machine.name)) return;
+  const own = trustFiles.filter((file) => !sharedFiles(machine).includes(file));
   const apart = own
     .map((file) => posix.join(posix.dirname(file), 'ca', posix.basename(file)))
-    .filter((file) => certsIn(site, file).length > 0);
+    .filter((file) => certsIn(machine, file).length > 0);
   for (const { path: key } of draft.cluster.facts.caKeys.filter(
-    (each) => each.host === site.name && outgoing.includes(each.ca),
+    (each) => each.host === machine.name && outgoing.includes(each.ca),
   )) {
     const cert = [...own, ...apart].find((file) => keyBeside(file).includes(key));
     const paths = { key, cert: apart.find((file) => file === cert) };
-    if (cert) draft.add(storeCa, { host: site.name, ca, paths }, 'where the installer looks for it');
+    if (cert) draft.add(storeCa, { host: machine.name, ca, paths }, 'where the installer looks for it');
   }
 }

@@ -3,8 +3,8 @@ import { type Cluster, managedRows } from '../../model/cluster/cluster.js';
 import { hostFacts, present } from '../../model/facts/facts.js';
 import { blocker } from '../../model/plan.js';
 import { CA_NAME_PREFIX } from '../../model/tls/ca-change.js';
+import { clientDaemon, type Daemon, memberDaemon, namesHost, sharedFiles } from '../../model/tls/daemons.js';
 import { describeNeed, type Need, needsOf } from '../../model/tls/leaves.js';
-import { clientParty, memberParty, namesHost, type Party, sharedFiles } from '../../model/tls/parties.js';
 import { signerFor } from '../../model/tls/trust.js';
 import { renamedFile, stamp, unique } from '../../model/words.js';
 import { copyFiles } from '../../steps/copy-files.js';
@@ -37,11 +37,11 @@ export function renewDays(cluster: Cluster): number {
   return Math.min(cluster.desired.vars.etcd_renew_days ?? RENEW_DAYS, certDays(cluster) / 2);
 }
 
-/** A party as the plan has left it so far. */
-export function current({ cluster }: Draft, party: Party): Party {
-  const site = hostFacts(cluster.facts, party.site.name);
-  if (!party.client) return memberParty(site);
-  return clientParty(site, site.clients.find((client) => client.name === party.service) ?? party.client);
+/** A daemon as the plan has left it so far. */
+export function current({ cluster }: Draft, daemon: Daemon): Daemon {
+  const machine = hostFacts(cluster.facts, daemon.machine.name);
+  if (!daemon.client) return memberDaemon(machine);
+  return clientDaemon(machine, machine.clients.find((client) => client.name === daemon.service) ?? daemon.client);
 }
 
 export function canSign(cluster: Cluster, need: Need): boolean {
@@ -62,7 +62,7 @@ export function issue(draft: Draft, host: string, service: string, needs: Need[]
       ),
     );
   }
-  const behind = cluster.facts.hosts.find((site) => (site.clockSkew ?? 0) < -CLOCK_SECONDS);
+  const behind = cluster.facts.hosts.find((machine) => (machine.clockSkew ?? 0) < -CLOCK_SECONDS);
   if (behind) {
     const message = `Its clock is ${-(behind.clockSkew ?? 0)} s behind this machine's, so it would refuse new certificates`;
     draft.report(blocker(behind.name, message, 'Set whichever clock is wrong.'));
@@ -80,45 +80,45 @@ export function issue(draft: Draft, host: string, service: string, needs: Need[]
 function mirrorsOf(cluster: Cluster, host: string, { cert }: Need): string[] {
   if (!namesHost(cert, host)) return [];
   const names = cluster.desired.hosts.map((each) => each.name);
-  const keepsCopies = ({ name, site }: { name: string; site: Party['site'] }): boolean =>
-    names.some((other) => other !== name && site.pki[renamedFile(cert, { [host]: other })]);
+  const keepsCopies = ({ name, machine }: { name: string; machine: Daemon['machine'] }): boolean =>
+    names.some((other) => other !== name && machine.pki[renamedFile(cert, { [host]: other })]);
   return managedRows(cluster)
     .filter((row) => row.name !== host && keepsCopies(row))
     .map((row) => row.name);
 }
 
-/** Reissues each of a party's leaves for which `why` gives a reason. */
+/** Reissues each of a daemon's leaves for which `why` gives a reason. */
 export function reissue(
   draft: Draft,
-  party: Party,
+  daemon: Daemon,
   why: (need: Need) => string | undefined,
   spares: Need[] = [],
 ): boolean {
-  const due = needsOf(draft.cluster, current(draft, party)).filter(why);
+  const due = needsOf(draft.cluster, current(draft, daemon)).filter(why);
   const reason = [...due, ...spares].map(why).find(Boolean);
   if (!reason) return true;
   const moves = due.every((need) => canSign(draft.cluster, need))
     ? unshare(
         draft,
-        party,
+        daemon,
         due.flatMap((need) => [need.cert, need.key]),
       )
     : {};
   const own = due.map((need) => ({ ...need, cert: moves[need.cert] ?? need.cert, key: moves[need.key] ?? need.key }));
-  return issue(draft, party.site.name, party.service, [...own, ...spares.filter(why)], reason);
+  return issue(draft, daemon.machine.name, daemon.service, [...own, ...spares.filter(why)], reason);
 }
 
-/** Gives a party its own copies of those `paths` that also serve something else, and says where they are. */
-export function unshare(draft: Draft, stale: Party, paths: string[]): Record<string, string> {
-  const { site, client, service } = current(draft, stale);
-  const shared = unique(paths).filter((path) => sharedFiles(site).includes(path));
+/** Gives a daemon its own copies of those `paths` that also serve something else, and says where they are. */
+export function unshare(draft: Draft, stale: Daemon, paths: string[]): Record<string, string> {
+  const { machine, client, service } = current(draft, stale);
+  const shared = unique(paths).filter((path) => sharedFiles(machine).includes(path));
   const moves = Object.fromEntries(
     shared.map((path) => [path, posix.join(posix.dirname(path), `etcd-${posix.basename(path)}`)]),
   );
   if (shared.length === 0) return moves;
-  const host = site.name;
+  const host = machine.name;
   const reason = `${shared[0]} also serves something else, so it is left alone`;
-  const files = Object.entries(moves).filter(([, own]) => !site.pki[own]);
+  const files = Object.entries(moves).filter(([, own]) => !machine.pki[own]);
   if (files.length > 0) draft.add(copyFiles, { host, from: host, files }, reason);
   const moved = (values: object): Record<string, string> =>
     Object.fromEntries(Object.entries(values).flatMap(([name, path]) => (moves[path] ? [[name, moves[path]]] : [])));
@@ -132,6 +132,6 @@ export function unshare(draft: Draft, stale: Party, paths: string[]): Record<str
       },
       reason,
     );
-  else draft.add(editConfig, { host, renames: {}, changes: moved(site.etcd?.settings ?? {}) }, reason);
+  else draft.add(editConfig, { host, renames: {}, changes: moved(machine.etcd?.settings ?? {}) }, reason);
   return moves;
 }

@@ -1,8 +1,8 @@
 import type { Cluster } from '../../model/cluster/cluster.js';
 import { warning } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
+import { asRestarted, type Daemon, daemons, expectedMasters, spareLeaves } from '../../model/tls/daemons.js';
 import { leafProblem, type Need, needsOf } from '../../model/tls/leaves.js';
-import { asRestarted, expectedMasters, type Party, parties, spareLeaves } from '../../model/tls/parties.js';
 import { daysLeft, isShutOut, issuers } from '../../model/tls/trust.js';
 import { restartClientsForNewCa } from '../ca-change/trust.js';
 import type { Draft, Scope } from '../draft.js';
@@ -12,17 +12,17 @@ import { current, reissue, renewDays } from './issue.js';
 import { changeTrust, lackingCas } from './trust-files.js';
 
 /** All who get certificates now. A master with an installer gets its own once that has run. */
-export function certificateHolders(cluster: Cluster): Party[] {
-  const installed = (party: Party): boolean =>
-    cluster.desired.hosts.some((host) => host.name === party.site.name && host.vars.master_install_command);
-  return [...parties(cluster), ...expectedMasters(cluster).filter((party) => !installed(party))];
+export function certificateHolders(cluster: Cluster): Daemon[] {
+  const installed = (daemon: Daemon): boolean =>
+    cluster.desired.hosts.some((host) => host.name === daemon.machine.name && host.vars.master_install_command);
+  return [...daemons(cluster), ...expectedMasters(cluster).filter((daemon) => !installed(daemon))];
 }
 
-/** Gives one party the CAs that it lacks, and new leaves where `why` has a reason. */
+/** Gives one daemon the CAs that it lacks, and new leaves where `why` has a reason. */
 export function supplyCertificates(
   draft: Draft,
-  stale: Party,
-  why: (party: Party, need: Need) => string | undefined,
+  stale: Daemon,
+  why: (daemon: Daemon, need: Need) => string | undefined,
   withSpares: boolean,
 ): void {
   restartClientsForNewCa(draft);
@@ -33,25 +33,30 @@ export function supplyCertificates(
     "it does not trust the members' CA",
   );
   const { cluster } = draft;
-  const party = current(draft, stale);
+  const daemon = current(draft, stale);
   const cas = [...issuers(cluster), ...(caChange(cluster)?.intent.outgoing ?? [])];
-  const spares = withSpares && !party.client ? needsOf(cluster, party, spareLeaves(cluster, party.site, cas)) : [];
-  reissue(draft, party, (need) => why(party, need), spares);
+  const spares =
+    withSpares && !daemon.client ? needsOf(cluster, daemon, spareLeaves(cluster, daemon.machine, cas)) : [];
+  reissue(draft, daemon, (need) => why(daemon, need), spares);
 }
 
 export function supplyAllCertificates(
   draft: Draft,
   hosts: string[],
-  why: (party: Party, need: Need) => string | undefined,
+  why: (daemon: Daemon, need: Need) => string | undefined,
   withSpares: boolean,
 ): void {
   const { cluster } = draft;
   // Such a client can load the new CA only with a new certificate, and must have both before the members change theirs.
-  const urgent = (party: Party): boolean =>
-    !!party.client && party.running && cluster.quorum && !!caChange(cluster) && isShutOut(cluster, asRestarted(party));
-  const holders = certificateHolders(cluster).filter(({ site }) => hosts.includes(site.name));
-  for (const party of holders.sort((a, b) => Number(urgent(b)) - Number(urgent(a))))
-    supplyCertificates(draft, party, why, withSpares);
+  const urgent = (daemon: Daemon): boolean =>
+    !!daemon.client &&
+    daemon.running &&
+    cluster.quorum &&
+    !!caChange(cluster) &&
+    isShutOut(cluster, asRestarted(daemon));
+  const holders = certificateHolders(cluster).filter(({ machine }) => hosts.includes(machine.name));
+  for (const daemon of holders.sort((a, b) => Number(urgent(b)) - Number(urgent(a))))
+    supplyCertificates(draft, daemon, why, withSpares);
   // After an expired CA these are the restarts that load the new one; otherwise only a changed path needs one.
   if (!caChange(draft.cluster) || !draft.cluster.quorum)
     restartOwedMembers(draft, 'its trusted CA file or its config has changed');
@@ -62,7 +67,12 @@ export function renewDueCertificates(draft: Draft, scope: Scope): void {
   const changing = caChange(draft.cluster) !== undefined;
   if (!changing && outOfScope(draft.cluster, scope)) return;
   const days = scope.onlyForJoins ? 0 : renewDays(draft.cluster);
-  supplyAllCertificates(draft, scope.hosts, ({ site }, need) => leafProblem(draft.cluster, site, need, days), changing);
+  supplyAllCertificates(
+    draft,
+    scope.hosts,
+    ({ machine }, need) => leafProblem(draft.cluster, machine, need, days),
+    changing,
+  );
 
   const { facts } = draft.cluster;
   const cas = issuers(draft.cluster).flatMap((ca) => facts.certificates[ca] ?? []);

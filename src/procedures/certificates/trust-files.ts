@@ -1,42 +1,43 @@
 import type { Cluster } from '../../model/cluster/cluster.js';
 import { caChange } from '../../model/tls/ca-change.js';
-import { certsIn, clientParty, ETCD, memberParty, type Party } from '../../model/tls/parties.js';
+import { certsIn, clientDaemon, type Daemon, ETCD, memberDaemon } from '../../model/tls/daemons.js';
 import { issuers, trustedFor } from '../../model/tls/trust.js';
 import { unique } from '../../model/words.js';
 import { writeTrust } from '../../steps/write-trust.js';
 import type { Draft } from '../draft.js';
 import { current, unshare } from './issue.js';
 
-/** Changes the CAs in a party's trusted CA files, where they are not as asked. */
+/** Changes the CAs in a daemon's trusted CA files, where they are not as asked. */
 export function changeTrust(
   draft: Draft,
-  stale: Party,
+  stale: Daemon,
   change: { add?: string[]; drop?: string[] },
   reason: string,
 ): void {
   const { add = [], drop = [] } = change;
-  const differing = ({ site, trustFiles }: Party): string[] =>
+  const differing = ({ machine, trustFiles }: Daemon): string[] =>
     trustFiles.filter(
       (path) =>
-        add.some((ca) => !certsIn(site, path).includes(ca)) || drop.some((ca) => certsIn(site, path).includes(ca)),
+        add.some((ca) => !certsIn(machine, path).includes(ca)) ||
+        drop.some((ca) => certsIn(machine, path).includes(ca)),
     );
   unshare(draft, stale, differing(current(draft, stale)));
-  const party = current(draft, stale);
-  const { site } = party;
-  const files = differing(party);
-  const readers = [memberParty(site), ...site.clients.map((client) => clientParty(site, client))];
+  const daemon = current(draft, stale);
+  const { machine } = daemon;
+  const files = differing(daemon);
+  const readers = [memberDaemon(machine), ...machine.clients.map((client) => clientDaemon(machine, client))];
   const services = unique(
-    [party, ...readers.filter((each) => each.trustFiles.some((path) => files.includes(path)))].map(
+    [daemon, ...readers.filter((each) => each.trustFiles.some((path) => files.includes(path)))].map(
       (each) => each.service,
     ),
   );
-  if (files.length > 0) draft.add(writeTrust, { host: site.name, services, files, add, drop }, reason);
+  if (files.length > 0) draft.add(writeTrust, { host: machine.name, services, files, add, drop }, reason);
 }
 
 /** The CAs that a client lacks to accept the members, now and after a change of CA. */
-export function lackingCas(cluster: Cluster, party: Party): string[] {
-  if (party.service === ETCD) return [];
-  const held = party.trustFiles.flatMap((path) => certsIn(party.site, path));
+export function lackingCas(cluster: Cluster, daemon: Daemon): string[] {
+  if (daemon.service === ETCD) return [];
+  const held = daemon.trustFiles.flatMap((path) => certsIn(daemon.machine, path));
   const signers = issuers(cluster, 'server');
   const inUse = signers.some((ca) => held.includes(ca))
     ? []

@@ -34,9 +34,9 @@ export function joinHosts(draft: Draft, { hosts }: Scope, skipUnreachable: boole
   }
 
   const skip = skipUnreachable || draft.cluster.rebuild !== undefined;
-  for (const { host, site } of among('unreachable').filter((row) => !row.member)) {
+  for (const { host, machine } of among('unreachable').filter((row) => !row.member)) {
     const report = skip || host.broken || host.vars.etcd_maintenance ? warning : blocker;
-    draft.report(...withinReach(site, report));
+    draft.report(...withinReach(machine, report));
   }
   const fresh = among('new', 'stale');
   if (fresh.length + among('wiped').length === 0 || draft.cluster.members.length === 0) return;
@@ -100,9 +100,9 @@ function startAndPromote(draft: Draft, host: string): void {
 
 /** Goes on from wherever an earlier join stopped. */
 function resume(draft: Draft, row: HostRow): void {
-  const { member, site, name, relocation } = row;
+  const { member, machine, name, relocation } = row;
   if (!member) return;
-  const started = site.etcd !== undefined && dataOf(draft.cluster.facts, site)?.memberId === member.id;
+  const started = machine.etcd !== undefined && dataOf(draft.cluster.facts, machine)?.memberId === member.id;
   const urls = started ? relocation?.peerUrls : peerUrlsOf(blueprintFor(draft.cluster, row)?.settings ?? {});
   // etcd breaks a learner whose URL is updated, and panics at one that has lost the log it once had.
   if (!sameUrls(member.peerUrls, urls ?? []) || (!started && member.name !== '')) {
@@ -116,8 +116,8 @@ function resume(draft: Draft, row: HostRow): void {
 function otherLearners(cluster: Cluster): Finding[] {
   return cluster.rows
     .filter(({ member, verdict }) => member?.learner && verdict === 'unreachable')
-    .map(({ name, site }) => {
-      const fix = `${site?.unreachable?.fix}\nIf it is lost for good, list it under [retired_etcd].`;
+    .map(({ name, machine }) => {
+      const fix = `${machine?.unreachable?.fix}\nIf it is lost for good, list it under [retired_etcd].`;
       return blocker(name, `${name} is a learner that cannot be reached, and etcd takes no second one`, fix);
     });
 }

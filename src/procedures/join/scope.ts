@@ -4,7 +4,7 @@ import type { Scope } from '../draft.js';
 /** Wanted hosts that have yet to become voters. */
 export function joiners(cluster: Cluster): HostRow[] {
   return hostRows(cluster, 'new', 'stale', 'joining', 'wiped', 'retired').filter(
-    (row) => row.host.wanted && !row.site.unreachable,
+    (row) => row.host.wanted && !row.machine.unreachable,
   );
 }
 

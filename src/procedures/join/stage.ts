@@ -7,8 +7,8 @@ import { STATE_DIR } from '../../model/facts/intent.js';
 import { dataDirOf, forcesNewCluster, peerUrlsOf, trustFilesOf } from '../../model/facts/settings.js';
 import { warning } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
+import { certsIn, ETCD, keyBeside, memberDaemon, sharedFiles } from '../../model/tls/daemons.js';
 import { leafProblem } from '../../model/tls/leaves.js';
-import { certsIn, ETCD, keyBeside, memberParty, sharedFiles } from '../../model/tls/parties.js';
 import { issuers } from '../../model/tls/trust.js';
 import { unique } from '../../model/words.js';
 import { copyBinaries } from '../../steps/copy-binaries.js';
@@ -25,7 +25,7 @@ import { initialCluster } from './initial-cluster.js';
 /** Everything that a joiner needs before it is added, so that nothing can fail in between but its start. */
 export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean {
   const { cluster } = draft;
-  const { name: host, site } = row;
+  const { name: host, machine } = row;
   const { template, layout, settings } = blueprint;
   const from = template.name;
   const reason = row.verdict === 'new' ? 'it is wanted, and not a member' : row.detail;
@@ -44,19 +44,20 @@ export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean
   const dirs = unique(files.map((path) => posix.dirname(path))).map((dir): [string, string] => [dir, dir]);
   const owned = [
     ...layout.files,
-    ...[...trustFilesOf(layout.settings), ...memberParty(template.site).leaves.map((leaf) => leaf.key)].map(
-      (path) => template.site.pki[path],
+    ...[...trustFilesOf(layout.settings), ...memberDaemon(template.machine).leaves.map((leaf) => leaf.key)].map(
+      (path) => template.machine.pki[path],
     ),
   ];
   const owners = unique([layout.user, ...owned.map((file) => file?.owner)]);
   dirs.push([dataDirOf(settings), dataDirOf(layout.settings)]);
   draft.add(prepareHost, { host, from, owners, dirs, adopt: filesToAdopt(row, blueprint) }, reason);
 
-  const source = layout.binary && !(layout.binary in site.programs) ? binarySource(cluster, row, blueprint) : undefined;
-  if (layout.binary && source?.site.etcd?.binary) {
+  const source =
+    layout.binary && !(layout.binary in machine.programs) ? binarySource(cluster, row, blueprint) : undefined;
+  if (layout.binary && source?.machine.etcd?.binary) {
     draft.add(
       copyBinaries,
-      { host, from: source.name, source: source.site.etcd.binary, path: layout.binary },
+      { host, from: source.name, source: source.machine.etcd.binary, path: layout.binary },
       'it has no etcd',
     );
   }
@@ -69,7 +70,8 @@ export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean
   const due = blueprint.needs.filter((need) => {
     const signable = canSign(cluster, need);
     return (
-      (signable || !need.uses.includes('spare')) && leafProblem(cluster, site, need, signable ? renewDays(cluster) : 0)
+      (signable || !need.uses.includes('spare')) &&
+      leafProblem(cluster, machine, need, signable ? renewDays(cluster) : 0)
     );
   });
   if (!issue(draft, host, ETCD, due, 'its own, for its name and address')) return false;
@@ -81,7 +83,7 @@ export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean
     ...(forcesNewCluster(settings) && { 'force-new-cluster': 'false' }),
   };
   draft.add(writeConfig, { host, from, renames: blueprint.renames, changes }, reason);
-  if (!row.host.vars.etcd_member_name && ![host, site.hostname].some((name) => name?.startsWith(blueprint.name))) {
+  if (!row.host.vars.etcd_member_name && ![host, machine.hostname].some((name) => name?.startsWith(blueprint.name))) {
     const fix = `Add this to its line in the inventory, as kubespray's next run needs it too: ${host} etcd_member_name=${blueprint.name}`;
     draft.report(warning(host, `Its member name will be ${blueprint.name}, which the inventory does not say`, fix));
   }
@@ -90,7 +92,7 @@ export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean
 
 /** Files that the joiner already has, under another owner than the member's. */
 function filesToAdopt(
-  { site }: HostRow,
+  { machine }: HostRow,
   { template, settings, needs }: Blueprint,
 ): (Pick<PkiFile, 'owner' | 'mode'> & { path: string })[] {
   const pairs = [
@@ -101,17 +103,17 @@ function filesToAdopt(
     ]),
   ];
   return pairs.flatMap(([path = '', like = '']) => {
-    const [ours, theirs] = [site.pki[path], template.site.pki[like]];
-    const differs = ours && theirs && ours.owner !== theirs.owner && !sharedFiles(site).includes(path);
+    const [ours, theirs] = [machine.pki[path], template.machine.pki[like]];
+    const differs = ours && theirs && ours.owner !== theirs.owner && !sharedFiles(machine).includes(path);
     return differs ? [{ path, owner: theirs.owner, mode: theirs.mode }] : [];
   });
 }
 
 /** The trusted CAs, other files that the settings name, and the CA key if the installer puts it on every member. */
-function filesToCopy(cluster: Cluster, { site, name }: HostRow, { template, settings }: Blueprint): string[] {
+function filesToCopy(cluster: Cluster, { machine, name }: HostRow, { template, settings }: Blueprint): string[] {
   const trust = trustFilesOf(settings).filter((path) => {
-    const [ours, theirs] = [certsIn(site, path), certsIn(template.site, path)];
-    return ours.join() !== theirs.join() && !(ours.length > 0 && sharedFiles(site).includes(path));
+    const [ours, theirs] = [certsIn(machine, path), certsIn(template.machine, path)];
+    return ours.join() !== theirs.join() && !(ours.length > 0 && sharedFiles(machine).includes(path));
   });
   const named = Object.entries(settings).flatMap(([setting, value]) =>
     /crl-file$|^auth-token$/.test(setting) ? (value.match(/\/[^,]+/g) ?? []) : [],
@@ -124,7 +126,7 @@ function filesToCopy(cluster: Cluster, { site, name }: HostRow, { template, sett
         members.length > 1 &&
         members.every((row) => cluster.facts.caKeys.some((key) => key.host === row.name && key.path === path)),
     )
-    .filter((path) => mayHoldKey(cluster, name) && site.pki[path]?.keyId !== template.site.pki[path]?.keyId);
+    .filter((path) => mayHoldKey(cluster, name) && machine.pki[path]?.keyId !== template.machine.pki[path]?.keyId);
   return unique([...trust, ...named, ...keys]);
 }
 

@@ -4,7 +4,7 @@ import { intents } from '../../model/cluster/intents.js';
 import { hostFacts, present } from '../../model/facts/facts.js';
 import type { IntentOf } from '../../model/facts/intent.js';
 import { warning } from '../../model/plan.js';
-import { clientParties, expectedMasters, modelMaster } from '../../model/tls/parties.js';
+import { clientDaemons, expectedMasters, modelMaster } from '../../model/tls/daemons.js';
 import { listed, unique } from '../../model/words.js';
 import { copyFiles } from '../../steps/copy-files.js';
 import { editClient } from '../../steps/edit-client.js';
@@ -35,14 +35,14 @@ export const masterInstallation: Procedure<IntentOf<'master-install'>> = {
 export function installMasters(draft: Draft, { hosts }: Scope, timeout: number): void {
   for (const { name: host, newMaster, vars } of draft.cluster.desired.hosts) {
     if (!hosts.includes(host) || vars.etcd_maintenance) continue;
-    const site = hostFacts(draft.cluster.facts, host);
+    const machine = hostFacts(draft.cluster.facts, host);
     const run = newMaster && vars.master_install_command;
     const unfinished = intents(draft.cluster, 'master-install').some((intent) => intent.host === host);
     const reason = unfinished ? 'its installer did not finish' : 'it is in new_masters, and has no master';
-    if (newMaster && site.unreachable) draft.report(...withinReach(site));
-    else if (run && (unfinished || site.clients.length === 0))
+    if (newMaster && machine.unreachable) draft.report(...withinReach(machine));
+    else if (run && (unfinished || machine.clients.length === 0))
       install(draft, { host, run, on: vars.master_install_on ?? 'host', timeout }, reason);
-    else if (newMaster && site.clients.length === 0) sayWhatIsLeft(draft, host);
+    else if (newMaster && machine.clients.length === 0) sayWhatIsLeft(draft, host);
     clear(draft, { kind: 'master-install', host }, 'the installer is no longer asked for');
   }
 }
@@ -52,7 +52,8 @@ function install(draft: Draft, command: Command, reason: string): void {
   const model = modelMaster(draft.cluster);
   const intent = { kind: 'master-install', host } as const;
   record(draft, intent, [host], reason);
-  if (model) draft.add(installMaster, { ...command, like: { host: model.site.name, client: model.service } }, reason);
+  if (model)
+    draft.add(installMaster, { ...command, like: { host: model.machine.name, client: model.service } }, reason);
   else draft.add(runCommand, command, reason);
   clear(draft, intent, 'the installer has finished');
   if (!model?.client) {
@@ -67,22 +68,22 @@ function install(draft: Draft, command: Command, reason: string): void {
   }
   // What the installer leaves is not known yet, so all three are written whatever it is.
   const files = unique([model.client.caFile]).map((path): [string, string] => [path, path]);
-  if (files.length > 0) draft.add(copyFiles, { host, from: model.site.name, files }, "the members' CA");
-  const party = present(
-    clientParties(draft.cluster).find(({ site }) => site.name === host),
+  if (files.length > 0) draft.add(copyFiles, { host, from: model.machine.name, files }, "the members' CA");
+  const daemon = present(
+    clientDaemons(draft.cluster).find(({ machine }) => machine.name === host),
     `master on ${host}`,
   );
-  supplyCertificates(draft, party, () => 'it is a new master', false);
-  const endpoints = wantedEndpoints(draft.cluster, party.site, present(party.client, 'client'));
-  draft.add(editClient, { host, client: party.service, change: { endpoints } }, 'it is a new master');
+  supplyCertificates(draft, daemon, () => 'it is a new master', false);
+  const endpoints = wantedEndpoints(draft.cluster, daemon.machine, present(daemon.client, 'client'));
+  draft.add(editClient, { host, client: daemon.service, change: { endpoints } }, 'it is a new master');
 }
 
 function sayWhatIsLeft(draft: Draft, host: string): void {
-  const { site, client } = expectedMasters(draft.cluster).find((party) => party.site.name === host) ?? {};
+  const { machine, client } = expectedMasters(draft.cluster).find((daemon) => daemon.machine.name === host) ?? {};
   const files = unique([client?.caFile, client?.certFile, client?.keyFile]);
   const left =
-    site && client
-      ? `Install the master there, with ${listed(wantedEndpoints(draft.cluster, site, client))} as the etcd URLs in ${client.file}${files.length > 0 ? `, keeping ${listed(files)}` : ''}.`
+    machine && client
+      ? `Install the master there, with ${listed(wantedEndpoints(draft.cluster, machine, client))} as the etcd URLs in ${client.file}${files.length > 0 ? `, keeping ${listed(files)}` : ''}.`
       : 'Install the master there.';
   const fix = `${left} Then run quorate again. Or set master_install_command, and quorate runs the installer.`;
   draft.report(warning(host, 'It is in new_masters, but has no master, and master_install_command is not set', fix));

@@ -25,9 +25,9 @@ export function beginBootstrap(draft: Draft): void {
 /** A host that cannot be seen may be a member of the very cluster that this would replace. */
 export function objectionsToBootstrap(cluster: Cluster): Finding[] {
   const { facts } = cluster;
-  const findings = hostRows(cluster).flatMap(({ name, site, verdict, detail }) => {
-    const data = isPackageDefault(facts, site) ? undefined : dataOf(facts, site);
-    if (site.unreachable) return withinReach(site);
+  const findings = hostRows(cluster).flatMap(({ name, machine, verdict, detail }) => {
+    const data = isPackageDefault(facts, machine) ? undefined : dataOf(facts, machine);
+    if (machine.unreachable) return withinReach(machine);
     const fix = 'To grow or repair that cluster: quorate apply. To begin anew, stop etcd there and move its data away.';
     if (data) return [blocker(name, `It holds cluster ${data.clusterId}`, fix)];
     return verdict === 'unknown' ? [blocker(name, `It ${detail}`, 'Mend that, and plan again.')] : [];

@@ -22,21 +22,21 @@ import { stopAndClear } from '../temporary-voter/index.js';
 export function notOursToFence(cluster: Cluster): Finding[] {
   if (cluster.conflicts.length > 0) return cluster.conflicts;
   const strangers = hostRows(cluster).filter(
-    ({ host, foreign, site }) => (foreign && host.wanted) || (site.unrecognised && !foreign),
+    ({ host, foreign, machine }) => (foreign && host.wanted) || (machine.unrecognised && !foreign),
   );
   const fix = (host: string): string =>
     `Stop etcd on ${host} and move its data away, or take the host out of the inventory. ${IF_MEANT}`;
   return [
     ...damagedNotes(cluster),
     ...twins(cluster),
-    ...strangers.map(({ name, detail, site }) => blocker(name, `It ${site.unrecognised ?? detail}`, fix(name))),
+    ...strangers.map(({ name, detail, machine }) => blocker(name, `It ${machine.unrecognised ?? detail}`, fix(name))),
   ];
 }
 
 /** Two hosts with the data of one member may be two clusters, as packages begin all theirs under the same IDs. */
 function twins(cluster: Cluster): Finding[] {
   const rows = hostRows(cluster).filter(({ name, foreign }) => !foreign && !cluster.packageDefaults.includes(name));
-  const idOn = ({ site }: HostRow): string | undefined => dataOf(cluster.facts, site)?.memberId;
+  const idOn = ({ machine }: HostRow): string | undefined => dataOf(cluster.facts, machine)?.memberId;
   const alike = rows.filter((row) => idOn(row) && rows.some((other) => other !== row && idOn(other) === idOn(row)));
   if (alike.length === 0) return [];
   const message = `${listed(alike.map(({ name }) => name))} hold data under the same member ID, so quorate cannot tell which is this cluster's`;

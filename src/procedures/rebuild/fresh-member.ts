@@ -16,8 +16,8 @@ import {
 } from '../../model/facts/settings.js';
 import { canonicalHost, formatUrl, hostOf } from '../../model/facts/urls.js';
 import { blocker } from '../../model/plan.js';
+import { ETCD } from '../../model/tls/daemons.js';
 import { altNames, needsFrom } from '../../model/tls/leaves.js';
-import { ETCD } from '../../model/tls/parties.js';
 import { unique } from '../../model/words.js';
 import { createCa, plannedCa } from '../../steps/create-ca.js';
 import { installRelease } from '../../steps/install-release.js';
@@ -38,8 +38,8 @@ export function establishedFirst<R extends HostRow>(rows: R[]): R[] {
   return [...rows].sort((a, b) => Number(b.host.established) - Number(a.host.established));
 }
 
-function binaryOn({ site }: HostRow): string | undefined {
-  return BINARY_PATHS.find((path) => site.programs[path]);
+function binaryOn({ machine }: HostRow): string | undefined {
+  return BINARY_PATHS.find((path) => machine.programs[path]);
 }
 
 /** Prepares the first member of a cluster that has no installer's layout to follow, with a new CA. Gives its host. */
@@ -55,16 +55,16 @@ export function stageFreshMember(draft: Draft, rows: HostRow[], asksForCa: boole
   const settings = settingsFor(cluster, row);
   if (archive === undefined) return undefined;
   clearHost(draft, host, row.detail || reason);
-  const site = hostRows(draft.cluster).find((each) => each.name === host)?.site ?? row.site;
+  const machine = hostRows(draft.cluster).find((each) => each.name === host)?.machine ?? row.machine;
   const [listener] = listenersOf(settings);
   const unfit = draft.report(
-    ...takenPorts(site, listenersOf(settings)).map((port) =>
+    ...takenPorts(machine, listenersOf(settings)).map((port) =>
       blocker(host, `Port ${port} is in use`, 'Stop what listens there, or set etcd_peer_port or etcd_client_port.'),
     ),
-    ...(listener && !hasAddress(site, listener.host)
+    ...(listener && !hasAddress(machine, listener.host)
       ? [blocker(host, `${listener.host} is not one of its addresses`, `Set etcd_ip for ${host}.`)]
       : []),
-    ...roomForMember(cluster, site, dataDirOf(settings)),
+    ...roomForMember(cluster, machine, dataDirOf(settings)),
   );
   if (unfit) return undefined;
 
@@ -81,13 +81,13 @@ export function stageFreshMember(draft: Draft, rows: HostRow[], asksForCa: boole
   draft.add(createCa, { host: first, commonName, days: caDays(cluster), asked: asksForCa }, 'a new cluster needs a CA');
   for (const holder of others)
     draft.add(storeCa, { host: holder, ca }, 'so that the loss of one host does not lose the key');
-  const stale = trustFilesOf(settings).flatMap((path) => site.pki[path]?.certs ?? []);
+  const stale = trustFilesOf(settings).flatMap((path) => machine.pki[path]?.certs ?? []);
   draft.add(writeTrust, { host, services: [ETCD], files: trustFilesOf(settings), add: [ca], drop: stale }, reason);
   const names = unique([
     listener?.host,
     ...clientUrlsOf(settings).map(hostOf),
     host,
-    usableName(site.hostname),
+    usableName(machine.hostname),
     'localhost',
     '127.0.0.1',
     ...altNames(row.host),
@@ -105,12 +105,12 @@ export function stageFreshMember(draft: Draft, rows: HostRow[], asksForCa: boole
   return host;
 }
 
-function settingsFor(cluster: Cluster, { name, host, site }: HostRow): Settings {
+function settingsFor(cluster: Cluster, { name, host, machine }: HostRow): Settings {
   const { vars } = host;
   const neighbours = hostRows(cluster).flatMap((row) =>
-    row.name === name ? [] : (row.host.vars.etcd_ip ?? row.site.reachedAt ?? []),
+    row.name === name ? [] : (row.host.vars.etcd_ip ?? row.machine.reachedAt ?? []),
   );
-  const address = freshAddress(host, site, neighbours) ?? name;
+  const address = freshAddress(host, machine, neighbours) ?? name;
   const forClients = canonicalHost(vars.etcd_client_ip ?? address);
   const peer = (at: string): string => formatUrl({ scheme: 'https', host: at, port: vars.etcd_peer_port ?? PEER_PORT });
   const client = (at: string): string =>

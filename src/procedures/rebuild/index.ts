@@ -6,7 +6,7 @@ import type { Advice } from '../../model/facts/facts.js';
 import { present } from '../../model/facts/facts.js';
 import type { IntentOf } from '../../model/facts/intent.js';
 import { STATE_DIR, withoutStamp } from '../../model/facts/intent.js';
-import { clientParties } from '../../model/tls/parties.js';
+import { clientDaemons } from '../../model/tls/daemons.js';
 import { forceNewCluster } from '../../steps/force-new-cluster.js';
 import { foundCluster } from '../../steps/found-cluster.js';
 import { installRestoredData } from '../../steps/install-restored-data.js';
@@ -98,8 +98,8 @@ export function closeRebuild(draft: Draft): void {
   if (!state?.seeded || !quorum) return;
   const { intent } = state;
   if (intent.job === 'restore' && !intent.bumped) {
-    for (const party of clientParties(draft.cluster).filter((each) => each.running))
-      restartAClient(draft, party, 'the revision has gone back, so its caches and watches are wrong');
+    for (const daemon of clientDaemons(draft.cluster).filter((each) => each.running))
+      restartAClient(draft, daemon, 'the revision has gone back, so its caches and watches are wrong');
   }
   clear(draft, intent, `the ${intent.job} is complete`);
 }
@@ -109,7 +109,8 @@ function objectionToAbandon(intent: IntentOf<'rebuild'>, cluster: Cluster): Advi
   if (cluster.rebuild?.seeded)
     return { message: `${refusal}: the new cluster exists, and may have taken writes`, fix: 'Go on: quorate apply' };
   const hadData = intent.job === 'restore' && (intent.voters !== undefined || intent.was !== null);
-  const holdsData = ({ site }: HostRow): boolean => !!site.unreachable || dataOf(cluster.facts, site) !== undefined;
+  const holdsData = ({ machine }: HostRow): boolean =>
+    !!machine.unreachable || dataOf(cluster.facts, machine) !== undefined;
   if (!hadData || hostRows(cluster).some((row) => !row.foreign && holdsData(row))) return undefined;
   return {
     message: `${refusal}: the data of every old member has been set aside`,

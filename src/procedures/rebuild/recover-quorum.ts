@@ -48,7 +48,7 @@ export function prepareToForce(draft: Draft): boolean {
   for (const row of cluster.facts.snapshotSaved ? [] : survivors)
     snapshotOn(draft, row, 'before any survivor is touched');
   if (!binary && running && host !== earlier) draft.add(borrowBinary, { host }, 'its etcd runs in a container');
-  const at = seed.answer?.raftIndex ?? seed.site.appliedIndex;
+  const at = seed.answer?.raftIndex ?? seed.machine.appliedIndex;
   const why = `it is the most advanced survivor${at === undefined ? '' : `, at index ${at}`}`;
   recordRebuild(draft, { job: 'recover-quorum', host, forced: false, peerUrls: seed.member.peerUrls }, why);
   return true;
@@ -62,7 +62,7 @@ function gentlerWay(cluster: Cluster): Finding[] {
   if (cluster.quorum) return [blocker(null, 'The cluster has quorum, so there is nothing to force', fix)];
   if (!canRegainQuorum(cluster)) return [];
   const names = survivorsOf(cluster).map((row) => row.name);
-  const running = survivorsOf(cluster).filter(({ site }) => site.etcd?.running).length >= tally(cluster).needed;
+  const running = survivorsOf(cluster).filter(({ machine }) => machine.etcd?.running).length >= tally(cluster).needed;
   const message = `${listed(names.sort())} still have their data, and are enough for quorum once they run and reach one another`;
   return [
     blocker(
@@ -75,7 +75,7 @@ function gentlerWay(cluster: Cluster): Finding[] {
 
 function withoutASeed(cluster: Cluster): string {
   const voter = managedRows(cluster).find(
-    ({ member, site }) => !member.learner && dataOf(cluster.facts, site)?.memberId === member.id,
+    ({ member, machine }) => !member.learner && dataOf(cluster.facts, machine)?.memberId === member.id,
   );
   const [copy] = lastCopies(cluster);
   const ways = [

@@ -10,7 +10,7 @@ import { dataDirOf } from '../../model/facts/settings.js';
 import { atLeast, bumpsRevision } from '../../model/facts/version.js';
 import type { Finding } from '../../model/plan.js';
 import { blocker, warning } from '../../model/plan.js';
-import { memberParty } from '../../model/tls/parties.js';
+import { memberDaemon } from '../../model/tls/daemons.js';
 import { size } from '../../model/words.js';
 import { RESTORE_TOOL, unpackSnapshot } from '../../steps/unpack-snapshot.js';
 import type { Draft } from '../draft.js';
@@ -92,18 +92,20 @@ function chooseSeed(draft: Draft): Seed | undefined {
     row.up,
   ];
   const rank = (row: HostRow): number => merits(row).reduce((sum, merit) => 2 * sum + Number(merit), 0);
-  const reachable = hostRows(draft.cluster).filter(({ host, site }) => host.wanted && !site.unreachable);
+  const reachable = hostRows(draft.cluster).filter(({ host, machine }) => host.wanted && !machine.unreachable);
   const rows = establishedFirst(reachable).sort((a, b) => rank(b) - rank(a));
   // An interrupted run may have written quorate's own layout, and not yet its certificates.
   const halfMade = (row: HostRow): boolean =>
-    !hasTlsFiles(row) && row.site.etcd?.settings['cert-file'] === FRESH_TLS['cert-file'] && !dataOf(facts, row.site);
-  const installed = rows.find((row) => row.site.etcd && !isPackageDefault(facts, row.site) && !halfMade(row));
+    !hasTlsFiles(row) &&
+    row.machine.etcd?.settings['cert-file'] === FRESH_TLS['cert-file'] &&
+    !dataOf(facts, row.machine);
+  const installed = rows.find((row) => row.machine.etcd && !isPackageDefault(facts, row.machine) && !halfMade(row));
   if (installed) return asItIs(installed.name);
   if (rows.length === 0) {
     const wanted = hostRows(draft.cluster).filter(({ host }) => host.wanted);
     const fix = 'Bring one back, or list a new host under [etcd] in its place.';
     draft.report(
-      ...wanted.flatMap(({ site }) => withinReach(site)),
+      ...wanted.flatMap(({ machine }) => withinReach(machine)),
       blocker(null, 'No wanted host can be reached', fix),
     );
     return undefined;
@@ -117,9 +119,9 @@ function chooseSeed(draft: Draft): Seed | undefined {
   return restores ? { host, restores: true, bump: bumpsRevision(archive.version) } : asItIs(host);
 }
 
-function hasTlsFiles({ site }: HostRow): boolean {
-  const { trustFiles, leaves } = memberParty(site);
-  return [...trustFiles, ...leaves.flatMap(({ cert, key }) => [cert, key])].every((path) => site.pki[path]);
+function hasTlsFiles({ machine }: HostRow): boolean {
+  const { trustFiles, leaves } = memberDaemon(machine);
+  return [...trustFiles, ...leaves.flatMap(({ cert, key }) => [cert, key])].every((path) => machine.pki[path]);
 }
 
 function objectionsToSeed({ facts }: Cluster, { host, restores }: Seed, snapshot: SnapshotFile): Finding[] {

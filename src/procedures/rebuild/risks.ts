@@ -23,8 +23,8 @@ export function risksOfRebuild(
   const intent = before.rebuild?.seeded === false ? before.rebuild.intent : undefined;
   if (intent && intent.job !== 'bootstrap') return [riskToData(intent, before), ...riskOfSecondCluster(before)];
   // With no rebuild under way, only a bootstrap has such steps, for hosts that have nothing to lose.
-  const site = hostFacts(before.facts, host);
-  const empty = !dataOf(before.facts, site) || isPackageDefault(before.facts, site);
+  const machine = hostFacts(before.facts, host);
+  const empty = !dataOf(before.facts, machine) || isPackageDefault(before.facts, machine);
   if (kind === setAsideData.kind || (kind === fenceMember.kind && empty)) return [];
   const fix = 'Use the role etcd_restore or etcd_recover_quorum, which keep a snapshot and can be resumed.';
   return [risk('data-loss', host, 'The present cluster is given up', fix), ...riskOfSecondCluster(before)];

@@ -63,9 +63,9 @@ export function recordRebuild(draft: Draft, rebuild: Rebuild, reason: string): v
 /** Deletes the snapshot that a restore unpacked and never used. */
 export function discardUnpackedOf(draft: Draft, intent: Intent): void {
   if (intent.kind !== 'rebuild') return;
-  const site = draft.cluster.facts.hosts.find(({ name }) => name === intent.host);
-  if (site?.etcd && site.disks[dataDirOf(site.etcd.settings)]?.unpacked)
-    draft.add(discardUnpacked, { host: site.name }, 'the restore that unpacked it is over');
+  const machine = draft.cluster.facts.hosts.find(({ name }) => name === intent.host);
+  if (machine?.etcd && machine.disks[dataDirOf(machine.etcd.settings)]?.unpacked)
+    draft.add(discardUnpacked, { host: machine.name }, 'the restore that unpacked it is over');
 }
 
 /** For a plan that goes on with a rebuild, perhaps when all that was asked for was a plain apply. */

@@ -16,7 +16,7 @@ import { hostOf, isSpecific } from '../../model/facts/urls.js';
 import type { RiskFinding } from '../../model/plan.js';
 import { risk } from '../../model/plan.js';
 import { casOnFile } from '../../model/tls/ca-change.js';
-import { memberParty } from '../../model/tls/parties.js';
+import { memberDaemon } from '../../model/tls/daemons.js';
 import { count, listed, unique } from '../../model/words.js';
 
 /** The old cluster's voters by host, if its member list is known for certain. */
@@ -25,11 +25,15 @@ export function certainVoters(cluster: Cluster): string[] | undefined {
   const names = rows.map((row) => hostOfVote(cluster, row));
   if (cluster.quorum) return names;
   // A change to the list cannot have passed a majority by, and nor can a forced cluster without `unfenced` being named.
-  const witnesses = rows.filter(({ site, member }) => site && dataOf(cluster.facts, site)?.memberId === member.id);
+  const witnesses = rows.filter(
+    ({ machine, member }) => machine && dataOf(cluster.facts, machine)?.memberId === member.id,
+  );
   if (!cluster.guessed && witnesses.length * 2 > rows.length) return names;
   // The same holds for the list that the rebuild began with, once its fence has taken the witnesses away.
   const noted = cluster.rebuild?.seeded === false ? cluster.rebuild.intent.voters : undefined;
-  const fenced = noted?.filter((name) => cluster.facts.hosts.some((site) => site.name === name && isFenced(site)));
+  const fenced = noted?.filter((name) =>
+    cluster.facts.hosts.some((machine) => machine.name === name && isFenced(machine)),
+  );
   return noted && fenced && fenced.length * 2 > noted.length ? noted : undefined;
 }
 
@@ -48,12 +52,12 @@ export function riskOfSecondCluster(cluster: Cluster): RiskFinding[] {
 /** A restore gives a cluster a new ID. So another ID on a host that is left alone may be an earlier or later self. */
 function riskOfRelatives(cluster: Cluster): RiskFinding[] {
   const wanted = hostRows(cluster).filter(({ host }) => host.wanted);
-  const names = wanted.flatMap(({ host, site }) => aliasesOf(host, site));
-  const cas = wanted.flatMap(({ site }) => casOnFile(memberParty(site)));
-  const isRelative = ({ site }: HostRow): boolean =>
-    namesKnownTo(cluster.facts, site).some((name) => names.includes(name)) ||
-    casOnFile(memberParty(site)).some((ca) => cas.includes(ca)) ||
-    site.intents.some((note) => note.kind === 'rebuild' && note.hosts?.some((name) => names.includes(name)));
+  const names = wanted.flatMap(({ host, machine }) => aliasesOf(host, machine));
+  const cas = wanted.flatMap(({ machine }) => casOnFile(memberDaemon(machine)));
+  const isRelative = ({ machine }: HostRow): boolean =>
+    namesKnownTo(cluster.facts, machine).some((name) => names.includes(name)) ||
+    casOnFile(memberDaemon(machine)).some((ca) => cas.includes(ca)) ||
+    machine.intents.some((note) => note.kind === 'rebuild' && note.hosts?.some((name) => names.includes(name)));
   const relatives = hostRows(cluster).filter((row) => row.foreign && isRelative(row));
   if (relatives.length === 0) return [];
   const message = `The etcd on ${listed(relatives.map(({ name }) => name))} has another cluster ID, so it is left alone, but it shares members or a CA with this cluster. It may go on taking writes`;
@@ -75,16 +79,16 @@ function possibleVoters(cluster: Cluster): string[] {
 
 /** With no list to be had, the configs may still name members that the inventory does not. */
 function namesInConfigs({ desired, facts, id }: Cluster): string[] {
-  const hosts = desired.hosts.filter(isEtcdHost).map((host) => ({ host, site: hostFacts(facts, host.name) }));
+  const hosts = desired.hosts.filter(isEtcdHost).map((host) => ({ host, machine: hostFacts(facts, host.name) }));
   const inInventory = ({ name, url }: { name: string; url: string }): boolean =>
     hosts.some(
-      ({ host, site }) =>
-        site.etcd?.settings.name === name ||
-        aliasesOf(host, site).some((alias) => alias === name || alias === hostOf(url)),
+      ({ host, machine }) =>
+        machine.etcd?.settings.name === name ||
+        aliasesOf(host, machine).some((alias) => alias === name || alias === hostOf(url)),
     );
   return hosts
-    .filter(({ host, site }) => host.wanted && !holdsOtherCluster(facts, site, id))
-    .flatMap(({ site }) => initialMembers(site.etcd?.settings ?? {}))
+    .filter(({ host, machine }) => host.wanted && !holdsOtherCluster(facts, machine, id))
+    .flatMap(({ machine }) => initialMembers(machine.etcd?.settings ?? {}))
     .filter((entry) => isSpecific(hostOf(entry.url)) && !inInventory(entry))
     .map(({ name }) => name);
 }
@@ -96,16 +100,16 @@ function hostOfVote(cluster: Cluster, { name, member }: Row): string {
 }
 
 function isOutOfReach(cluster: Cluster, name: string): boolean {
-  const site = cluster.facts.hosts.find((each) => each.name === name);
-  if (!site || site.unreachable || !cluster.desired.hosts.some((host) => host.name === name && isEtcdHost(host)))
+  const machine = cluster.facts.hosts.find((each) => each.name === name);
+  if (!machine || machine.unreachable || !cluster.desired.hosts.some((host) => host.name === name && isEtcdHost(host)))
     return true;
-  const row = cluster.rows.find((each) => each.site === site);
-  if (!row?.member || dataOf(cluster.facts, site)?.memberId === row.member.id || isFenced(site)) return false;
+  const row = cluster.rows.find((each) => each.machine === machine);
+  if (!row?.member || dataOf(cluster.facts, machine)?.memberId === row.member.id || isFenced(machine)) return false;
   // The host has the member's name and not its data. Unless it has the address too, the member may be another machine.
   const addresses = row.member.peerUrls.map(hostOf).filter((host) => isIP(host) && isSpecific(host));
-  return row.up || (addresses.length > 0 && !addresses.some((ip) => hasAddress(site, ip)));
+  return row.up || (addresses.length > 0 && !addresses.some((ip) => hasAddress(machine, ip)));
 }
 
-function isFenced(site: HostFacts): boolean {
-  return site.etcd !== undefined && !isArmed(site);
+function isFenced(machine: HostFacts): boolean {
+  return machine.etcd !== undefined && !isArmed(machine);
 }

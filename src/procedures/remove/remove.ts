@@ -88,7 +88,7 @@ export function retire(draft: Draft, host: string): void {
   if (!row.host.wanted) keepCaKey(draft, host);
   if (!removeFromCluster(draft, row, row.detail)) return;
   stopIfArmed(draft, host, 'it is no longer a member');
-  if (row.site.unreachable) {
+  if (row.machine.unreachable) {
     const fix = `If ${host} comes back, run quorate again with it still listed, or stop and disable etcd there.`;
     draft.report(warning(host, 'It cannot be reached, so its etcd is not stopped and disabled', fix));
   }

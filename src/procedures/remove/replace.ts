@@ -7,7 +7,7 @@ import { isStranded } from '../../model/cluster/endpoints.js';
 import { QuorateError } from '../../model/errors.js';
 import type { Finding } from '../../model/plan.js';
 import { blocker } from '../../model/plan.js';
-import { clientParties } from '../../model/tls/parties.js';
+import { clientDaemons } from '../../model/tls/daemons.js';
 import { disarmCorrupt, disarmForDeparted } from '../alarms.js';
 import { repairUnderASigningCa } from '../ca-change/index.js';
 import { configureClients } from '../clients.js';
@@ -60,7 +60,7 @@ export function removeForReplacement(draft: Draft): void {
 }
 
 function objectionsToReplace(cluster: Cluster, row: HostRow): Finding[] {
-  const findings = [...verdictsThatStop(cluster, row.foreign ? undefined : row.name), ...withinReach(row.site)];
+  const findings = [...verdictsThatStop(cluster, row.foreign ? undefined : row.name), ...withinReach(row.machine)];
   const twin = cluster.rows.find((other) => other !== row && row.member && other.member === row.member);
   if (twin) {
     const fix = 'Move the data of the host that is not, and plan again.';
@@ -84,6 +84,6 @@ function seeToOtherVoters(draft: Draft, replaced: string[]): void {
     ...cluster,
     rows: cluster.rows.map((row) => (replaced.includes(row.name) ? { ...row, up: false } : row)),
   };
-  if (clientParties(cluster).some((client) => isStranded(without, client)))
+  if (clientDaemons(cluster).some((client) => isStranded(without, client)))
     configureClients(draft, everywhere(cluster));
 }

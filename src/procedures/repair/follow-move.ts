@@ -7,7 +7,7 @@ import { intents } from '../../model/cluster/intents.js';
 import { listenersOf } from '../../model/facts/settings.js';
 import { isSpecific, sameUrls } from '../../model/facts/urls.js';
 import { blocker } from '../../model/plan.js';
-import { ETCD } from '../../model/tls/parties.js';
+import { ETCD } from '../../model/tls/daemons.js';
 import { listed } from '../../model/words.js';
 import { editConfig } from '../../steps/edit-config.js';
 import { startMember } from '../../steps/start-member.js';
@@ -17,11 +17,11 @@ import { record } from '../intents.js';
 import { restartOne } from '../restart.js';
 
 export function followMove(draft: Draft, host: string): void {
-  const { site, member, relocation, detail } = rowOf(draft.cluster, host);
+  const { machine, member, relocation, detail } = rowOf(draft.cluster, host);
   if (!member || !relocation) return;
   const { renames, changes } = relocation;
-  const absent = listenersOf({ ...site.etcd?.settings, ...changes }).find(
-    (url) => isIP(url.host) && isSpecific(url.host) && !hasAddress(site, url.host),
+  const absent = listenersOf({ ...machine.etcd?.settings, ...changes }).find(
+    (url) => isIP(url.host) && isSpecific(url.host) && !hasAddress(machine, url.host),
   );
   if (absent) {
     draft.report(
@@ -42,13 +42,15 @@ export function followMove(draft: Draft, host: string): void {
   updatePeerUrls(draft, host);
   const now = rowOf(draft.cluster, host);
   if (!now.up) draft.add(startMember, { host, afresh: true }, 'at its new address, with its ID and data');
-  else if (now.site.owed[ETCD]) restartOne(draft, host, 'to listen at its new address');
+  else if (now.machine.owed[ETCD]) restartOne(draft, host, 'to listen at its new address');
 }
 
 /** Of members that serve at their new address, or are `starting` there. Quorum may return only with a later member. */
 export function updatePeerUrls(draft: Draft, starting?: string): void {
-  for (const { name, member, relocation, up, site } of draft.cluster.quorum ? hostRows(draft.cluster, 'moved') : []) {
-    const there = up ? !site.owed[ETCD] : name === starting;
+  for (const { name, member, relocation, up, machine } of draft.cluster.quorum
+    ? hostRows(draft.cluster, 'moved')
+    : []) {
+    const there = up ? !machine.owed[ETCD] : name === starting;
     if (!there || !member || !relocation || Object.keys(relocation.changes).length > 0) continue;
     if (sameUrls(member.peerUrls, relocation.peerUrls) || draft.report(...mayAdminister(draft.cluster))) continue;
     draft.add(

@@ -2,7 +2,7 @@ import { hostRows } from '../../model/cluster/cluster.js';
 import { knowsOldAddress } from '../../model/cluster/endpoints.js';
 import { intents } from '../../model/cluster/intents.js';
 import type { IntentOf } from '../../model/facts/intent.js';
-import { clientParties } from '../../model/tls/parties.js';
+import { clientDaemons } from '../../model/tls/daemons.js';
 import { configureClients } from '../clients.js';
 import type { Draft } from '../draft.js';
 import { everywhere } from '../draft.js';
@@ -32,7 +32,7 @@ export function clearFinishedMoves(draft: Draft): void {
   const moving = hostRows(draft.cluster, 'moved').map((row) => row.name);
   for (const intent of intents(draft.cluster, 'move')) {
     // Without the intent, an old endpoint could not be told from a load balancer's.
-    const awaited = clientParties(draft.cluster).some((party) => knowsOldAddress(draft.cluster, party, intent.host));
+    const awaited = clientDaemons(draft.cluster).some((daemon) => knowsOldAddress(draft.cluster, daemon, intent.host));
     if (!moving.includes(intent.host) && !awaited) clear(draft, intent, 'the move is complete');
   }
 }

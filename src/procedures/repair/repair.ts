@@ -2,8 +2,8 @@ import { canRegainQuorum, survivorsOf } from '../../model/checks/survivors.js';
 import { managedRows, rowOf } from '../../model/cluster/cluster.js';
 import { blocker } from '../../model/plan.js';
 import { caChange, casOnFile, generationOf, membersInStep } from '../../model/tls/ca-change.js';
+import { ETCD, leafAt, memberDaemon } from '../../model/tls/daemons.js';
 import { leafFault, needsOf } from '../../model/tls/leaves.js';
-import { ETCD, leafAt, memberParty } from '../../model/tls/parties.js';
 import { issuers, trustedFor } from '../../model/tls/trust.js';
 import { unique } from '../../model/words.js';
 import { startMember } from '../../steps/start-member.js';
@@ -28,7 +28,7 @@ export function repairMembers(draft: Draft, scope: Scope): void {
   // What needs a new CA first is left for a second turn.
   const ready = rows.filter((row) => mendCertificates(draft, row.name));
   // One that still runs with the old CA alone would refuse those started below. It is down, so this costs nothing.
-  const outdated = ready.filter(({ verdict, site }) => verdict === 'unresponsive' && site.owed[ETCD]);
+  const outdated = ready.filter(({ verdict, machine }) => verdict === 'unresponsive' && machine.owed[ETCD]);
   for (const { name } of draft.cluster.quorum && caChange(draft.cluster) ? outdated : [])
     restartOne(draft, name, CHANGED);
   restartClientsForNewCa(draft);
@@ -50,22 +50,23 @@ export function repairMembers(draft: Draft, scope: Scope): void {
 function mendCertificates(draft: Draft, host: string): boolean {
   mendTrust(draft, host);
   const { cluster } = draft;
-  const { site } = rowOf(cluster, host);
-  const party = memberParty(site);
-  const faulty = needsOf(cluster, party).filter((need) => leafFault(cluster, site, need));
+  const { machine } = rowOf(cluster, host);
+  const daemon = memberDaemon(machine);
+  const faulty = needsOf(cluster, daemon).filter((need) => leafFault(cluster, machine, need));
   return (
-    faulty.every((need) => canSign(cluster, need)) && reissue(draft, party, (need) => leafFault(cluster, site, need))
+    faulty.every((need) => canSign(cluster, need)) &&
+    reissue(draft, daemon, (need) => leafFault(cluster, machine, need))
   );
 }
 
 /** A member whose disk is from before a change of CA gets the CAs of the others, and never they its old ones. */
 function mendTrust(draft: Draft, host: string): void {
   const { cluster } = draft;
-  if (membersInStep(cluster).some(({ site }) => site.name === host)) return;
-  const party = memberParty(rowOf(cluster, host).site);
+  if (membersInStep(cluster).some(({ machine }) => machine.name === host)) return;
+  const daemon = memberDaemon(rowOf(cluster, host).machine);
   const add = unique([...trustedFor(cluster, 'peer'), ...trustedFor(cluster, 'client')]);
-  const drop = unique(casOnFile(party)).filter((ca) => !add.includes(ca));
-  const signers = party.leaves.flatMap(({ cert }) => leafAt(cluster.facts, party.site, cert)?.signedBy ?? []);
+  const drop = unique(casOnFile(daemon)).filter((ca) => !add.includes(ca));
+  const signers = daemon.leaves.flatMap(({ cert }) => leafAt(cluster.facts, daemon.machine, cert)?.signedBy ?? []);
   if (generationOf(cluster.facts, signers) > generationOf(cluster.facts, issuers(cluster))) {
     const message =
       'It is on a later CA than the members that serve, so their disks may be old ones, and lack writes that it has';
@@ -76,7 +77,7 @@ function mendTrust(draft: Draft, host: string): void {
   }
   // Once it is in step, the intent of a change that is long over would count again.
   clearLeftovers(draft, 'ca-change');
-  changeTrust(draft, party, { add, drop }, 'it trusts none of the CAs that the other members do');
+  changeTrust(draft, daemon, { add, drop }, 'it trusts none of the CAs that the other members do');
 }
 
 /** A retired member still votes, and cannot be removed until there is quorum. */
@@ -85,9 +86,9 @@ function reviveRetiredForQuorum(draft: Draft, { hosts }: Scope): void {
     ({ name, verdict, up }) => verdict === 'retired' && !up && hosts.includes(name),
   );
   if (draft.cluster.quorum || !canRegainQuorum(draft.cluster)) return;
-  for (const { name, relocation, site } of down) {
+  for (const { name, relocation, machine } of down) {
     if (draft.cluster.quorum || !mendCertificates(draft, name)) continue;
     if (Object.keys(relocation?.changes ?? {}).length > 0) followMove(draft, name);
-    else if (!site.etcd?.running) draft.add(startMember, { host: name }, 'it is retired, but quorum needs its vote');
+    else if (!machine.etcd?.running) draft.add(startMember, { host: name }, 'it is retired, but quorum needs its vote');
   }
 }

@@ -62,7 +62,7 @@ export function addTemporaryVoterIfNeeded(draft: Draft, restarting: string): voi
 
 function placeOn(
   cluster: Cluster,
-  { name, site, member }: HostRow,
+  { name, machine, member }: HostRow,
 ): { host: string; peerUrl: string; clientUrl: string; findings: Finding[] } {
   const ports = temporaryPorts(cluster.desired);
   const beside = (urls: string[] = [], port: number): Url => {
@@ -72,7 +72,7 @@ function placeOn(
   const [peer, client] = [beside(member?.peerUrls, ports.peer), beside(member?.clientUrls, ports.client)];
   const other = 'or choose others with etcd_temporary_peer_port and etcd_temporary_client_port.';
   const findings = [
-    ...takenPorts(site, [peer, client]).map((port) =>
+    ...takenPorts(machine, [peer, client]).map((port) =>
       blocker(name, `Port ${port}, for the temporary voter, is in use`, `Free it, ${other}`),
     ),
     ...cluster.facts.hosts
@@ -84,7 +84,7 @@ function placeOn(
           `Open that port, ${other}`,
         ),
       ),
-    ...roomForMember(cluster, site, STATE_DIR),
+    ...roomForMember(cluster, machine, STATE_DIR),
   ];
   return { host: name, peerUrl: formatUrl(peer), clientUrl: formatUrl(client), findings };
 }
@@ -110,8 +110,8 @@ export function removeTemporaryVoter(draft: Draft, reason: string): void {
 
 /** A host that cannot be reached keeps its own copy of the intent, so a later run stops the voter's unit there. */
 export function stopAndClear(draft: Draft, intent: IntentOf<'temporary-voter'>, reason: string): void {
-  const site = draft.cluster.facts.hosts.find(({ name }) => name === intent.host);
-  if (site && !site.unreachable) draft.add(stopTemporaryVoter, { host: intent.host }, reason);
+  const machine = draft.cluster.facts.hosts.find(({ name }) => name === intent.host);
+  if (machine && !machine.unreachable) draft.add(stopTemporaryVoter, { host: intent.host }, reason);
   clear(draft, intent, reason);
 }
 

@@ -60,20 +60,20 @@ export class SshShell implements Shell {
     }
   }
 
-  async run(script: string, { stdin, tidy, timeoutMs = COMMAND_MS }: RunOptions = {}): Promise<Result> {
+  async run(script: string, { stdin, reuseShell, timeoutMs = COMMAND_MS }: RunOptions = {}): Promise<Result> {
     const began = performance.now();
-    const session = await this.session(timeoutMs, tidy);
+    const session = await this.session(timeoutMs, reuseShell);
     const late = (): Error =>
       new OutcomeUnknown(
         `${this.host}: a command did not finish in ${seconds(timeoutMs)}, and may still be running`,
         `Look at the load and the disks of ${this.host}, then run again: quorate starts from what it finds.`,
       );
     try {
-      const finished = tidy
+      const finished = reuseShell
         ? this.watch(script, began, session.ask(script))
         : collect(this.launch(session, script, began), stdin);
       const result = await within(timeoutMs - (performance.now() - began), finished, late);
-      if (tidy) this.sessions.giveBack(session);
+      if (reuseShell) this.sessions.giveBack(session);
       return result;
     } catch (error) {
       session.stdout.destroy();

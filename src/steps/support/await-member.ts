@@ -38,7 +38,7 @@ export async function awaitMember(
   const lag = async (): Promise<string | undefined> => {
     const client = await etcdOf(live.fleet, cluster, row);
     const status = await client.status(LOOK_MS);
-    if (!isPending(cluster.id ?? '') && status.clusterId !== cluster.id)
+    if (!isPending(cluster.id) && status.clusterId !== cluster.id)
       throw new GiveUp(`it started in cluster ${status.clusterId}`);
     if (!status.isLearner) return client.read().then(() => undefined);
     if (status.raftAppliedIndex > applied) [applied, grewAt] = [status.raftAppliedIndex, Date.now()];
@@ -55,7 +55,9 @@ export async function awaitMember(
       error instanceof GiveUp ? Promise.reject(error) : messageOf(error),
     );
     if (!complaint || Date.now() - lookedAt < LOOK_MS) return complaint;
-    const seen = await shell.run(look, { tidy: true }).catch((error) => Promise.reject(new GiveUp(messageOf(error))));
+    const seen = await shell
+      .run(look, { reuseShell: true })
+      .catch((error) => Promise.reject(new GiveUp(messageOf(error))));
     lookedAt = Date.now();
     gone = seen.code === 0 ? 0 : gone + 1;
     if (gone >= GONE) throw new GiveUp('it never started: the process exits');

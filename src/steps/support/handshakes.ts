@@ -4,8 +4,9 @@ import { QuorateError } from '../../model/errors.js';
 import type { HostFacts } from '../../model/facts/facts.js';
 import { hostFacts } from '../../model/facts/facts.js';
 import { trustFileOf } from '../../model/facts/settings.js';
+import { ETCD, loaded, memberDaemon } from '../../model/tls/daemons.js';
 import type { Need } from '../../model/tls/leaves.js';
-import { ETCD, loaded, memberParty } from '../../model/tls/parties.js';
+import { entryAt } from '../../model/words.js';
 import { describeCertificate } from '../../pki/inspect.js';
 import type { Authority } from '../../pki/issue.js';
 import { handshake } from '../../remote/handshake.js';
@@ -20,12 +21,12 @@ const HANDSHAKE_MS = 15_000;
 export async function checkAccepted({ before, fleet }: Live, host: string, leaf: NewLeaf): Promise<void> {
   if (!leaf.uses.some((use) => use === 'peer' || use === 'client')) return;
   const checks = managedRows(before)
-    .filter((row) => row.up && !knownToRefuse(before, row.site, leaf))
-    .map(async ({ name, site, member }) => {
-      const settings = site.etcd?.settings ?? {};
-      const access = localAccess(before.facts, site);
+    .filter((row) => row.up && !knownToRefuse(before, row.machine, leaf))
+    .map(async ({ name, machine, member }) => {
+      const settings = machine.etcd?.settings ?? {};
+      const access = localAccess(before.facts, machine);
       const trust = (port: 'peer' | 'client'): string | undefined =>
-        site.pki[trustFileOf(settings, port) ?? '']?.certs.join();
+        entryAt(machine.pki, trustFileOf(settings, port))?.certs.join();
       const onPeerPort = leaf.uses.includes('peer') && trust('peer') !== trust('client');
       const way = onPeerPort ? { ...access, url: member.peerUrls[0] ?? '', verifyAs: undefined } : access;
       const credentials = await fleet.credentials(way);
@@ -57,7 +58,7 @@ export async function checkServed(
   const server = issued.find((leaf) => leaf.uses.includes('server'));
   if (
     !server ||
-    !managedRows(before).some((row) => row.name === host && row.up && !knownToRefuse(before, row.site, server))
+    !managedRows(before).some((row) => row.name === host && row.up && !knownToRefuse(before, row.machine, server))
   )
     return;
   const attempt = async ({ facts }: Cluster): Promise<string> => {
@@ -81,8 +82,8 @@ export async function checkServed(
 }
 
 /** A member that has missed a change of CA is restarted only once it has new certificates. The plan allows for that. */
-function knownToRefuse({ facts }: Cluster, site: HostFacts, { ca }: NewLeaf): boolean {
-  const member = memberParty(site);
+function knownToRefuse({ facts }: Cluster, machine: HostFacts, { ca }: NewLeaf): boolean {
+  const member = memberDaemon(machine);
   const vouchers = [ca, ...(facts.certificates[ca]?.signedBy ?? [])];
   const held = member.trustFiles.flatMap((file) => loaded(member, file));
   return held.length > 0 && !vouchers.some((each) => held.includes(each));

@@ -51,7 +51,7 @@ export class Journal {
     const shell = await this.fleet.shell(host);
     const pending = this.of(host, service);
     const path = notePath(service);
-    if (!pending.loaded && this.start.hosts.some((site) => site.name === host && site.owed[service])) {
+    if (!pending.loaded && this.start.hosts.some((machine) => machine.name === host && machine.owed[service])) {
       pending.loaded = JSON.parse(String((await readFile(shell, path)) ?? '{}')).loaded;
     }
     const loaded = pending.loaded ?? {};
@@ -86,8 +86,8 @@ tail -c 2 ${path}.new | grep -qx '}' && mv ${path}.new ${path}`;
       await writeFiles(shell, (await Promise.all([...backups].map(read))).flat());
       backups.clear();
       this.fleet.forget(host);
-      const illness = await revive();
-      return `\nRolled back ${paths}; ${illness ? `it is still not healthy: ${illness}` : 'it is healthy again'}.`;
+      const problem = await revive();
+      return `\nRolled back ${paths}; ${problem ? `it is still not healthy: ${problem}` : 'it is healthy again'}.`;
     } catch (error) {
       return `\nRolling back ${paths} failed: ${messageOf(error)}`;
     }

@@ -1,16 +1,16 @@
 import { QuorateError } from '../../model/errors.js';
 import { hostFacts } from '../../model/facts/facts.js';
-import { sharedFiles } from '../../model/tls/parties.js';
+import { sharedFiles } from '../../model/tls/daemons.js';
 import { must } from '../../remote/commands.js';
 import { sh } from '../../remote/quote.js';
 import type { Live } from '../step.js';
 
 /** A write follows links, and the plan knows files only by their paths. */
 export async function refuseLinksToShared({ before, fleet }: Live, host: string, paths: string[]): Promise<void> {
-  const site = hostFacts(before.facts, host);
-  const existing = paths.filter((path) => site.pki[path]);
+  const machine = hostFacts(before.facts, host);
+  const existing = paths.filter((path) => machine.pki[path]);
   if (existing.length === 0) return;
-  const shared = sharedFiles(site).filter((path) => !paths.includes(path));
+  const shared = sharedFiles(machine).filter((path) => !paths.includes(path));
   const script = [...existing, ...shared].map((path) => sh`readlink -m -- ${path}`).join('\n');
   const real = (await must(await fleet.shell(host), 'follow links', script)).trimEnd().split('\n');
   for (const [i, path] of existing.entries()) {

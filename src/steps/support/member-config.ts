@@ -4,15 +4,20 @@ import type { FileToWrite } from '../../remote/files.js';
 import type { Shell } from '../../remote/shell.js';
 import { locateManifest, parkedCopy, readForEdit } from './edit-text.js';
 
-export function editedFiles(etcd: Installation, site: HostFacts, edit: ConfigEdit, files = etcd.files): ConfigFile[] {
-  return editMemberConfig(files, etcd, site.hostname ?? site.name, edit);
+export function editedFiles(
+  etcd: Installation,
+  machine: HostFacts,
+  edit: ConfigEdit,
+  files = etcd.files,
+): ConfigFile[] {
+  return editMemberConfig(files, etcd, machine.hostname ?? machine.name, edit);
 }
 
-/** Reads an installation's files from `source`, and makes the edit for `site`. Each comes with the path to write. */
+/** Reads an installation's files from `source`, and makes the edit for `machine`. Each comes with the path to write. */
 export async function readEdited(
   source: Shell,
   etcd: Installation,
-  site: HostFacts,
+  machine: HostFacts,
   edit: ConfigEdit,
 ): Promise<(FileToWrite & { file: ConfigFile; changed: boolean })[]> {
   const originals = await Promise.all(
@@ -23,7 +28,7 @@ export async function readEdited(
   );
   const edited = editedFiles(
     etcd,
-    site,
+    machine,
     edit,
     originals.map(({ file, text }) => ({ ...file, text })),
   );
@@ -31,7 +36,7 @@ export async function readEdited(
     originals.map(async ({ file, text, encode }, i) => {
       const after = edited[i]?.text ?? text;
       const changed = after !== text;
-      const parks = changed && file.syntax === 'manifest' && source.host === site.name;
+      const parks = changed && file.syntax === 'manifest' && source.host === machine.name;
       return { file, path: parks ? await parkedCopy(source, file.path) : file.path, data: encode(after), changed };
     }),
   );

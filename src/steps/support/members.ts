@@ -67,9 +67,9 @@ export async function difference(fleet: Fleet, cluster: Cluster): Promise<string
   const check = async (row: Row): Promise<string | undefined> => {
     const etcd = await etcdOf(fleet, cluster, row);
     const { memberId, clusterId } = await etcd.status();
-    const id = row.member?.id ?? '';
+    const id = row.member?.id;
     if (!isPending(id) && memberId !== id) return `${row.name} answers as member ${memberId}, not ${id}`;
-    if (!isPending(cluster.id ?? '') && clusterId !== cluster.id) return `${row.name} is in cluster ${clusterId}`;
+    if (!isPending(cluster.id) && clusterId !== cluster.id) return `${row.name} is in cluster ${clusterId}`;
     if (row.member?.learner) return undefined;
     await etcd.read();
     const shape = (members: Member[]): string =>
@@ -135,7 +135,7 @@ export async function handOver(live: Live, name: string): Promise<void> {
   if (!live.before.quorum || !atLeast(live.before.version, '3.3')) return;
   const all = await askVoters(live.fleet, live.before);
   const leaving = all.find((voter) => voter.row.name === name && voter.leads);
-  const rank = ({ row }: Voter): number => (row.host?.wanted ? 0 : 2) + (row.site?.owed.etcd ? 1 : 0);
+  const rank = ({ row }: Voter): number => (row.host?.wanted ? 0 : 2) + (row.machine?.owed.etcd ? 1 : 0);
   const [heir] = all.filter((voter) => voter !== leaving).sort((a, b) => rank(a) - rank(b));
   // If this fails, the election that it was to avoid does the job.
   if (leaving && heir) await leaving.etcd.moveLeader(heir.id).catch(() => {});

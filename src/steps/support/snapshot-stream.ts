@@ -17,7 +17,7 @@ export async function* snapshotOf(live: Live, row: HostRow): AsyncIterable<Buffe
   const chunks = row.answer ? (await etcdOf(live.fleet, live.before, row)).snapshot() : fromDisk(live, row);
   yield* withProgress(
     chunks,
-    row.answer?.dbBytes ?? row.site.disks[dataDirOf(row.site.etcd?.settings ?? {})]?.dbBytes ?? 0,
+    row.answer?.dbBytes ?? row.machine.disks[dataDirOf(row.machine.etcd?.settings ?? {})]?.dbBytes ?? 0,
     live,
   );
 }
@@ -32,9 +32,9 @@ export async function* withProgress(chunks: AsyncIterable<Buffer>, total: number
 }
 
 /** A member that cannot be asked, as after a start without quorum: its database file and that file's SHA-256. */
-async function* fromDisk({ fleet }: Live, { name, site }: HostRow): AsyncIterable<Buffer> {
+async function* fromDisk({ fleet }: Live, { name, machine }: HostRow): AsyncIterable<Buffer> {
   const shell = await fleet.shell(name);
-  const settings = site.etcd?.settings ?? {};
+  const settings = machine.etcd?.settings ?? {};
   const copy = `${dataDirOf(settings)}/quorate-copy.db`;
   // Under expired certificates etcd still takes writes over open connections, so its file never rests by itself.
   const script =

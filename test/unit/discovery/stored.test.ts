@@ -85,12 +85,12 @@ describe('the database of a member that does not answer', () => {
     };
     const survey = new Survey({ run });
     const settings = { 'data-dir': dir };
-    const site = { ...blankHost('a'), etcd: { settings, running } };
+    const machine = { ...blankHost('a'), etcd: { settings, running } };
     await survey.ask(diskSurvey(settings, running));
-    readResources(survey, site);
-    await readStoredState(survey, { answers }, site);
-    readResources(survey, site);
-    return { ...cost, ...site.disks[dir], appliedIndex: site.appliedIndex };
+    readResources(survey, machine);
+    await readStoredState(survey, { answers }, machine);
+    readResources(survey, machine);
+    return { ...cost, ...machine.disks[dir], appliedIndex: machine.appliedIndex };
   }
 
   // Before 3.5, one more goes to the log, which tells the members from those of a restored snapshot.
