@@ -191,3 +191,17 @@ describe('a playbook of one role', () => {
     });
   }
 });
+
+describe('a temporary voter from before a change of CA', () => {
+  it('names downtime where new certificates would cut off its needed vote', () => {
+    const spec = { members: 2, caKeyOn: [], vars: { etcd_temporary_voter: true } };
+    const beside = stoppedAfter(clusterOf(spec), 'restart', 'start-temporary-voter');
+    const moved = clusterOf({ ...spec, faults: { 'etcd-2': 'moved' } });
+    const cluster = changed({ ...beside, desired: moved.desired }, (machine, facts) => {
+      Object.assign(machine('etcd-2'), moved.facts.hosts[1]);
+      facts.answers = facts.answers.filter(({ host }) => host !== 'etcd-2');
+    });
+    const step = planFor(cluster).steps.find(({ kind, host }) => kind === 'issue-certificates' && host === 'etcd-1');
+    expect(step?.risks, textOf(planFor(cluster))).to.include('downtime');
+  });
+});

@@ -1,10 +1,12 @@
 import { aliasesOf } from '../../model/cluster/aliases.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
-import { managedRows } from '../../model/cluster/cluster.js';
+import { managedRows, rowOf } from '../../model/cluster/cluster.js';
+import { intents } from '../../model/cluster/intents.js';
 import type { DesiredHost } from '../../model/facts/desired.js';
 import { isEtcdHost } from '../../model/facts/desired.js';
 import type { HostFacts } from '../../model/facts/facts.js';
 import { hostFacts } from '../../model/facts/facts.js';
+import type { Stamp } from '../../model/facts/intent.js';
 import { hostOf } from '../../model/facts/urls.js';
 import type { RiskFinding } from '../../model/plan.js';
 import { risk } from '../../model/plan.js';
@@ -18,10 +20,12 @@ import { issueCertificates } from '../../steps/issue-certificates.js';
 import type { Params } from '../../steps/step.js';
 import type { WriteTrust } from '../../steps/write-trust.js';
 import { writeTrust } from '../../steps/write-trust.js';
+import { temporaryVoterHoldsQuorum } from '../temporary-voter/index.js';
 import { caHasExpired } from './begin.js';
 
 export function risksOfCaChange(step: { kind: string; params: Params }, before: Cluster): RiskFinding[] {
-  const risks = step.kind === createCa.kind ? riskOfNewCa(step.params as CreateCa, before) : [];
+  const risks =
+    step.kind === createCa.kind ? riskOfNewCa(step.params as CreateCa, before) : riskToTemporaryVoter(step, before);
   const strangers = locksOutOldCa(step, before) ? unmanagedClients(before) : [];
   if (strangers.length === 0) return risks;
   const message = `Clients at ${listed(strangers)} are connected to etcd but are not in the inventory; the new CA will lock them out`;
@@ -48,6 +52,18 @@ function riskOfNewCa({ asked, needed }: CreateCa, before: Cluster): RiskFinding[
     `The CA's key is on no host in the inventory, ${everywhere}. These certificates are needed:${needed.map((each) => `\n    ${each}`).join('')}`,
     'If you have the key, set etcd_ca_key_file. If the CA signs elsewhere, put those certificates on the hosts and plan again.',
   );
+}
+
+/** A temporary voter from before the change trusts only the old CA, and cannot be removed while quorum needs it. */
+function riskToTemporaryVoter(step: { kind: string; params: Params }, before: Cluster): RiskFinding[] {
+  const change = caChange(before);
+  if (!change || step.kind !== issueCertificates.kind || !locksOutOldCa(step, before)) return [];
+  const { host } = step.params as IssueCertificates;
+  const isOlder = ({ time }: Stamp): boolean => !time || !change.intent.time || time <= change.intent.time;
+  if (!rowOf(before, host).up || !temporaryVoterHoldsQuorum(before)) return [];
+  if (!intents(before, 'temporary-voter').some(isOlder)) return [];
+  const message = 'Quorum needs the temporary voter, which may not trust the new CA, so writes may stop';
+  return [risk('downtime', host, message, 'They go on once the voter that is down is back.')];
 }
 
 /** Whether a client that knows only the outgoing CA is on its way to being refused, or to refusing a member. */

@@ -121,6 +121,10 @@ export function dismissTemporaryVoter(draft: Draft): void {
   if (others.length >= 3 && others.every((row) => row.up)) removeTemporaryVoter(draft, 'three other voters are up');
 }
 
+export function temporaryVoterHoldsQuorum(cluster: Cluster): boolean {
+  return voters(cluster).some((row) => row.verdict === 'temporary' && row.up) && isNeededForQuorum(cluster);
+}
+
 function isNeededForQuorum(cluster: Cluster): boolean {
   const { voters: total, up } = tally(cluster);
   return cluster.quorum && (up - 1) * 2 <= total - 1;
