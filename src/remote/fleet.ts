@@ -33,7 +33,13 @@ export class Fleet {
       const connection = this.connections.get(host);
       if (!connection) throw new QuorateError(`${host} is not in the inventory`, 'Plan again with this inventory.');
       const shell = await connect(connection, this.options);
-      return this.options.onConnect?.(shell) ?? shell;
+      try {
+        return (await this.options.onConnect?.(shell)) ?? shell;
+      } catch (error) {
+        // Nobody else has this shell, and an open one would keep a library user's program from ending.
+        shell.close();
+        throw error;
+      }
     });
   }
 
