@@ -1,7 +1,6 @@
 import { alarmFindings, mayBeCorrupt } from '../../src/model/checks/alarms.js';
 import { mayAdminister } from '../../src/model/checks/health.js';
-import { byProgress, lastCopies } from '../../src/model/checks/survivors.js';
-import { managedRows } from '../../src/model/cluster/cluster.js';
+import { byProgress, lastCopies, snapshotSources } from '../../src/model/checks/survivors.js';
 import { QuorateError } from '../../src/model/errors.js';
 import { blocker, warning } from '../../src/model/plan.js';
 import { downloadSnapshot } from '../../src/steps/download-snapshot.js';
@@ -18,7 +17,7 @@ export const etcdBackup: Role = {
     const { cluster } = draft;
     const { dest } = cluster.desired.vars;
     if (!dest) throw new QuorateError('backup needs to know where to save the snapshot', 'Pass -e dest=FILE.');
-    const members = managedRows(cluster).filter((row) => hosts.includes(row.name) && row.verdict !== 'joining');
+    const members = snapshotSources(cluster).filter((row) => hosts.includes(row.name));
     const holders = members.length > 0 ? members : lastCopies(cluster).filter((row) => hosts.includes(row.name));
     const rows = byProgress(holders.filter((row) => !mayBeCorrupt(cluster, row)));
     // A follower spares the leader the load.

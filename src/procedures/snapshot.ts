@@ -1,7 +1,7 @@
 import { mayBeCorrupt } from '../model/checks/alarms.js';
 import { mayAdminister } from '../model/checks/health.js';
-import { lastCopies } from '../model/checks/survivors.js';
-import { type Cluster, databaseBytes, type HostRow, managedRows } from '../model/cluster/cluster.js';
+import { lastCopies, snapshotSources } from '../model/checks/survivors.js';
+import { type Cluster, databaseBytes, type HostRow } from '../model/cluster/cluster.js';
 import { STATE_DIR } from '../model/facts/intent.js';
 import { blocker } from '../model/plan.js';
 import { size } from '../model/words.js';
@@ -18,7 +18,7 @@ export function snapshotsToKeep({ desired }: Cluster): number {
 export function ensureSnapshot(draft: Draft, reason: string, leaving?: string): void {
   if (draft.cluster.facts.snapshotSaved) return;
   const rank = (row: HostRow): number => (row.up ? 0 : 2) + (row.host.wanted && row.name !== leaving ? 0 : 1);
-  const members = managedRows(draft.cluster).filter((row) => row.verdict !== 'joining');
+  const members = snapshotSources(draft.cluster);
   // A learner refuses a snapshot, and the answer on any other row may have come from another host.
   const onDisk = lastCopies(draft.cluster).filter(({ answer }) => !answer);
   const rows = (members.length > 0 ? members : onDisk).sort((a, b) => rank(a) - rank(b));

@@ -1,4 +1,4 @@
-import { managedRows } from '../model/cluster/cluster.js';
+import { snapshotSources } from '../model/checks/survivors.js';
 import { isPackageDefault } from '../model/cluster/data.js';
 import { hostFacts } from '../model/facts/facts.js';
 import type { StepKind } from './step.js';
@@ -11,7 +11,7 @@ export const fenceMember: StepKind<{ host: string }> = {
   guarded: false,
   quorumRisk: 'data-loss',
   needsSnapshot: ({ host }, before) =>
-    managedRows(before).some((row) => row.name === host && row.verdict !== 'joining') &&
+    snapshotSources(before).some((row) => row.name === host) &&
     !isPackageDefault(before.facts, hostFacts(before.facts, host)),
   describe: ({ host }, { facts }) => `fence: stop and disable ${hostFacts(facts, host).etcd?.service}`,
 };

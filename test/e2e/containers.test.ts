@@ -41,7 +41,7 @@ describe('etcd in a container', () => {
       await second.powerOff();
 
       await apply(lab, inventory, 'backup', '-e', `dest=${backup}`);
-      await apply(lab, inventory, 'recover-quorum', '--allow', 'data-loss');
+      await apply(lab, inventory, 'recover-quorum', '--allow', 'data-loss,unfenced');
       await cluster.assertHealthy([first]);
       expect(await throughTheLoss.stop()).to.include({ lost: 0 });
       await cluster.etcdctl(['put', 'kept', 'after the backup']);

@@ -33,7 +33,9 @@ describe('interruptions', () => {
     // Removing etcd-3 now would leave one of two. No connection is closed, so etcd still counts etcd-2 as active.
     await cluster.etcdctl(['move-leader', (await cluster.status(first)).id], { on: await cluster.leader() });
     const guarded = await retire(() => lab.partition([second], [first, leaving]));
-    expect(guarded).to.match(/remove member.*\nStopped before it, as the cluster is no longer as planned: etcd-2/);
+    expect(guarded, guarded).to.match(
+      /remove member.*\nStopped before it, as the cluster is no longer as planned: etcd-2/,
+    );
     expect(await cluster.members({ on: first })).to.have.length(3);
     await lab.heal();
     await cluster.assertHealthy(hosts);

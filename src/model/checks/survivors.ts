@@ -62,6 +62,14 @@ export function byProgress<R extends HostRow>(rows: R[]): R[] {
   return [...rows].sort((a, b) => progressOf(b) - progressOf(a));
 }
 
+/** The voters that a snapshot can be taken from. A retired one keeps its verdict when its data is gone. */
+export function snapshotSources(cluster: Cluster): (HostRow & MemberRow)[] {
+  return managedRows(cluster).filter(
+    ({ verdict, up, machine }) =>
+      verdict !== 'joining' && (verdict !== 'retired' || up || dataOf(cluster.facts, machine)),
+  );
+}
+
 /** Learners and removed members that hold the cluster's data. No cluster can be forced from them, but a backup can be made. */
 export function lastCopies(cluster: Cluster): HostRow[] {
   return hostRows(cluster, 'joining', 'stale', 'retired', 'unknown').filter(

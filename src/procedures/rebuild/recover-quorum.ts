@@ -84,7 +84,7 @@ function withoutASeed(cluster: Cluster): string {
     copy && !voter
       ? `If you have none, first make one from the old data on ${copy.name}: quorate apply backup -e dest=FILE`
       : undefined,
-    cluster.members.length === 0 ? 'For a new, empty cluster: quorate apply bootstrap' : undefined,
+    !copy && !voter ? 'For a new, empty cluster: quorate apply bootstrap' : undefined,
   ];
   return unique(ways).join('\n    ');
 }

@@ -1,6 +1,6 @@
 import { byProgress, survivorsOf } from '../../model/checks/survivors.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
-import { dataOf, isPackageDefault } from '../../model/cluster/data.js';
+import { dataOf, isArmed, isPackageDefault } from '../../model/cluster/data.js';
 import { hostFacts } from '../../model/facts/facts.js';
 import type { IntentOf } from '../../model/facts/intent.js';
 import type { RiskFinding } from '../../model/plan.js';
@@ -10,6 +10,7 @@ import { forceNewCluster } from '../../steps/force-new-cluster.js';
 import { installRestoredData } from '../../steps/install-restored-data.js';
 import { setAsideData } from '../../steps/set-aside-data.js';
 import type { Params } from '../../steps/step.js';
+import { stopTemporaryVoter } from '../../steps/stop-temporary-voter.js';
 import { riskOfSecondCluster } from './unfenced.js';
 
 /** Each of these gives up the old cluster, or a part of it. */
@@ -19,8 +20,11 @@ export function risksOfRebuild(
   { kind, params: { host } }: { kind: string; params: Params },
   before: Cluster,
 ): RiskFinding[] {
-  if (host === null || !POINTS_OF_NO_RETURN.includes(kind)) return [];
   const intent = before.rebuild?.seeded === false ? before.rebuild.intent : undefined;
+  if (host === null) return [];
+  // A temporary voter is fenced with the member beside it, and its vote may be what still makes a quorum.
+  const fences = intent && kind === stopTemporaryVoter.kind && !isArmed(hostFacts(before.facts, host));
+  if (!fences && !POINTS_OF_NO_RETURN.includes(kind)) return [];
   if (intent && intent.job !== 'bootstrap') return [riskToData(intent, before), ...riskOfSecondCluster(before)];
   // With no rebuild under way, only a bootstrap has such steps, for hosts that have nothing to lose.
   const machine = hostFacts(before.facts, host);

@@ -32,14 +32,17 @@ export function rowToReplace(cluster: Cluster): HostRow {
 export function removeForReplacement(draft: Draft): void {
   const { cluster } = draft;
   const row = rowToReplace(cluster);
-  // A join that is under way is the replacement.
-  if (draft.report(...objectionsToReplace(cluster, row)) || row.verdict === 'joining') return;
-
-  // No member can join while a CORRUPT alarm stands, so all that it names go together.
+  if (draft.report(...objectionsToReplace(cluster, row))) return;
   const corrupt = corruptRows(cluster);
-  const others = corrupt.includes(row)
-    ? hostRows(cluster).filter((each) => each !== row && corrupt.includes(each))
-    : [];
+  // A join that is under way is the replacement.
+  if (row.verdict === 'joining' && !corrupt.includes(row)) return;
+
+  // No member can join while a CORRUPT alarm stands, so all that it names go together. They go with an unknown member
+  // too, as that one stops every other plan.
+  const others =
+    corrupt.includes(row) || row.verdict === 'unknown'
+      ? hostRows(cluster).filter((each) => each !== row && corrupt.includes(each))
+      : [];
   if (corrupt.includes(row) && voters(cluster).every((each) => corrupt.includes(each))) {
     draft.report(...alarmFindings(cluster));
     return;
@@ -49,7 +52,7 @@ export function removeForReplacement(draft: Draft): void {
     [row, ...others].map(({ name }) => name),
   );
   for (const { name } of [row, ...others]) {
-    const reason = name === row.name ? 'the playbook asks to replace it' : 'the CORRUPT alarm names it too';
+    const reason = name === row.name ? 'the playbook asks to replace it' : 'the CORRUPT alarm names it';
     if (!removeFromCluster(draft, rowOf(draft.cluster, name), reason)) return;
     if (hostRows(draft.cluster).some((each) => each.name === name)) clearHost(draft, name, reason);
   }
