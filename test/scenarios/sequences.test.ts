@@ -53,6 +53,15 @@ describe('random sequences', () => {
     }
   });
 
+  for (const [what, seed, number] of [
+    ['a retired member has no data to take a snapshot from', 101, 1561],
+    ['a restore fences a temporary voter', 101, 4115],
+    ['an unknown member is replaced under a CORRUPT alarm', 101, 4768],
+    ['a learner is corrupt', 102, 2146],
+    ['the only member of a bootstrap is lost', 102, 3683],
+  ])
+    it(`end well where ${what}`, () => expectToPass(generate(seed, number)));
+
   it('replay alike', () => {
     const story = () => playSequence(product, generate(SEED, 7)).story.lines;
     expect(story()).to.deep.equal(story());

@@ -1,4 +1,4 @@
-import { type Cluster, hostRows, type Row, voters } from '../cluster/cluster.js';
+import { type Cluster, hostRows, type Row } from '../cluster/cluster.js';
 import { recordText } from '../cluster/controlled.js';
 import { dataOf, holdsOtherCluster } from '../cluster/data.js';
 import type { DamagedNote } from '../facts/intent.js';
@@ -58,9 +58,7 @@ function fixUnknown(cluster: Cluster, { name, host, machine, member, answer }: R
     return `${answer.host} serves as this member. Stop etcd on any host with a copy of its data, and move that copy away; or correct the inventory.`;
   }
   // A member cannot be replaced without quorum, and its verdict would stop the run that brings quorum back.
-  // Nor can the only voter be replaced.
-  const irreplaceable = !cluster.quorum || voters(cluster).length === 1;
-  if (irreplaceable && member && machine && dataOf(cluster.facts, machine) && !machine.unrecognised)
+  if (!cluster.quorum && member && machine && dataOf(cluster.facts, machine) && !machine.unrecognised)
     return `If its data is not that member's latest, stop etcd on ${name}, move its data away, and run quorate apply. If a majority is lost for good: quorate apply recover-quorum`;
   const rebuild = host?.wanted ? ` To rebuild the member: quorate apply replace -e member=${name}` : '';
   return `Mend whichever source is wrong.${rebuild}`;
