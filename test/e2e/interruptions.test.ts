@@ -16,6 +16,7 @@ describe('interruptions', () => {
       const gate = gated(lab, 'etcd_retire');
       const run = watch(lab, inventory, [gate.playbook]);
       expect(await run.at(AT_GATE), run.output()).to.be.an('object');
+      await gate.reached();
       await meanwhile(run);
       gate.open();
       expect(await run.done, run.output()).to.include({ code: 1 });

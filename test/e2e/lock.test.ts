@@ -13,6 +13,7 @@ describe('the lock', () => {
       const gate = gated(lab, ...roles);
       const run = watch(lab, inventory, [gate.playbook]);
       expect(await run.at(AT_GATE), run.output()).to.be.an('object');
+      await gate.reached();
       return { ...run, ...gate };
     };
 
