@@ -59,6 +59,8 @@ describe('random sequences', () => {
     ['an unknown member is replaced under a CORRUPT alarm', 101, 4768],
     ['a learner is corrupt', 102, 2146],
     ['the only member of a bootstrap is lost', 102, 3683],
+    ['an old disk brings back a temporary voter', 103, 1618],
+    ['a learner that never started has a new address during a change of CA', 104, 1612],
   ])
     it(`end well where ${what}`, () => expectToPass(generate(seed, number)));
 

@@ -56,7 +56,8 @@ export function everyoneWithinReach(cluster: Cluster): Finding[] {
         : [],
     );
   const unlisted = cluster.rows
-    .filter(({ verdict }) => verdict === 'unlisted')
+    // A learner that never started has nothing to be cut off from, and is removed once there is quorum.
+    .filter(({ verdict, member }) => verdict === 'unlisted' && !(member?.learner && member.name === ''))
     .map(({ name }) =>
       blocker(null, `Member ${name} is not in the inventory, and a change of CA needs every member`, ADD_ITS_HOST),
     );

@@ -1,12 +1,10 @@
 import { aliasesOf } from '../../model/cluster/aliases.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
 import { managedRows, rowOf } from '../../model/cluster/cluster.js';
-import { intents } from '../../model/cluster/intents.js';
 import type { DesiredHost } from '../../model/facts/desired.js';
 import { isEtcdHost } from '../../model/facts/desired.js';
 import type { HostFacts } from '../../model/facts/facts.js';
 import { hostFacts } from '../../model/facts/facts.js';
-import type { Stamp } from '../../model/facts/intent.js';
 import { hostOf } from '../../model/facts/urls.js';
 import type { RiskFinding } from '../../model/plan.js';
 import { risk } from '../../model/plan.js';
@@ -54,15 +52,12 @@ function riskOfNewCa({ asked, needed }: CreateCa, before: Cluster): RiskFinding[
   );
 }
 
-/** A temporary voter from before the change trusts only the old CA, and cannot be removed while quorum needs it. */
+/** A temporary voter that an earlier run left may not trust the new CA, and cannot be removed while quorum needs it. */
 function riskToTemporaryVoter(step: { kind: string; params: Params }, before: Cluster): RiskFinding[] {
-  const change = caChange(before);
-  if (!change || step.kind !== issueCertificates.kind || !locksOutOldCa(step, before)) return [];
+  if (step.kind !== issueCertificates.kind || !locksOutOldCa(step, before)) return [];
   const { host } = step.params as IssueCertificates;
-  const isOlder = ({ time }: Stamp): boolean => !time || !change.intent.time || time <= change.intent.time;
   if (!rowOf(before, host).up || !temporaryVoterHoldsQuorum(before)) return [];
-  if (!intents(before, 'temporary-voter').some(isOlder)) return [];
-  const message = 'Quorum needs the temporary voter, which may not trust the new CA, so writes may stop';
+  const message = 'Quorum needs the temporary voter, and new certificates may cut it off, so writes may stop';
   return [risk('downtime', host, message, 'They go on once the voter that is down is back.')];
 }
 
