@@ -1,5 +1,5 @@
 import { type Cluster, hostRows, type Row, tally, voters } from '../cluster/cluster.js';
-import { dataOf } from '../cluster/data.js';
+import { dataOf, holdsDataOf } from '../cluster/data.js';
 import type { DesiredHost } from '../facts/desired.js';
 import { type HostFacts, hostFacts } from '../facts/facts.js';
 import { forcesNewCluster } from '../facts/settings.js';
@@ -17,7 +17,7 @@ export function quorumFindings(cluster: Cluster): Finding[] {
   const lost = 'If they are lost for good: quorate apply recover-quorum';
   const apart = 'The voters that run have no leader: open the peer port between them, and see their logs.';
   const running = voters(cluster).filter(
-    (row) => row.up || (row.machine?.etcd?.running && dataOf(cluster.facts, row.machine)?.memberId === row.member.id),
+    (row) => row.up || (row.machine?.etcd?.running && holdsDataOf(cluster.facts, row.machine, row.member)),
   );
   const unlisted = voters(cluster).flatMap(({ verdict, name }) => (verdict === 'unlisted' ? [name] : []));
   const ways = [

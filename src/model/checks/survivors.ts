@@ -3,19 +3,19 @@
 import { hasAddress } from '../cluster/address.js';
 import type { Cluster, HostRow, MemberRow } from '../cluster/cluster.js';
 import { hostRows, managedRows, tally } from '../cluster/cluster.js';
-import { dataOf } from '../cluster/data.js';
+import { dataOf, holdsDataOf } from '../cluster/data.js';
 import { dataDirOf } from '../facts/settings.js';
 import { hostOf, sameUrls } from '../facts/urls.js';
 
 /** The voters that still have their data, on hosts that can be reached and are not listed as broken. */
 export function survivorsOf(cluster: Cluster): (HostRow & MemberRow)[] {
   return managedRows(cluster).filter(
-    (row) => row.verdict !== 'joining' && !row.member.learner && !row.host.broken && holdsItsData(cluster, row),
+    (row) =>
+      row.verdict !== 'joining' &&
+      !row.member.learner &&
+      !row.host.broken &&
+      holdsDataOf(cluster.facts, row.machine, row.member),
   );
-}
-
-function holdsItsData({ facts }: Cluster, { machine, member }: HostRow & MemberRow): boolean {
-  return dataOf(facts, machine)?.memberId === member.id;
 }
 
 /** Whether the survivors are enough for quorum, once they run and reach one another. */

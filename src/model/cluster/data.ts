@@ -1,5 +1,5 @@
 // Whose data a host holds.
-import type { Disk, Facts, HostFacts } from '../facts/facts.js';
+import type { Disk, Facts, HostFacts, Member } from '../facts/facts.js';
 import { dataDirOf, peerUrlsOf } from '../facts/settings.js';
 import { hostOf, isLoopback } from '../facts/urls.js';
 
@@ -40,4 +40,8 @@ export function holdsOtherCluster(facts: Facts, machine: HostFacts, clusterId: s
 /** Whether its etcd runs, or would at the next boot. */
 export function isArmed({ etcd }: HostFacts): boolean {
   return etcd !== undefined && (etcd.running || etcd.enabled);
+}
+
+export function holdsDataOf(facts: Facts, machine: HostFacts, member: Member): boolean {
+  return dataOf(facts, machine)?.memberId === member.id;
 }

@@ -5,7 +5,7 @@ import { knownFaults } from '../../model/checks/versions.js';
 import { blueprintFor } from '../../model/cluster/blueprint.js';
 import type { Cluster, HostRow } from '../../model/cluster/cluster.js';
 import { hostRows, managedRows, rowOf } from '../../model/cluster/cluster.js';
-import { dataOf } from '../../model/cluster/data.js';
+import { holdsDataOf } from '../../model/cluster/data.js';
 import { intents } from '../../model/cluster/intents.js';
 import type { Verdict } from '../../model/cluster/verdict.js';
 import { peerUrlsOf } from '../../model/facts/settings.js';
@@ -102,7 +102,7 @@ function startAndPromote(draft: Draft, host: string): void {
 function resume(draft: Draft, row: HostRow): void {
   const { member, machine, name, relocation } = row;
   if (!member) return;
-  const started = machine.etcd !== undefined && dataOf(draft.cluster.facts, machine)?.memberId === member.id;
+  const started = machine.etcd !== undefined && holdsDataOf(draft.cluster.facts, machine, member);
   const urls = started ? relocation?.peerUrls : peerUrlsOf(blueprintFor(draft.cluster, row)?.settings ?? {});
   // etcd breaks a learner whose URL is updated, and panics at one that has lost the log it once had.
   if (!sameUrls(member.peerUrls, urls ?? []) || (!started && member.name !== '')) {

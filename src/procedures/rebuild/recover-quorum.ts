@@ -2,7 +2,7 @@ import { byProgress, canRegainQuorum, lastCopies, survivorsOf } from '../../mode
 import { knownFaults } from '../../model/checks/versions.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
 import { managedRows, tally } from '../../model/cluster/cluster.js';
-import { dataOf } from '../../model/cluster/data.js';
+import { holdsDataOf } from '../../model/cluster/data.js';
 import { etcdOn } from '../../model/facts/facts.js';
 import type { Finding } from '../../model/plan.js';
 import { blocker } from '../../model/plan.js';
@@ -75,7 +75,7 @@ function gentlerWay(cluster: Cluster): Finding[] {
 
 function withoutASeed(cluster: Cluster): string {
   const voter = managedRows(cluster).find(
-    ({ member, machine }) => !member.learner && dataOf(cluster.facts, machine)?.memberId === member.id,
+    ({ member, machine }) => !member.learner && holdsDataOf(cluster.facts, machine, member),
   );
   const [copy] = lastCopies(cluster);
   const ways = [

@@ -5,7 +5,7 @@ import { hasAddress } from '../../model/cluster/address.js';
 import { aliasesOf } from '../../model/cluster/aliases.js';
 import type { Cluster, HostRow, Row } from '../../model/cluster/cluster.js';
 import { hostRows, voters } from '../../model/cluster/cluster.js';
-import { dataOf, holdsOtherCluster, isArmed } from '../../model/cluster/data.js';
+import { holdsDataOf, holdsOtherCluster, isArmed } from '../../model/cluster/data.js';
 import { namesKnownTo } from '../../model/cluster/identity.js';
 import { intents } from '../../model/cluster/intents.js';
 import { isEtcdHost } from '../../model/facts/desired.js';
@@ -25,9 +25,7 @@ export function certainVoters(cluster: Cluster): string[] | undefined {
   const names = rows.map((row) => hostOfVote(cluster, row));
   if (cluster.quorum) return names;
   // A change to the list cannot have passed a majority by, and nor can a forced cluster without `unfenced` being named.
-  const witnesses = rows.filter(
-    ({ machine, member }) => machine && dataOf(cluster.facts, machine)?.memberId === member.id,
-  );
+  const witnesses = rows.filter(({ machine, member }) => machine && holdsDataOf(cluster.facts, machine, member));
   if (!cluster.guessed && witnesses.length * 2 > rows.length) return names;
   // The same holds for the list that the rebuild began with, once its fence has taken the witnesses away.
   const noted = cluster.rebuild?.seeded === false ? cluster.rebuild.intent.voters : undefined;
@@ -104,7 +102,7 @@ function isOutOfReach(cluster: Cluster, name: string): boolean {
   if (!machine || machine.unreachable || !cluster.desired.hosts.some((host) => host.name === name && isEtcdHost(host)))
     return true;
   const row = cluster.rows.find((each) => each.machine === machine);
-  if (!row?.member || dataOf(cluster.facts, machine)?.memberId === row.member.id || isFenced(machine)) return false;
+  if (!row?.member || holdsDataOf(cluster.facts, machine, row.member) || isFenced(machine)) return false;
   // The host has the member's name and not its data. Unless it has the address too, the member may be another machine.
   const addresses = row.member.peerUrls.map(hostOf).filter((host) => isIP(host) && isSpecific(host));
   return row.up || (addresses.length > 0 && !addresses.some((ip) => hasAddress(machine, ip)));
