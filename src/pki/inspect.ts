@@ -2,6 +2,8 @@ import { createHash, createPrivateKey, createPublicKey, type KeyObject, X509Cert
 import { messageOf, QuorateError } from '../model/errors.js';
 import type { CertInfo } from '../model/facts/certificate.js';
 import { canonicalHost } from '../model/facts/urls.js';
+import { keySpecOf } from './keys.js';
+import { subjectOf } from './subject.js';
 
 export const SERVER_AUTH = '1.3.6.1.5.5.7.3.1';
 export const CLIENT_AUTH = '1.3.6.1.5.5.7.3.2';
@@ -48,6 +50,8 @@ export function describeCertificate(pem: string): CertInfo {
     serverAuth: usages.includes(SERVER_AUTH) || usages.includes(ANY_USAGE),
     clientAuth: usages.includes(CLIENT_AUTH) || usages.includes(ANY_USAGE),
     keyType: type === 'rsa' || type === 'ec' ? type : 'other',
+    keySpec: keySpecOf(certificate.publicKey),
+    subjectDer: subjectOf(certificate.raw),
   };
 }
 

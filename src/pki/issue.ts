@@ -2,9 +2,12 @@ import { KeyObject, randomBytes, webcrypto } from 'node:crypto';
 import { isIP } from 'node:net';
 import type * as X509 from '@peculiar/x509';
 import { QuorateError } from '../model/errors.js';
+import { DEFAULT_KEY, type KeySpec, type Likeness } from '../model/facts/certificate.js';
 import { canonicalHost } from '../model/facts/urls.js';
 import type { Request } from '../model/tls/leaves.js';
 import { CLIENT_AUTH, parseCertificate, parsePrivateKey, SERVER_AUTH } from './inspect.js';
+import { algorithmOf, keySpecOf } from './keys.js';
+import { subjectFor } from './subject.js';
 import { x509 } from './x509.js';
 
 /** A certificate and its private key, as PEM. */
@@ -18,21 +21,16 @@ export interface CertificateRequest extends Request {
 }
 
 const HOUR_MS = 3_600_000;
-const P256 = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
-const CURVES: Record<string, typeof P256> = {
-  prime256v1: P256,
-  secp384r1: { name: 'ECDSA', namedCurve: 'P-384', hash: 'SHA-384' },
-  secp521r1: { name: 'ECDSA', namedCurve: 'P-521', hash: 'SHA-512' },
-};
 
-export async function createAuthority({ commonName, days }: { commonName: string; days: number }): Promise<Authority> {
-  const keys = await newKeys();
+export async function createAuthority(request: Likeness & { commonName: string; days: number }): Promise<Authority> {
+  const { days, keySpec = DEFAULT_KEY } = request;
+  const keys = await newKeys(keySpec);
   const { keyCertSign, cRLSign, digitalSignature } = x509.KeyUsageFlags;
   const certificate = await x509.X509CertificateGenerator.createSelfSigned({
     ...serialAndDates(days),
-    name: nameOf(commonName, []),
+    name: nameOf(request),
     keys,
-    signingAlgorithm: P256,
+    signingAlgorithm: algorithmOf(keySpec),
     extensions: [
       new x509.BasicConstraintsExtension(true, undefined, true),
       new x509.KeyUsagesExtension(keyCertSign | cRLSign | digitalSignature, true),
@@ -48,7 +46,8 @@ export async function issueCertificate(
 ): Promise<{ cert: string; key: string }> {
   const ca = new x509.X509Certificate(parseCertificate(authority.cert).raw);
   const signer = await signerOf(authority, ca);
-  const keys = await newKeys();
+  const { keySpec = DEFAULT_KEY } = request;
+  const keys = await newKeys(keySpec);
   const odd =
     request.ips.find((ip) => !isIP(ip) || ip.includes('%')) ??
     request.dnsNames.find((name) => !/^[\w*.-]+$/.test(name));
@@ -63,17 +62,20 @@ export async function issueCertificate(
     ...request.ips.map((ip) => ({ type: 'ip' as const, value: canonicalHost(ip) })),
   ];
   const usages = [...(request.serverAuth ? [SERVER_AUTH] : []), ...(request.clientAuth ? [CLIENT_AUTH] : [])];
+  // The cipher suites without forward secrecy encrypt to an RSA key.
+  const { digitalSignature, keyEncipherment } = x509.KeyUsageFlags;
+  const keyUsages = keySpec.type === 'rsa' ? digitalSignature | keyEncipherment : digitalSignature;
   const caKeyId = ca.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId;
   const certificate = await x509.X509CertificateGenerator.create({
     ...serialAndDates(request.days, ca.notAfter),
     ...signer,
-    subject: nameOf(request.commonName, request.organizations),
+    subject: nameOf(request),
     // Go compares the issuer byte for byte, so the name must not pass through a string.
     issuer: ca.subjectName,
     publicKey: keys.publicKey,
     extensions: [
       new x509.BasicConstraintsExtension(false, undefined, true),
-      new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
+      new x509.KeyUsagesExtension(keyUsages, true),
       await x509.SubjectKeyIdentifierExtension.create(keys.publicKey),
       ...(usages.length > 0 ? [new x509.ExtendedKeyUsageExtension(usages)] : []),
       ...(names.length > 0 ? [new x509.SubjectAlternativeNameExtension(names)] : []),
@@ -100,12 +102,9 @@ async function signerOf(
     throw refusal('the key belongs to another certificate', "Point etcd_ca_key_file at this CA's own key.");
   }
   if (ca.notAfter.getTime() <= Date.now()) throw refusal(`it expired on ${ca.notAfter.toISOString()}`, renew);
-  const others: Record<string, { name: string; hash?: string }> = {
-    rsa: { name: 'RSASSA-PKCS1-v1_5', hash: 'SHA-256' },
-    ed25519: { name: 'Ed25519' },
-  };
-  const signingAlgorithm = CURVES[`${key.asymmetricKeyDetails?.namedCurve}`] ?? others[`${key.asymmetricKeyType}`];
-  if (!signingAlgorithm) throw refusal('its key is not RSA, Ed25519, P-256, P-384 or P-521', renew);
+  const spec = keySpecOf(key);
+  if (!spec) throw refusal('its key is not RSA, Ed25519, P-256, P-384 or P-521', renew);
+  const signingAlgorithm = algorithmOf(spec);
   const der = key.export({ type: 'pkcs8', format: 'der' });
   return {
     signingAlgorithm,
@@ -123,14 +122,12 @@ function serialAndDates(days: number, limit?: Date): { serialNumber: string; not
   };
 }
 
-/** Typed values, because the library reads `#`, quotes and backslashes in plain strings as syntax. */
-function nameOf(commonName: string, organizations: string[]): X509.Name {
-  const parts = [...organizations.map((name) => ({ O: [{ utf8String: name }] })), { CN: [{ utf8String: commonName }] }];
-  return new x509.Name(parts as X509.JsonNameParams);
+function nameOf(request: Parameters<typeof subjectFor>[0]): X509.Name {
+  return new x509.Name(subjectFor(request));
 }
 
-function newKeys(): Promise<webcrypto.CryptoKeyPair> {
-  return webcrypto.subtle.generateKey(P256, true, ['sign', 'verify']);
+function newKeys(spec: KeySpec): Promise<webcrypto.CryptoKeyPair> {
+  return webcrypto.subtle.generateKey(algorithmOf(spec), true, ['sign', 'verify']);
 }
 
 function toPem(certificate: X509.X509Certificate, key: webcrypto.CryptoKey): Authority {

@@ -1,8 +1,10 @@
+import type { Likeness } from '../model/facts/certificate.js';
+import { keyTypeOf } from '../model/facts/certificate.js';
 import { daysFrom } from '../model/tls/trust.js';
 import type { StepKind } from './step.js';
 import { storeCa } from './store-ca.js';
 
-export interface CreateCa {
+export interface CreateCa extends Likeness {
   host: string;
   commonName: string;
   days: number;
@@ -22,7 +24,7 @@ export const createCa: StepKind<CreateCa> = {
   sign: '+',
   describe: ({ commonName, days }) => `create the new CA, ${commonName}, valid for ${days} days`,
 
-  simulate({ host, commonName, days }, facts, before) {
+  simulate({ host, commonName, days, keySpec, subjectDer }, facts, before) {
     const ca = plannedCa(commonName);
     const names = {
       commonName,
@@ -40,16 +42,18 @@ export const createCa: StepKind<CreateCa> = {
       ...usages,
       fingerprint: ca,
       keyId: ca,
-      keyType: 'ec',
+      keyType: keyTypeOf(keySpec),
+      keySpec,
+      subjectDer,
       signedBy: [ca],
     };
     storeCa.simulate({ host, ca }, facts, before);
   },
 
-  async run({ host, commonName, days }, live) {
+  async run({ host, commonName, days, keySpec, subjectDer }, live) {
     const ca = plannedCa(commonName);
     const { createAuthority } = await import('../pki/issue.js');
-    live.authorities.set(ca, await createAuthority({ commonName, days }));
+    live.authorities.set(ca, await createAuthority({ commonName, days, keySpec, subjectDer }));
     await storeCa.run({ host, ca }, live);
   },
 };

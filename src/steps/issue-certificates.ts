@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import type { Cluster } from '../model/cluster/cluster.js';
+import { keyTypeOf } from '../model/facts/certificate.js';
 import { type Facts, hostFacts, type PkiFile, present } from '../model/facts/facts.js';
 import { reviveIfMended } from '../model/simulate/members.js';
 import { isRunning, simulateOwed } from '../model/simulate/owed.js';
@@ -68,7 +69,7 @@ export const issueCertificates: StepKind<IssueCertificates> = {
         fingerprint: id,
         keyId: id,
         isCa: false,
-        keyType: 'ec',
+        keyType: keyTypeOf(order.request.keySpec),
       };
       for (const holder of [host, ...order.mirrors]) {
         const { pki } = hostFacts(facts, holder);

@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'chai';
+import { likenessOf } from '../../src/model/facts/certificate.js';
 import { describeCertificate, isSignedBy, keyIdOf, splitPem } from '../../src/pki/inspect.js';
 import { createAuthority, issueCertificate } from '../../src/pki/issue.js';
 
@@ -93,6 +94,57 @@ describe('certificates', function () {
       expect(openssl(['verify', '-CAfile', 'ca', 'leaf'], { ca: cert, leaf: leaf.cert })).to.equal('leaf: OK\n');
     });
   }
+
+  const printed = (cert, ...what) => openssl(['x509', '-in', 'cert', '-noout', ...what], { cert });
+  const subjectIn = (cert) => printed(cert, '-subject', '-nameopt', 'oneline,show_type,utf8,-esc_msb');
+  const modelWith = (newKey, subject) =>
+    openssl(
+      ['req', '-x509', '-nodes', '-utf8', '-keyout', 'key', '-newkey', ...newKey.split(' '), '-subj', subject],
+      {},
+    );
+
+  for (const [newKey, expected] of [
+    ['rsa:2048', /rsaEncryption\s+Public-Key: \(2048 bit/],
+    ['rsa:3072', /rsaEncryption\s+Public-Key: \(3072 bit/],
+    ['rsa:1024', /rsaEncryption\s+Public-Key: \(2048 bit/],
+    ['ec -pkeyopt ec_paramgen_curve:P-384', /NIST CURVE: P-384/],
+    ['ec -pkeyopt ec_paramgen_curve:P-521', /NIST CURVE: P-521/],
+    ['ec -pkeyopt ec_paramgen_curve:secp256k1', /NIST CURVE: P-256/],
+    ['ed25519', /ED25519 Public-Key/],
+  ]) {
+    it(`makes a CA and a leaf after a model whose key is ${newKey}`, async () => {
+      const like = likenessOf(describeCertificate(modelWith(newKey, '/CN=model')));
+      const authority = await createAuthority({ commonName: 'ca', days: 1, ...like });
+      const { cert } = await issueCertificate(authority, { ...request, ...like });
+      for (const each of [authority.cert, cert]) expect(printed(each, '-text')).to.match(expected);
+      expect(printed(cert, '-ext', 'keyUsage').includes('Key Encipherment')).to.equal(newKey.startsWith('rsa'));
+      expect(openssl(['verify', '-CAfile', 'ca', 'leaf'], { ca: authority.cert, leaf: cert })).to.equal('leaf: OK\n');
+    });
+  }
+
+  for (const subject of [
+    '/C=CN/ST=HangZhou/L=XS/O=k8s/OU=System/CN=old',
+    '/CN=old/O=pigsty/OU=etcd',
+    `/DC=example/DC=org/O=Zürich, "a" #b/OU=${'x'.repeat(64)}/OU=${'y'.repeat(64)}/L=${'z'.repeat(128)}/CN=old`,
+    '/O=a+OU=b/CN=first/CN=old/emailAddress=etcd@example.org/serialNumber=7',
+    '/O=nameless',
+  ]) {
+    it(`keeps the subject ${subject.slice(0, 48)}, and changes only its common name`, async () => {
+      const model = modelWith('ed25519', subject);
+      const info = describeCertificate(model);
+      const renewed = await issueCertificate(ca, { ...request, ...likenessOf(info), commonName: info.commonName });
+      expect(subjectIn(renewed.cert)).to.equal(subjectIn(model));
+      const expected = subjectIn(modelWith('ed25519', subject.replace(/(\/CN=old|$)/, '/CN=new')));
+      const like = { ...likenessOf(info), commonName: 'new', days: 1 };
+      const authority = await createAuthority(like);
+      const { cert } = await issueCertificate(authority, { ...request, ...like });
+      expect([subjectIn(authority.cert), subjectIn(cert)]).to.deep.equal([expected, expected]);
+    });
+  }
+
+  it('takes an RSA key in the facts of an older release for one of 2048 bits', () => {
+    expect(likenessOf({ keyType: 'rsa' }).keySpec).to.deep.equal({ type: 'rsa', bits: 2048 });
+  });
 
   it('reads files with a BOM, CRLF, comments and keys as it reads clean ones', async () => {
     const leaf = await issueCertificate(ca, request);

@@ -1,12 +1,15 @@
 import { isIP } from 'node:net';
+import { peerAddressOf } from '../cluster/address.js';
+import { shortName } from '../cluster/aliases.js';
 import { type Cluster, hostRows } from '../cluster/cluster.js';
+import { type Likeness, likenessOf } from '../facts/certificate.js';
 import type { DesiredHost } from '../facts/desired.js';
 import type { Certificate, HostFacts } from '../facts/facts.js';
 import { clientUrlsOf, type Leaf } from '../facts/settings.js';
 import { canonicalHost, hostOf, isWildcard } from '../facts/urls.js';
 import { listed, renamed, unique } from '../words.js';
 import { caChange } from './ca-change.js';
-import { clientDaemons, type Daemon, leafAt } from './daemons.js';
+import { clientDaemons, type Daemon, leafAt, memberDaemons } from './daemons.js';
 import { accepts, covers, daysLeft, signerFor, trustedFor } from './trust.js';
 
 /** A certificate that a host must have. Where one file serves several uses, it is one need. */
@@ -22,7 +25,7 @@ export interface Need {
   like?: { host: string; cert: string; key: string };
 }
 
-export interface Request {
+export interface Request extends Likeness {
   commonName: string;
   organizations: string[];
   dnsNames: string[];
@@ -49,6 +52,7 @@ export function needsFrom(
       const request = {
         commonName,
         organizations: was?.organizations ?? [],
+        ...likenessOf(was),
         dnsNames: all.filter((name) => !isIP(name)),
         ips: all.filter((name) => isIP(name)),
         serverAuth: member || (was?.serverAuth ?? false),
@@ -86,20 +90,39 @@ export function needsOf(cluster: Cluster, daemon: Daemon, leaves: Leaf[] = daemo
     (leaf) => {
       const was = leafAt(cluster.facts, machine, leaf.cert);
       const names = namesOf(was).flatMap((name) => unique([gone.includes(name) ? undefined : name, renames[name]]));
-      return was ? { commonName: was.commonName, names, was } : modelForMissing(cluster, daemon);
+      return was ? { commonName: was.commonName, names, was } : modelForMissing(cluster, daemon, leaf.use);
     },
   );
 }
 
-function modelForMissing(cluster: Cluster, daemon: Daemon): ReturnType<Parameters<typeof needsFrom>[2]> {
-  for (const { machine, service, leaves } of clientDaemons(cluster)) {
-    const [leaf] = leaves;
+/** A lost certificate is made like the one that the same program has for the same use on another host. */
+function modelForMissing(
+  cluster: Cluster,
+  daemon: Daemon,
+  use: Leaf['use'],
+): ReturnType<Parameters<typeof needsFrom>[2]> {
+  for (const { machine, service, leaves } of daemon.client ? clientDaemons(cluster) : memberDaemons(cluster)) {
+    const leaf = leaves.find((each) => each.use === use);
     const was = leaf && service === daemon.service ? leafAt(cluster.facts, machine, leaf.cert) : undefined;
     if (!leaf || !was) continue;
-    const commonName = renamed(was.commonName, { [machine.name]: daemon.machine.name });
+    const commonName = renamed(was.commonName, counterparts(machine, daemon.machine));
     return { commonName, names: [], was, like: { host: machine.name, cert: leaf.cert, key: leaf.key } };
   }
   return { commonName: daemon.machine.name, names: [] };
+}
+
+/** What one host is called, mapped to what another is. */
+function counterparts(from: HostFacts, to: HostFacts): Record<string, string> {
+  const callings = ({ name, hostname = name, etcd }: HostFacts): string[] => [
+    peerAddressOf(etcd?.settings ?? {}) ?? name,
+    etcd?.settings.name ?? name,
+    shortName(hostname),
+    shortName(name),
+    hostname,
+    name,
+  ];
+  const own = callings(to);
+  return Object.fromEntries(callings(from).map((each, i) => [each, own[i] ?? each]));
 }
 
 /** Why the certificate on the host does not work for the need, if it does not. */

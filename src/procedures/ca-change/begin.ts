@@ -4,6 +4,8 @@ import { ADD_ITS_HOST } from '../../model/checks/verdicts.js';
 import { blueprintFor } from '../../model/cluster/blueprint.js';
 import type { HostRow } from '../../model/cluster/cluster.js';
 import { type Cluster, hostRows, managedRows } from '../../model/cluster/cluster.js';
+import { likenessOf } from '../../model/facts/certificate.js';
+import type { Certificate } from '../../model/facts/facts.js';
 import type { Intent, IntentOf } from '../../model/facts/intent.js';
 import { blocker, type Finding } from '../../model/plan.js';
 import { caChange, casOnFile, generationOf } from '../../model/tls/ca-change.js';
@@ -11,7 +13,7 @@ import { clientDaemons, daemons, expectedMasters, leafAt, memberDaemons } from '
 import type { Need } from '../../model/tls/leaves.js';
 import { describeNeed, leafFault, leafProblem, needsOf } from '../../model/tls/leaves.js';
 import { caName, inDate, issuers } from '../../model/tls/trust.js';
-import { listed, unique } from '../../model/words.js';
+import { entryAt, listed, unique } from '../../model/words.js';
 import type { CreateCa } from '../../steps/create-ca.js';
 import { createCa } from '../../steps/create-ca.js';
 import { storeCa } from '../../steps/store-ca.js';
@@ -153,7 +155,7 @@ export function storeNewCa(draft: Draft, intent: IntentOf<'ca-change'>, grounds:
     recordOnMembers(draft, intent, 'an earlier run wrote it to only some of the members');
     draft.add(
       createCa,
-      { host: first, commonName, days: caDays(draft.cluster), ...grounds },
+      { host: first, commonName, days: caDays(draft.cluster), ...likenessOf(signingCa(draft.cluster)), ...grounds },
       'the CA is being replaced',
     );
   }
@@ -167,6 +169,12 @@ export function storeNewCa(draft: Draft, intent: IntentOf<'ca-change'>, grounds:
   for (const host of holders.length > 0 ? hosts.filter((each) => !holders.includes(each)) : [])
     draft.add(storeCa, { host, ca }, reason);
   return ca;
+}
+
+/** The CA that has signed the members' certificates itself, and not a root above it. */
+function signingCa(cluster: Cluster): Certificate | undefined {
+  const [ca] = [...issuers(cluster, 'server'), ...issuers(cluster)];
+  return entryAt(cluster.facts.certificates, ca);
 }
 
 function recordOnMembers(draft: Draft, intent: Intent, reason: string): void {
