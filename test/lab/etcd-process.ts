@@ -79,7 +79,8 @@ function describe(host: Host, pid: number): EtcdProcess {
     cert: onMachine(settings['peer-cert-file'] ?? settings['cert-file']),
     key: onMachine(settings['peer-key-file'] ?? settings['key-file']),
   };
-  const clusterId = clusterIdIn(onMachine(settings['wal-dir'] || `${settings['data-dir']}/member/wal`));
+  const dataDir = settings['data-dir'] || `${settings.name || 'default'}.etcd`;
+  const clusterId = clusterIdIn(onMachine(settings['wal-dir'] || `${dataDir}/member/wal`));
   return { host, pid, url, clusterId, tls: settings['cert-file'] ? tls : undefined };
 }
 

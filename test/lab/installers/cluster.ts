@@ -6,13 +6,38 @@ import type { KeyPair, KeyType } from '../pki.js';
 import { waitFor } from '../process.js';
 import { configfile } from './configfile.js';
 import { debian } from './debian.js';
+import { etcdadm } from './etcdadm.js';
+import { dropIns, ownDirectories, thinWrapper, wrapperScript } from './hand-made.js';
 import { hardway } from './hardway.js';
+import { kubeasz, opsnull } from './kubeasz.js';
 import { kubespray, kubesprayEvents } from './kubespray.js';
 import type { EtcdVersion, Layout, Settings } from './layout.js';
 import { openshift } from './openshift.js';
+import { rhel } from './rhel.js';
 import { type Addressing, memberSettings } from './settings.js';
+import { autoTls, contrib, discoverySrv, relativeDataDir, sampleConfig, staticGuide } from './upstream.js';
 
-const LAYOUTS = { openshift, debian, hardway, configfile, kubespray };
+const LAYOUTS = {
+  openshift,
+  debian,
+  hardway,
+  configfile,
+  kubespray,
+  kubeasz,
+  opsnull,
+  rhel,
+  etcdadm,
+  contrib,
+  'sample-config': sampleConfig,
+  'static-guide': staticGuide,
+  'auto-tls': autoTls,
+  'discovery-srv': discoverySrv,
+  'relative-data-dir': relativeDataDir,
+  'drop-ins': dropIns,
+  'wrapper-script': wrapperScript,
+  'thin-wrapper': thinWrapper,
+  'own-directories': ownDirectories,
+};
 export type LayoutName = keyof typeof LAYOUTS;
 
 export interface ClusterOptions extends Addressing {

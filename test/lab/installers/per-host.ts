@@ -1,5 +1,5 @@
 import type { HostFile } from '../host.js';
-import { type CertificateContext, pairFiles } from './layout.js';
+import { type CertificateContext, type Layout, pairFiles, tlsSettings } from './layout.js';
 
 export const MEMBER: [string, string] = ['/etc/etcd/pki/member.crt', '/etc/etcd/pki/member.key'];
 
@@ -12,3 +12,18 @@ export function certificatePerHost({ hosts, ca, issue, namesOf }: CertificateCon
     ]),
   );
 }
+
+/** What hand-made installs have in common: a release archive, a user `etcd`, and that PKI. */
+export const homeMade: Omit<Layout, 'config'> = {
+  unit: 'etcd',
+  binDir: '/usr/local/bin',
+  user: 'etcd',
+  dirs: ['/var/lib/etcd'],
+  dataDir: '/var/lib/etcd',
+  token: 'etcd-cluster',
+  loopback: true,
+  tlsByDefault: true,
+  caName: 'etcd-ca',
+  tlsSettings: () => tlsSettings('/etc/etcd/pki/ca.crt', MEMBER),
+  certificates: certificatePerHost,
+};
