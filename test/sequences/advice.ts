@@ -118,14 +118,17 @@ function disarmByHand({ world }: Reading) {
   return 'runs etcdctl alarm disarm';
 }
 
+function deleteTemporaryVoter({ temporary }: Host) {
+  return Object.assign(temporary, { process: undefined, enabled: false, unit: undefined, data: undefined });
+}
+
 function deleteForeignIntent({ hosts, advice, match }: Reading) {
   const [path] = /\/var\/\S+\.json/.exec(advice.message);
   return each(
     hosts.filter((host) => ownerOf(host) !== 'other'),
     'deletes an intent',
     (host) => {
-      if (match[1])
-        Object.assign(host.temporary, { process: undefined, enabled: false, unit: undefined, data: undefined });
+      if (match[1]) deleteTemporaryVoter(host);
       return host.intents[path] && delete host.intents[path];
     },
   );
@@ -239,6 +242,15 @@ const PHRASES: [RegExp, (reading: Reading) => ReturnType<Way>][] = [
   [
     /is furthest behind: stop etcd on/g,
     ({ hosts }) => each(hosts, 'stops etcd', ({ etcd }) => etcd.process && !stop(etcd)),
+  ],
+  [
+    /stop and disable quorate-temporary.service on/g,
+    ({ hosts }) =>
+      each(
+        hosts.filter(({ temporary }) => temporary.unit),
+        'deletes a temporary voter',
+        deleteTemporaryVoter,
+      ),
   ],
   [/etcdctl alarm disarm/g, disarmByHand],
   [

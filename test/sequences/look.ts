@@ -139,6 +139,7 @@ function survey(world: World, host: Host, live: Service[]) {
     intents: Object.keys(host.intents)
       .sort()
       .map((path) => host.intents[path]),
+    ...(temporary.unit && { temporaryUnit: true }),
     reach: {},
     resolves: {},
     connected: [],
