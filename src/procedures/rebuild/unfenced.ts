@@ -17,7 +17,7 @@ import type { RiskFinding } from '../../model/plan.js';
 import { risk } from '../../model/plan.js';
 import { casOnFile } from '../../model/tls/ca-change.js';
 import { memberDaemon } from '../../model/tls/daemons.js';
-import { count, listed, unique } from '../../model/words.js';
+import { count, listed, sameSet, unique } from '../../model/words.js';
 
 /** The old cluster's voters by host, if its member list is known for certain. */
 export function certainVoters(cluster: Cluster): string[] | undefined {
@@ -26,9 +26,12 @@ export function certainVoters(cluster: Cluster): string[] | undefined {
   if (cluster.quorum) return names;
   // A change to the list cannot have passed a majority by, and nor can a forced cluster without `unfenced` being named.
   const witnesses = rows.filter(({ machine, member }) => machine && holdsDataOf(cluster.facts, machine, member));
-  if (!cluster.guessed && witnesses.length * 2 > rows.length) return names;
+  const begun = cluster.rebuild?.seeded === false ? cluster.rebuild.intent : undefined;
+  // A run may have forced the seed and ended before it could note that. Its list of one then says nothing of the old voters.
+  const mayBeForced = begun?.job === 'recover-quorum' && sameSet(names, [begun.host]);
+  if (!cluster.guessed && !mayBeForced && witnesses.length * 2 > rows.length) return names;
   // The same holds for the list that the rebuild began with, once its fence has taken the witnesses away.
-  const noted = cluster.rebuild?.seeded === false ? cluster.rebuild.intent.voters : undefined;
+  const noted = begun?.voters;
   const fenced = noted?.filter((name) =>
     cluster.facts.hosts.some((machine) => machine.name === name && isFenced(machine)),
   );
