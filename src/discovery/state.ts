@@ -1,6 +1,7 @@
 import type { HostFacts } from '../model/facts/facts.js';
 import type { DamagedNote } from '../model/facts/intent.js';
 import { type Intent, intentPath, isIntent, STATE_DIR } from '../model/facts/intent.js';
+import { TEMPORARY_UNIT } from '../model/facts/temporary.js';
 import { ETCD } from '../model/tls/daemons.js';
 import type { Survey } from '../platforms/survey.js';
 import { readIntent } from '../procedures/read-intent.js';
@@ -8,7 +9,7 @@ import type { CertificateReader } from './certificates.js';
 
 // What earlier runs left on a host.
 
-export const STATE_SURVEY = `show ${STATE_DIR}/intents/*.json ${STATE_DIR}/owed/*.json`;
+export const STATE_SURVEY = `show ${STATE_DIR}/intents/*.json ${STATE_DIR}/owed/*.json ${TEMPORARY_UNIT}`;
 
 /** A restart that comes this soon after the note may have come before the change that it announces. */
 const MARGIN_SECONDS = 3;
@@ -62,6 +63,7 @@ function readIntentFile(note: Record<string, unknown>, path: string): Intent | D
 
 export function readState(survey: Survey, machine: HostFacts, certificates: CertificateReader): void {
   machine.intents = notesIn(survey, 'intents', readIntentFile);
+  if (survey.allFiles().some(({ path }) => path === TEMPORARY_UNIT)) machine.temporaryUnit = true;
   for (const note of notesIn(survey, 'owed', readOwed)) {
     if (note.kind === 'unreadable') {
       machine.intents.push(note);

@@ -16,6 +16,7 @@ import type { Procedure } from '../procedures/procedure.js';
 import { rebuild } from '../procedures/rebuild/index.js';
 import { goesOnWithRebuild, rebuildInTheWay } from '../procedures/rebuild/state.js';
 import { openWork } from '../procedures/standing.js';
+import { forgottenTemporaryVoters } from '../procedures/temporary-voter/index.js';
 import { unpackSnapshot } from '../steps/unpack-snapshot.js';
 import { PlanDraft, Stuck } from './draft.js';
 import type { Playbook } from './playbook.js';
@@ -107,7 +108,12 @@ function closeProcedures(draft: PlanDraft, start: Cluster, claimed: Procedure[])
 }
 
 function warningsAtTheEnd(start: Cluster, end: Cluster): Finding[] {
-  const findings = [...alarmFindings(end), ...forceFlagFindings(end), ...leftAlone(start)].map(asWarning);
+  const findings = [
+    ...alarmFindings(end),
+    ...forceFlagFindings(end),
+    ...leftAlone(start),
+    ...forgottenTemporaryVoters(end),
+  ].map(asWarning);
   const { voters } = tally(end);
   if (voters % 2 === 0 && voters > 0 && voters !== tally(start).voters) {
     const message = `The cluster will have ${voters} voters, an even number, and survive no more failures than with ${count(voters - 1, 'voter')}`;

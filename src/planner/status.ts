@@ -19,6 +19,7 @@ import { daysLeft, issuers, keyHolders } from '../model/tls/trust.js';
 import { listed, unique } from '../model/words.js';
 import type { Work } from '../procedures/standing.js';
 import { findingOn, workOn } from '../procedures/standing.js';
+import { forgottenTemporaryVoters } from '../procedures/temporary-voter/index.js';
 
 export interface MemberStatus {
   host: string | null;
@@ -85,6 +86,7 @@ export function statusOf(cluster: Cluster): Status {
     ...forceFlagFindings(cluster),
     ...leftUnwell(cluster),
     ...leftAlone(cluster),
+    ...forgottenTemporaryVoters(cluster),
     ...damagedNotes(cluster),
     ...workOn(cluster).map((work) => findingOn(cluster, work)),
     ...clientsWithinReach(cluster, () => false),

@@ -4,7 +4,7 @@ import { QuorateError } from '../model/errors.js';
 import { etcdOn, type Installation, type Member, present, type Settings } from '../model/facts/facts.js';
 import { MAKE_STATE_DIR } from '../model/facts/intent.js';
 import { trustFilesOf } from '../model/facts/settings.js';
-import { TEMPORARY_DIR, TEMPORARY_NAME } from '../model/facts/temporary.js';
+import { TEMPORARY_DIR, TEMPORARY_NAME, TEMPORARY_UNIT } from '../model/facts/temporary.js';
 import { hasLearners } from '../model/facts/version.js';
 import { answerAs } from '../model/simulate/members.js';
 import { certsIn } from '../model/tls/daemons.js';
@@ -31,7 +31,6 @@ interface StartTemporaryVoter {
 /** Settings that members must agree on. */
 const SHARED =
   /cert-file|key-file|cert-auth|auto-tls|cipher|heartbeat|election-timeout|quota|^max-|snapshot-count|^auth-token/;
-export const TEMPORARY_UNIT = `/etc/systemd/system/${TEMPORARY_NAME}.service`;
 
 export const TEMPORARY_ETCD: Installation = {
   platform: 'systemd',

@@ -1,9 +1,10 @@
-import { TEMPORARY_DIR } from '../model/facts/temporary.js';
+import { hostFacts } from '../model/facts/facts.js';
+import { TEMPORARY_DIR, TEMPORARY_UNIT } from '../model/facts/temporary.js';
 import { memberPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
 import { setAsideScript } from './set-aside-data.js';
-import { TEMPORARY_ETCD, TEMPORARY_UNIT } from './start-temporary-voter.js';
+import { TEMPORARY_ETCD } from './start-temporary-voter.js';
 import type { StepKind } from './step.js';
 import { STOP_MS } from './stop-member.js';
 
@@ -12,7 +13,8 @@ export const stopTemporaryVoter: StepKind<{ host: string }> = {
   sign: '-',
   describe: () => 'stop the temporary voter, remove its unit and rename its data aside',
 
-  simulate(_, facts, before) {
+  simulate({ host }, facts, before) {
+    delete hostFacts(facts, host).temporaryUnit;
     // Outside a rebuild it has been removed by now, and no longer answers.
     const ids = before.rows.flatMap((row) => (row.verdict === 'temporary' ? [row.member?.id] : []));
     facts.answers = facts.answers.filter((answer) => !ids.includes(answer.memberId));

@@ -61,6 +61,18 @@ describe('random sequences', () => {
     ['the only member of a bootstrap is lost', 102, 3683],
     ['an old disk brings back a temporary voter', 103, 1618],
     ['a learner that never started has a new address during a change of CA', 104, 1612],
+    ['a recovery that has forced its seed is resumed beside another forced member', 105, 3934],
+    ['a member that is owed a restart makes quorum with one that starts', 104, 3317],
+    ['the same happens after a temporary voter', 107, 1728],
+    ['the intent of a temporary voter is damaged and set aside', 108, 3527],
+    ['the seed of a restore is retired before it starts', 108, 1818],
+    ['the seed of a restore is listed as broken, has moved, and has no CA key', 108, 3978],
+    ['the only member has moved and is retired', 108, 4667],
+    ['a forced member without learners takes back those that it evicted', 102, 2062],
+    ["the seed of a restore has another cluster's certificates", 104, 4283],
+    ['all members have moved, and one gets its address back', 106, 691],
+    ['a dead member can be removed only after a new CA has brought back quorum', 106, 2411],
+    ['the only member has moved and is listed as broken', 106, 4835],
   ])
     it(`end well where ${what}`, () => expectToPass(generate(seed, number)));
 

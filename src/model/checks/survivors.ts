@@ -9,11 +9,13 @@ import { hostOf, sameUrls } from '../facts/urls.js';
 
 /** The voters that still have their data, on hosts that can be reached and are not listed as broken. */
 export function survivorsOf(cluster: Cluster): (HostRow & MemberRow)[] {
+  // The seed of a new cluster has new data, whatever was broken there before.
+  const seed = cluster.rebuild?.seeded ? cluster.rebuild.intent.host : undefined;
   return managedRows(cluster).filter(
     (row) =>
       row.verdict !== 'joining' &&
       !row.member.learner &&
-      !row.host.broken &&
+      (!row.host.broken || (row.host.wanted && row.name === seed)) &&
       holdsDataOf(cluster.facts, row.machine, row.member),
   );
 }

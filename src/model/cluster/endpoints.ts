@@ -72,7 +72,11 @@ export function hostNames(row: HostRow): string[] {
 /** Its entries that are still right, in their order and spelling, and then the voters that it lacks. */
 export function wantedEndpoints(cluster: Cluster, machine: HostFacts, client: Client): string[] {
   const entries = client.endpoints.map((endpoint) => ({ endpoint, ...target(cluster, machine, endpoint) }));
-  const staying = (row: Row | undefined): boolean => row?.host?.wanted === true || row?.verdict === 'healthy';
+  const meant = (row: Row | undefined): boolean => row?.host?.wanted === true || row?.verdict === 'healthy';
+  const serves = (row: Row | undefined): boolean => row?.up === true && !row.member?.learner;
+  // A retired member stays for as long as no other can serve the client.
+  const relieved = hostRows(cluster).some((row) => meant(row) && serves(row));
+  const staying = (row: Row | undefined): boolean => meant(row) || (!relieved && serves(row));
   // A stacked API server is meant to use its own member alone.
   const stacked = entries.length === 1 && isLoopback(hostOf(client.endpoints[0] ?? '')) && staying(entries[0]?.row);
   if (stacked) return client.endpoints;

@@ -42,7 +42,8 @@ export function findMembership(desired: Desired, facts: Facts): Membership {
   // A member that is cut off keeps an old list too, so those that have quorum decide.
   const listing = answers.filter((answer) => answer.members);
   const readable = listing.filter((answer) => answer.readable);
-  const current = readable.length > 0 ? readable : listing.filter((answer) => !removed.includes(answer.memberId));
+  const mayBeCurrent = (answer: Answer): boolean => !removed.includes(answer.memberId) || awaitsFirstJoiner(answer);
+  const current = readable.length > 0 ? readable : listing.filter(mayBeCurrent);
   const [first] = current;
   if (first?.members) {
     const conflicts = [...identity.conflicts, ...disagreements(current)];
@@ -77,6 +78,11 @@ export function findMembership(desired: Desired, facts: Facts): Membership {
     return member.name || unstarted ? member : { ...member, name: member.id };
   });
   return { ...known, members, listed: false };
+}
+
+/** A lone voter that has added another has no quorum until that one starts, but is no less the cluster than before. */
+function awaitsFirstJoiner({ members = [], memberId }: Answer): boolean {
+  return members.length === 2 && members.every(({ id, name }) => id === memberId || name === '');
 }
 
 /** How many additions and removals a list has seen. Before 3.5, those do not advance the applied index. */

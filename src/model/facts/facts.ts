@@ -95,6 +95,8 @@ export interface HostFacts {
   /** By service: a restart is owed, and the process still holds these certificates for these files. */
   owed: Record<string, Record<string, string[]>>;
   intents: (Intent | DamagedNote)[];
+  /** The unit of a temporary voter is there. */
+  temporaryUnit?: boolean;
   /** What a TCP connection from this host to `address:port` met. */
   reach: Record<string, Reach>;
   resolves: Record<string, string[]>;

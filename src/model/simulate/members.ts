@@ -60,9 +60,16 @@ export function bringUp(facts: Facts, before: Cluster, host: string, member: Mem
 
 /** A member that was started without quorum serves nothing until there is one. */
 function wakeWaiting(facts: Facts, before: Cluster, except: string): void {
+  const newcomer = memberDaemon(hostFacts(facts, except));
+  // One that is owed a restart votes all the same, if the settings and CAs that it has loaded will do.
+  const worksAsItRuns = (name: string): boolean => {
+    const machine = hostFacts(facts, name);
+    if (!machine.owed[ETCD]) return true;
+    return !machine.etcd?.liveSettings && shakeHands({ ...before, facts }, newcomer, memberDaemon(machine));
+  };
   for (const { name, machine, member, answer } of before.quorum ? [] : managedRows(before)) {
-    const waiting = name !== except && machine.etcd?.running && !answer && !machine.owed[ETCD];
-    if (waiting && ownCertificatesWork(facts, name)) answerAs(facts, before, name, member);
+    const waiting = name !== except && machine.etcd?.running && !answer;
+    if (waiting && worksAsItRuns(name) && ownCertificatesWork(facts, name)) answerAs(facts, before, name, member);
   }
 }
 
@@ -91,6 +98,10 @@ export function answerAs(facts: Facts, before: Cluster, host: string | null, mem
   facts.answers = facts.answers.filter((answer) => answer.memberId !== member.id || !isOf(before, answer));
   facts.answers.push({
     ...(like?.answer ?? zero),
+    // Without quorum it has nobody to catch up with.
+    ...(!before.quorum && like?.member?.id !== member.id && machine?.appliedIndex
+      ? { raftIndex: machine.appliedIndex }
+      : {}),
     host,
     clusterId: present(before.id, 'cluster ID'),
     memberId: member.id,

@@ -119,8 +119,15 @@ export function trustedFor(cluster: Cluster, use: Leaf['use']): string[] {
     (ca) => lists.filter((list) => list.includes(ca)).length * 2 >= lists.length,
   );
   // A server's certificate is judged by clients, whose CA need not be the one that members ask of them.
-  const ofServers = use === 'server' ? issuers(cluster, use) : [];
+  const ofServers = use === 'server' ? issuers(cluster, use).filter((ca) => !isRefusedForPeers(cluster, ca)) : [];
   return ofServers.some((ca) => common.includes(ca)) ? common : unique([...common, ...ofServers]);
+}
+
+/** Such a CA is not one for servers alone. Its certificates are left from some other cluster. */
+function isRefusedForPeers(cluster: Cluster, ca: string): boolean {
+  const trusted = trustedFor(cluster, 'peer');
+  const vouched = [ca, ...(cluster.facts.certificates[ca]?.signedBy ?? [])].some((each) => trusted.includes(each));
+  return !vouched && issuers(cluster, 'peer').includes(ca);
 }
 
 /** How a plan calls a CA. The new one's own name is long, and stands in the step that makes it. */

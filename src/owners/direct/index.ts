@@ -1,7 +1,9 @@
 import { leftUnwell, quorumFindings } from '../../model/checks/health.js';
+import { canRegainQuorum } from '../../model/checks/survivors.js';
 import { caChange } from '../../model/tls/ca-change.js';
 import { abandonWork } from '../../procedures/abandon.js';
 import { disarmForDeparted } from '../../procedures/alarms.js';
+import { repairUnderASigningCa } from '../../procedures/ca-change/index.js';
 import { joinHosts } from '../../procedures/join/join.js';
 import { removeDead, removeFromCluster, retire, retireHosts } from '../../procedures/remove/remove.js';
 import { removeForReplacement } from '../../procedures/remove/replace.js';
@@ -17,10 +19,16 @@ export const direct: Owner = {
   steps: [],
   repair: repairMembers,
   join: joinHosts,
-  removeDead: (draft, scope, rejoining) => removeDead(draft, scope, rejoining, { remove: removeFromCluster, retire }),
   replace: removeForReplacement,
   retire: retireHosts,
   abandon: abandonWork,
+
+  removeDead(draft, scope, rejoining) {
+    const { quorum, rows } = draft.cluster;
+    // A removal takes quorum, and the member that would bring it back may be waiting for a new CA.
+    if (!quorum && rows.some(({ dead }) => dead) && canRegainQuorum(draft.cluster)) repairUnderASigningCa(draft, scope);
+    removeDead(draft, scope, rejoining, { remove: removeFromCluster, retire });
+  },
 
   finish(draft) {
     if (draft.report(...quorumFindings(draft.cluster), ...leftUnwell(draft.cluster))) return;

@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import { mayAdminister } from '../../model/checks/health.js';
 import { byProgress, canElect, hasLeftItsUrl, progressOf } from '../../model/checks/survivors.js';
 import { hasAddress } from '../../model/cluster/address.js';
-import { hostRows, managedRows, rowOf, tally } from '../../model/cluster/cluster.js';
+import { managedRows, rowOf, tally } from '../../model/cluster/cluster.js';
 import { intents } from '../../model/cluster/intents.js';
 import { listenersOf } from '../../model/facts/settings.js';
 import { isSpecific, sameUrls } from '../../model/facts/urls.js';
@@ -47,11 +47,13 @@ export function followMove(draft: Draft, host: string): void {
 
 /** Of members that serve at their new address, or are `starting` there. Quorum may return only with a later member. */
 export function updatePeerUrls(draft: Draft, starting?: string): void {
-  for (const { name, member, relocation, up, machine } of draft.cluster.quorum
-    ? hostRows(draft.cluster, 'moved')
-    : []) {
+  // One that is not wanted has no verdict of `moved`. While it serves, joiners must be able to dial it all the same.
+  const rows = managedRows(draft.cluster).filter(
+    ({ verdict, host, up }) => verdict === 'moved' || (!host.wanted && up),
+  );
+  for (const { name, member, relocation, up, machine } of draft.cluster.quorum ? rows : []) {
     const there = up ? !machine.owed[ETCD] : name === starting;
-    if (!there || !member || !relocation || Object.keys(relocation.changes).length > 0) continue;
+    if (!there || !relocation || Object.keys(relocation.changes).length > 0) continue;
     if (sameUrls(member.peerUrls, relocation.peerUrls) || draft.report(...mayAdminister(draft.cluster))) continue;
     draft.add(
       updateMember,

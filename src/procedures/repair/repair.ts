@@ -42,6 +42,7 @@ export function repairMembers(draft: Draft, scope: Scope): void {
     restartClientsForNewCa(draft);
   }
   reviveRetiredForQuorum(draft, scope);
+  updatePeerUrls(draft);
   removeHalfMadeTemporaryVoter(draft);
   if (!caChange(draft.cluster)) restartOwedMembers(draft, CHANGED);
 }

@@ -3,7 +3,7 @@ import { type Cluster, type HostRow, managedRows, tally, voters } from '../../mo
 import { intents } from '../../model/cluster/intents.js';
 import type { IntentOf } from '../../model/facts/intent.js';
 import { STATE_DIR } from '../../model/facts/intent.js';
-import { TEMPORARY_NAME, temporaryPorts } from '../../model/facts/temporary.js';
+import { TEMPORARY_NAME, TEMPORARY_UNIT, temporaryPorts } from '../../model/facts/temporary.js';
 import { formatUrl, hostPort, isSpecific, parseUrl, type Url } from '../../model/facts/urls.js';
 import { blocker, type Finding, warning } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
@@ -119,6 +119,20 @@ export function stopAndClear(draft: Draft, intent: IntentOf<'temporary-voter'>, 
 export function dismissTemporaryVoter(draft: Draft): void {
   const others = voters(draft.cluster).filter((row) => row.verdict !== 'temporary');
   if (others.length >= 3 && others.every((row) => row.up)) removeTemporaryVoter(draft, 'three other voters are up');
+}
+
+/** With its intent gone, nothing shows which cluster such a voter was for, so it is not quorate's to stop. */
+export function forgottenTemporaryVoters({ facts, held }: Cluster): Finding[] {
+  const noted = held.flatMap(({ intent }) => (intent.kind === 'temporary-voter' ? [intent.host] : []));
+  return facts.hosts
+    .filter(({ name, temporaryUnit }) => temporaryUnit && !noted.includes(name))
+    .map(({ name }) =>
+      warning(
+        name,
+        'It has the unit of a temporary voter, and no intent says for which cluster',
+        `Once the other voters are up, stop and disable ${TEMPORARY_NAME}.service on ${name}, and delete ${TEMPORARY_UNIT}. Then: quorate apply`,
+      ),
+    );
 }
 
 export function temporaryVoterHoldsQuorum(cluster: Cluster): boolean {
