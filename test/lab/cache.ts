@@ -9,15 +9,25 @@ export const CACHED_KEYS = 32;
 
 interface Recipe {
   what: string;
-  script: 'rootfs' | 'debian' | 'conda' | 'keys';
+  script: 'rootfs' | 'debian' | 'conda' | 'go' | 'keys';
   args: string[];
+  /** For `go`: the directory whose go.mod and go.sum pin what is built. */
+  module?: string;
 }
 
 const ETCD_PACKAGES = ['etcd-server', 'etcd-client'];
 
+function fromGoModules(version: string): Recipe {
+  const module = join(LAB_SOURCE, 'etcd', version);
+  return { what: `etcd ${version}, built from its Go modules`, script: 'go', args: [], module };
+}
+
 const RECIPES = {
   rootfs: { what: 'a Debian 12 root filesystem with systemd and sshd', script: 'rootfs', args: [] },
   keys: { what: 'RSA keys for test certificates', script: 'keys', args: [String(CACHED_KEYS)] },
+  'etcd-3.6': fromGoModules('3.6'),
+  'etcd-3.7': fromGoModules('3.7'),
+  'etcd-3.5-late': fromGoModules('3.5-late'),
   'etcd-3.5': { what: 'etcd 3.5 from Debian 13', script: 'debian', args: ['trixie', ...ETCD_PACKAGES] },
   'etcd-3.4': { what: 'etcd 3.4 from Debian 12', script: 'debian', args: ['bookworm', ...ETCD_PACKAGES] },
   'etcd-3.3': { what: 'etcd 3.3 from conda-forge', script: 'conda', args: ['etcd etcdctl', 'etcd=3.3'] },
@@ -57,10 +67,12 @@ const BUILD = `
 async function build(name: Artifact): Promise<string> {
   const recipe: Recipe = RECIPES[name];
   const file = join(LAB_SOURCE, 'recipes', `${recipe.script}.sh`);
-  const digest = createHash('sha256').update(readFileSync(file)).update(recipe.args.join(' ')).digest('hex');
-  const dir = join(CACHE, `${name}-${digest.slice(0, 8)}`);
+  const modules = recipe.module ? [recipe.module] : [];
+  const hash = createHash('sha256').update(readFileSync(file)).update(recipe.args.join(' '));
+  for (const module of modules) for (const pins of ['go.mod', 'go.sum']) hash.update(readFileSync(join(module, pins)));
+  const dir = join(CACHE, `${name}-${hash.digest('hex').slice(0, 8)}`);
   if (existsSync(dir)) return dir;
-  if (recipe.script === 'conda' && !hasProgram('micromamba')) {
+  if (['conda', 'go'].includes(recipe.script) && !hasProgram('micromamba')) {
     throw new LabUnavailable(
       `${recipe.what} needs micromamba: put the binary of conda-forge's micromamba package on PATH`,
     );
@@ -68,7 +80,7 @@ async function build(name: Artifact): Promise<string> {
   const rootfs = recipe.script === 'debian' ? [await artifact('rootfs')] : [];
   console.error(`lab: installing ${recipe.what} in ${dir}`);
   mkdirSync(CACHE, { recursive: true });
-  await script(BUILD, dir, file, ...rootfs, ...recipe.args);
+  await script(BUILD, dir, file, ...rootfs, ...modules, ...recipe.args);
   return dir;
 }
 

@@ -1,7 +1,10 @@
 import type { Host, HostFile } from '../host.js';
 import type { KeyPair, LeafSpec } from '../pki.js';
 
-export type EtcdVersion = '3.2' | '3.3' | '3.4' | '3.5';
+/** `3.5` is 3.5.16. `3.5-late` is one of the releases that want a login for more of their calls. */
+export type EtcdVersion = '3.2' | '3.3' | '3.4' | '3.5' | '3.5-late' | '3.6' | '3.7';
+
+export const DEFAULT_VERSION: EtcdVersion = '3.6';
 
 /** By etcd's flag name. */
 export type Settings = Record<string, string | number | boolean>;
