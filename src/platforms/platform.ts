@@ -53,3 +53,6 @@ export interface ClientPlatform extends Platform {
 
 /** A layout that quorate will not guess at. The message says what was found. */
 export class Unrecognised extends Error {}
+
+/** A layout whose files are broken, so that its next start would fail. A member with one is never called healthy. */
+export class Damaged extends Unrecognised {}

@@ -5,7 +5,7 @@ import { isAllowedSetting } from '../config/allowed.js';
 import { parseEnv, settingsFromEnv } from '../config/env.js';
 import { settingsFromArgs } from '../config/flags.js';
 import { words } from '../config/unit.js';
-import { type MemberPlatform, Unrecognised } from '../platform.js';
+import { Damaged, type MemberPlatform, Unrecognised } from '../platform.js';
 import * as pods from '../pods.js';
 import { etcdProcesses, withLive } from '../processes.js';
 
@@ -23,7 +23,7 @@ export const staticPod: MemberPlatform = {
     const { sourced } = startOf(container);
     await survey.ask(survey.unread(sourced));
     const missing = sourced.find((path) => !survey.file(path));
-    if (missing) throw new Unrecognised(`${pod.file.path} sources ${missing}, which is missing`);
+    if (missing) throw new Damaged(`${pod.file.path} sources ${missing}, which is missing`);
     const files = [...survey.configFiles('manifest', [pod.file.path]), ...survey.configFiles('env', sourced)];
     const settings = settingsIn(files);
     const [indirect] =
