@@ -40,6 +40,11 @@ const RECIPES = {
       ...['server', 'node', 'client'].map((p) => `kubernetes-${p}=1.34`),
     ],
   },
+  'control-plane': {
+    what: 'kube-controller-manager and kube-scheduler from conda-forge',
+    script: 'conda',
+    args: ['kube-controller-manager kube-scheduler', 'kubernetes-server=1.34'],
+  },
   containers: {
     what: 'runc and containerd from Debian 12',
     script: 'debian',
