@@ -27,7 +27,7 @@ export async function members(lab: Lab, size: number, joining = 0) {
   const hosts = await lab.addHosts(...Array.from({ length: size + joining }, (_, i) => `etcd-${i + 1}`));
   const [old, fresh] = [hosts.slice(0, size), hosts.slice(size)];
   const cluster = await installCluster(lab, { hosts: old });
-  await Promise.all(fresh.map((host) => installBinaries(host, '3.5')));
+  await Promise.all(fresh.map((host) => installBinaries(host)));
   return { cluster, hosts, old, fresh };
 }
 
@@ -86,7 +86,7 @@ export const JOBS: Record<string, Job> = {
       const { cluster, hosts } = await members(lab, 3);
       const [lost, ...survivors] = hosts;
       await lost.reinstall();
-      await installBinaries(lost, '3.5');
+      await installBinaries(lost);
       const inventory = lab.inventory({ etcd: survivors, new_etcd: [lost], vars: { etcd_temporary_voter: true } });
       return {
         cluster,

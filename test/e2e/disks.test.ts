@@ -124,7 +124,7 @@ describe('secrets in the files of a member', () => {
     const hosts = await lab.addHosts('etcd-1', 'etcd-2');
     const [first, joiner] = hosts;
     const cluster = await installCluster(lab, { hosts: [first] });
-    await installBinaries(joiner, '3.5');
+    await installBinaries(joiner);
     const variables = `DB_PWD=hunter2\nSIGNING_KEY="é hunter2"\nETCD_BACKUP_KEY='hunter2'\n# was hunter2\n`;
     const dropIn = '[Service]\nEnvironment=HOOK=hunter2\nExecStartPre=/bin/true -k hunter2\n';
     const dropInPath = '/etc/systemd/system/etcd.service.d/own.conf';

@@ -214,7 +214,7 @@ describe('the etcd client, through SSH', function () {
     expect(await writer.stop()).to.include({ lost: 0, failed: 0 });
   });
 
-  it('commits a write that leaves no key and no lease, on etcd 3.5 and 3.2', async () => {
+  it('commits a write that leaves no key and no lease, on etcd 3.6 and 3.2', async () => {
     for (const name of ['a', 'old']) {
       const [before, keys] = [await call(name, 'status'), await call(name, 'countKeys')];
       await call(name, 'commitWrite');

@@ -22,7 +22,7 @@ describe('faults', () => {
     const [first, joiner] = hosts;
     const cluster = await installCluster(lab, { hosts: [first] });
     const broken =
-      '#!/bin/sh\n[ "$1" != --version ] || exec echo etcd Version: 3.5.16\necho illegal instruction\nexit 1\n';
+      '#!/bin/sh\n[ "$1" != --version ] || exec echo etcd Version: 3.6.18\necho illegal instruction\nexit 1\n';
     await joiner.write('/usr/bin/etcd', broken, { mode: 0o755 });
     const inventory = lab.inventory({ etcd: [first], new_etcd: [joiner] });
     const writer = await cluster.startWriter();
@@ -35,7 +35,7 @@ describe('faults', () => {
 
     // 14 MB at 1 MB/s take longer than the timeout, which counts only while nothing new arrives. For about 8 s
     // nothing does, as the leader repeats its first message at each heartbeat until that one is through.
-    await installBinaries(joiner, '3.5');
+    await installBinaries(joiner);
     for (let i = 0; i < 14; i++) await cluster.etcdctl(['put', `/big/${i}`], { input: 'x'.repeat(1e6) });
     const throttle = [
       'qdisc',

@@ -35,7 +35,7 @@ describe('fencing', () => {
 
     // The first member's config names no other member, and the inventory calls them new. Only its database knows.
     await second.reinstall();
-    await Promise.all([second, third].map((host) => installBinaries(host, '3.5')));
+    await Promise.all([second, third].map((host) => installBinaries(host)));
     const inventory = lab.inventory({ etcd: [first], new_etcd: [second, third] });
     const writer = await cluster.startWriter();
     await apply(lab, inventory);
@@ -108,7 +108,7 @@ describe('fencing', () => {
     };
 
     await loseTheOthers('first');
-    await Promise.all(lost.map((host) => host.reinstall().then(() => installBinaries(host, '3.5'))));
+    await Promise.all(lost.map((host) => host.reinstall().then(() => installBinaries(host))));
     expect(await refused(lab, hosts, inventory)).to.include('recover-quorum');
     await followAdvice(lab, inventory, ['recover-quorum'], ['data-loss']);
     await cluster.assertHealthy(hosts);

@@ -69,7 +69,7 @@ describe('the lost first master', () => {
     const { hosts, cluster, ca } = await threeMasters(lab);
     const [lost, ...survivors] = hosts;
     await lost.reinstall();
-    await installBinaries(lost, '3.5');
+    await installBinaries(lost);
     const writer = await cluster.startWriter();
     const pids = etcdPids(survivors);
     const inventory = lab.inventory({ etcd: survivors, masters: survivors, new_etcd: [lost] });

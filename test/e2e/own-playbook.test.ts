@@ -19,7 +19,7 @@ describe('a playbook of your own', () => {
     const hosts = await lab.addHosts('etcd-1', 'etcd-2');
     const [first, joiner] = hosts;
     const cluster = await installCluster(lab, { hosts: [first] });
-    await installBinaries(joiner, '3.5');
+    await installBinaries(joiner);
     const inventory = lab.inventory({ etcd: [first], new_etcd: [joiner] });
     const playbook = lab.file('join.yml', PLAYBOOK);
     const plan = async () => (await quorate(lab, 0, ['plan', playbook, '-i', inventory])).stdout;

@@ -27,7 +27,7 @@ describe('the package', () => {
     const [first, joiner] = hosts;
     const [cluster] = await Promise.all([
       installCluster(lab, { hosts: [first] }),
-      installBinaries(joiner, '3.5'),
+      installBinaries(joiner),
       script(INSTALL, cloned),
     ]);
     const writer = await cluster.startWriter();

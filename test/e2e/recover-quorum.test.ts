@@ -3,7 +3,7 @@ import { installCluster, installOpenShiftMaster, labTest } from '../lab/index.js
 import { apply, expectSettled, planJson, refused } from './support.js';
 
 describe('recover-quorum', () => {
-  for (const version of ['3.5', '3.2']) {
+  for (const version of ['3.6', '3.2']) {
     labTest(`forces a cluster from the survivor on ${version}, only once nothing gentler would do`, async (lab) => {
       const hosts = await lab.addHosts('etcd-1', 'etcd-2', 'etcd-3');
       const [survivor, ...others] = hosts;

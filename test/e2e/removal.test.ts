@@ -45,7 +45,7 @@ describe('removal and replacement', () => {
   labTest('keeps a live voter while another has just lost power, and replaces the dead one', async (lab) => {
     const [first, second, dead, spare] = await lab.addHosts('etcd-1', 'etcd-2', 'etcd-3', 'etcd-4');
     const cluster = await installCluster(lab, { hosts: [first, second, dead] });
-    await installBinaries(spare, '3.5');
+    await installBinaries(spare);
     const writer = await cluster.startWriter();
     const retiring = lab.inventory({ etcd: [first, dead], retired_etcd: [second] });
     await quorate(lab, 0, ['plan', '-i', retiring, '--out', 'plan.json']);

@@ -94,7 +94,7 @@ describe('backup and restore', () => {
     await apply(lab, lab.inventory({ etcd: [first] }), 'backup', '-e', `dest=${file}`);
     await first.powerOff();
 
-    await installBinaries(blank, '3.5');
+    await installBinaries(blank);
     const inventory = lab.inventory({ etcd: [blank] });
     await apply(lab, inventory, 'restore', '-e', `snapshot=${file}`, '--allow', 'data-loss,new-ca');
     const cluster = new Cluster(lab, [blank]);

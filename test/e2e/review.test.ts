@@ -8,10 +8,7 @@ describe('review', () => {
   labTest('applies a saved plan as reviewed, with no secret in it or in the log', async (lab) => {
     const hosts = await lab.addHosts('etcd-1', 'etcd-2', 'etcd-3');
     const [first, second, joiner] = hosts;
-    const [cluster] = await Promise.all([
-      installCluster(lab, { hosts: [first, second] }),
-      installBinaries(joiner, '3.5'),
-    ]);
+    const [cluster] = await Promise.all([installCluster(lab, { hosts: [first, second] }), installBinaries(joiner)]);
     for (const host of [first, second]) await host.sh('echo BACKUP_PASSWORD=in-the-config >>/etc/etcd/etcd.conf');
     const vars = { ansible_user: 'oncall', ansible_become_password: ONCALL_PASSWORD };
     const inventory = lab.inventory({ etcd: [first, second], new_etcd: [joiner], vars });

@@ -11,7 +11,7 @@ describe('scale-up with other credentials', () => {
     const byName = (host: Host) => host.name;
     const [cluster] = await Promise.all([
       installCluster(lab, { hosts: [first], peerAddress: byName, clientAddress: byName }),
-      ...[second, third].map((host) => installBinaries(host, '3.5')),
+      ...[second, third].map((host) => installBinaries(host)),
     ]);
     const root = await lab.pki.issue(cluster.ca, { cn: 'root', usages: ['clientAuth'] });
     cluster.credentials = { cert: lab.file('root.crt', root.cert), key: lab.file('root.key', root.key) };
@@ -44,7 +44,7 @@ describe('scale-up with other credentials', () => {
   labTest('with no CA key, names what is needed, and then uses certificates signed elsewhere', async (lab) => {
     const hosts = await lab.addHosts('etcd-1', 'etcd-2');
     const [first, joiner] = hosts;
-    const [cluster] = await Promise.all([installCluster(lab, { hosts: [first] }), installBinaries(joiner, '3.5')]);
+    const [cluster] = await Promise.all([installCluster(lab, { hosts: [first] }), installBinaries(joiner)]);
     await first.sh('rm -r /etc/etcd/ca');
     const inventory = lab.inventory({ etcd: [first], new_etcd: [joiner] });
     const writer = await cluster.startWriter();

@@ -1,17 +1,17 @@
 import { expect } from 'chai';
-import { installBinaries, installCluster, installKubeApiserver, labTest } from '../lab/index.js';
+import { DEFAULT_VERSION, installBinaries, installCluster, installKubeApiserver, labTest } from '../lab/index.js';
 import { apply, expectNothingToDo, expectSettled, refused } from './support.js';
 
 const UNIT = '/etc/systemd/system/kube-apiserver.service';
 
 describe('scale-up on other layouts', () => {
-  labTest('hardway, 3.5: 3 to 4 under a real kube-apiserver', async (lab) => {
+  labTest('hardway, 3.6: 3 to 4 under a real kube-apiserver', async (lab) => {
     const hosts = await lab.addHosts('controller-0', 'controller-1', 'controller-2', 'controller-3');
     const [first, , , joiner] = hosts;
     const etcd = hosts.slice(0, 3);
     const [cluster] = await Promise.all([
       installCluster(lab, { hosts: etcd, layout: 'hardway' }),
-      installBinaries(joiner, '3.5', '/usr/local/bin'),
+      installBinaries(joiner, DEFAULT_VERSION, '/usr/local/bin'),
     ]);
     const apiserver = await installKubeApiserver(first);
     await apiserver.kubectl(['create', 'namespace', 'before']);

@@ -1,18 +1,18 @@
 import { expect } from 'chai';
-import { type Host, installBinaries, installCluster, labTest } from '../lab/index.js';
+import { DEFAULT_VERSION, type Host, installBinaries, installCluster, labTest } from '../lab/index.js';
 import { forbidForwarding } from '../lab/ssh.js';
 import { apply, expectSettled } from './support.js';
 
 describe('scale-up on other networks', () => {
   labTest(
-    'configfile, 3.5: 3 to 5 with IPv6 URLs, while sshd forbids forwarding',
+    'configfile, 3.6: 3 to 5 with IPv6 URLs, while sshd forbids forwarding',
     async (lab) => {
       const hosts = await lab.addHosts('etcd-1', 'etcd-2', 'etcd-3', 'etcd-4', 'etcd-5');
       const [etcd, joiners] = [hosts.slice(0, 3), hosts.slice(3)];
       const ip6 = (host: Host) => host.ip6;
       const [cluster] = await Promise.all([
         installCluster(lab, { hosts: etcd, layout: 'configfile', peerAddress: ip6, clientAddress: ip6 }),
-        ...joiners.map((host) => installBinaries(host, '3.5', '/usr/local/bin')),
+        ...joiners.map((host) => installBinaries(host, DEFAULT_VERSION, '/usr/local/bin')),
         ...hosts.map(forbidForwarding),
       ]);
       const tunnel = await lab.exec('ssh', ['-F', lab.ssh.config, '-W', 'localhost:22', 'root@etcd-1']);

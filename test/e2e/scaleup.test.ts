@@ -5,7 +5,7 @@ import { apply, expectSettled, quorate, untouched } from './support.js';
 const MASTER_CONFIG = '/etc/origin/master/master-config.yaml';
 
 describe('scale-up from one member', () => {
-  labTest('openshift, 3.5: 1 to 3 on blank hosts, and the master learns of them', async (lab) => {
+  labTest('openshift, 3.6: 1 to 3 on blank hosts, and the master learns of them', async (lab) => {
     const hosts = await lab.addHosts('master-1', 'etcd-2', 'etcd-3');
     const [first, ...blank] = hosts;
     const cluster = await installCluster(lab, { hosts: [first] });

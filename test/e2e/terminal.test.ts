@@ -29,10 +29,7 @@ describe('an operator at a terminal', () => {
     const bait = '$(touch /etc/baited)`touch /etc/baited`';
     const name = `it's${bait}\x1b[2J`;
     const settings = { name, 'initial-cluster': `${name}=https://${first.ip}:2380` };
-    const [cluster] = await Promise.all([
-      installCluster(lab, { hosts: [first], settings }),
-      installBinaries(joiner, '3.5'),
-    ]);
+    const [cluster] = await Promise.all([installCluster(lab, { hosts: [first], settings }), installBinaries(joiner)]);
     const uname = `#!/bin/sh\n[ "$1" = -n ] && echo ${quote(`'${bait}\x1b[2J`)} || /usr/bin/uname "$@"\n`;
     await joiner.write('/usr/local/bin/uname', uname, { mode: 0o755 });
     const dataDir = `/srv/it's "here" ${bait};\\ %n`;

@@ -79,7 +79,7 @@ export async function expectRestorable(lab: Lab, host: Host) {
   const name = (await host.sh('ls -A /var/lib/quorate/snapshots')).trim();
   expect(name).to.match(/^\S+\.db$/);
   const restore = ['snapshot', 'restore', `${host.disk}/var/lib/quorate/snapshots/${name}`, '--data-dir', 'restored'];
-  const { code, stderr } = await lab.exec(`${await artifact('etcd-3.5')}/usr/bin/etcdutl`, restore);
+  const { code, stderr } = await lab.exec(`${await artifact('etcd-3.6')}/usr/bin/etcdutl`, restore);
   expect(code, stderr).to.equal(0);
   return name;
 }

@@ -10,7 +10,7 @@ export {
   type LayoutName,
 } from './installers/cluster.js';
 export { installKubeApiserver, installKubernetesBinaries, KubeApiserver } from './installers/kube-apiserver.js';
-export type { EtcdVersion } from './installers/layout.js';
+export { DEFAULT_VERSION, type EtcdVersion } from './installers/layout.js';
 export { installOpenShiftMaster, masterInstallCommand, OpenShiftMaster } from './installers/openshift-master.js';
 export type { InventorySpec } from './inventory.js';
 export { Lab, type LabOptions } from './lab.js';

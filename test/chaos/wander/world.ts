@@ -45,7 +45,7 @@ export class World {
     const members = [first, second, third];
     await Promise.all([
       installCluster(lab, { hosts: members, settings: QUICK_ELECTIONS }),
-      ...spare.map((host) => installBinaries(host, '3.5')),
+      ...spare.map((host) => installBinaries(host)),
     ]);
     const world = new World(lab);
     for (const host of members) world.groups.set(host, 'etcd');
@@ -95,7 +95,7 @@ export class World {
   async reinstall(host: Host): Promise<void> {
     await this.lab.network.ip(`route flush ${host.ip}/32`);
     await host.reinstall();
-    await installBinaries(host, '3.5');
+    await installBinaries(host);
   }
 
   /** Says whether there was any. The unit is disabled, as etcd would begin a new cluster at the next boot. */

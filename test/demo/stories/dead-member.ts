@@ -5,7 +5,7 @@ export default {
   title: 'Replace a dead member with a new host, and tell the master',
 
   async setUp(lab, say) {
-    say('Installing etcd 3.5 on three of four hosts, and a stand-in master on the first');
+    say('Installing etcd on three of four hosts, and a stand-in master on the first');
     const [first, second, dead, spare] = await lab.addHosts('master-1', 'etcd-2', 'etcd-3', 'etcd-4');
     const cluster = await installCluster(lab, { hosts: [first, second, dead] });
     await installOpenShiftMaster(first);

@@ -8,7 +8,7 @@ export default {
   allow: ['unmanaged-clients'],
 
   async setUp(lab, say) {
-    say('Installing etcd 3.5 and a stand-in master on three hosts, as openshift-ansible lays them out');
+    say('Installing etcd and a stand-in master on three hosts, as openshift-ansible lays them out');
     const hosts = await lab.addHosts('master-1', 'master-2', 'master-3');
     const cluster = await installCluster(lab, { hosts });
     await Promise.all(hosts.map((host) => installOpenShiftMaster(host)));

@@ -9,7 +9,7 @@ export default {
   playbook,
 
   async setUp(lab, say) {
-    say('Installing etcd 3.5 on the first of three hosts');
+    say('Installing etcd on the first of three hosts');
     const [first, ...blank] = await lab.addHosts('etcd-1', 'etcd-2', 'etcd-3');
     const cluster = await installCluster(lab, { hosts: [first] });
     const text = readFileSync(playbook, 'utf8');

@@ -6,7 +6,7 @@ export default {
   playbook: 'scaledown',
 
   async setUp(lab, say) {
-    say('Installing etcd 3.5 on four hosts, and a stand-in master on one');
+    say('Installing etcd on four hosts, and a stand-in master on one');
     const hosts = await lab.addHosts('etcd-1', 'master-2', 'etcd-3', 'etcd-4');
     const [leaving, ...rest] = hosts;
     const cluster = await installCluster(lab, { hosts });

@@ -11,7 +11,7 @@ import { dropIns, ownDirectories, thinWrapper, wrapperScript } from './hand-made
 import { hardway } from './hardway.js';
 import { kubeasz, opsnull } from './kubeasz.js';
 import { kubespray, kubesprayEvents } from './kubespray.js';
-import type { EtcdVersion, Layout, Settings } from './layout.js';
+import { DEFAULT_VERSION, type EtcdVersion, type Layout, type Settings } from './layout.js';
 import { openshift } from './openshift.js';
 import { rhel } from './rhel.js';
 import { type Addressing, memberSettings } from './settings.js';
@@ -86,7 +86,7 @@ export class InstalledCluster extends Cluster {
 }
 
 /** Copies etcd, etcdctl and, from 3.5 on, etcdutl to a host. */
-export async function installBinaries(host: Host, version: EtcdVersion, dir = '/usr/bin'): Promise<void> {
+export async function installBinaries(host: Host, version = DEFAULT_VERSION, dir = '/usr/bin'): Promise<void> {
   await host.sh(
     `mkdir -p ${dir}; cp --remove-destination ${await artifactOnHost(`etcd-${version}`)}/usr/bin/etcd* ${dir}`,
   );
@@ -105,9 +105,9 @@ async function enable(host: Host, unit: string): Promise<void> {
   await host.sh(`systemctl enable --quiet --now ${unit} || { journalctl -n 20 -u ${unit} >&2; exit 1; }`);
 }
 
-/** Installs and starts a cluster as the named installer would. By default: openshift, etcd 3.5. */
+/** Installs and starts a cluster as the named installer would. By default: openshift, etcd 3.6. */
 export async function installCluster(lab: Lab, given: ClusterOptions): Promise<InstalledCluster> {
-  const options = { ...given, layout: given.layout ?? 'openshift', version: given.version ?? '3.5' };
+  const options = { ...given, layout: given.layout ?? 'openshift', version: given.version ?? DEFAULT_VERSION };
   const { hosts, version } = options;
   const layout = LAYOUTS[options.layout];
   const tls = options.tls ?? layout.tlsByDefault;
