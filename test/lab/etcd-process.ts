@@ -20,6 +20,9 @@ export interface EtcdProcess {
   tls: TlsFiles | undefined;
 }
 
+/** k3s runs etcd inside its own process. */
+const PROGRAMS = ['etcd', 'k3s-server'];
+
 function pidsIn(cgroup: string): number[] {
   try {
     const children = readdirSync(cgroup, { withFileTypes: true }).filter((entry) => entry.isDirectory());
@@ -87,7 +90,7 @@ function describe(host: Host, pid: number): EtcdProcess {
 export function etcdProcesses(host: Host): EtcdProcess[] {
   return pidsIn(host.cgroup).flatMap((pid) => {
     try {
-      return readFileSync(`/proc/${pid}/comm`, 'utf8') === 'etcd\n' ? [describe(host, pid)] : [];
+      return PROGRAMS.includes(readFileSync(`/proc/${pid}/comm`, 'utf8').trim()) ? [describe(host, pid)] : [];
     } catch {
       return []; // It has just exited, or has no WAL yet.
     }

@@ -1,0 +1,148 @@
+import { type ClusterOptions, type Host, installCluster } from '../lab/index.js';
+import { OWN_LOG, OWN_WAL } from '../lab/installers/hand-made.js';
+import { installKubeadmEtcd } from '../lab/installers/kubeadm.js';
+import { OPSNULL_WAL } from '../lab/installers/kubeasz.js';
+import { installKubelet } from '../lab/installers/kubelet.js';
+import { serveSrvRecords } from '../lab/installers/srv-records.js';
+import { SRV_DOMAIN } from '../lab/installers/upstream.js';
+import type { Refusal, Setup } from './setup.js';
+
+/** One of the lab's layouts under systemd. */
+function unit(options: Omit<ClusterOptions, 'hosts'> & Pick<Setup, 'version'>): Pick<Setup, 'version' | 'install'> {
+  return {
+    version: options.version,
+    async install(lab, hosts) {
+      const cluster = await installCluster(lab, { ...options, hosts });
+      return { cluster, ca: cluster.ca };
+    },
+  };
+}
+
+const BY_NAME = { peerAddress: (host: Host) => host.name, clientAddress: (host: Host) => host.name };
+const discoverySrv = unit({ layout: 'discovery-srv', version: '3.6', ...BY_NAME });
+const dataIn = (dir: string) => `ls ${dir}/member/snap/db`;
+
+const NO_TLS: Refusal = {
+  jobs: ['renew', 'redeploy-ca'],
+  because: 'The members speak plain HTTP, so there is no certificate to replace.',
+  says: /The members use no certificates/,
+};
+
+export const SETUPS: Record<string, Setup> = {
+  openshift: {
+    source: 'openshift-ansible 3.9 on rpm hosts',
+    ...unit({ layout: 'openshift', version: '3.2' }),
+    keeps: dataIn('/var/lib/etcd'),
+  },
+  rhel: {
+    source: "CentOS 7's rpm, whose `bash -c` repeats variables as flags",
+    ...unit({ layout: 'rhel', version: '3.3' }),
+    keeps: dataIn('/var/lib/etcd/default.etcd'),
+  },
+  debian: {
+    source: "Debian's package, without TLS",
+    ...unit({ layout: 'debian', version: '3.4' }),
+    joinerName: (host) => host.name,
+    keeps: dataIn('/var/lib/etcd/default'),
+    refusals: [NO_TLS],
+  },
+  hardway: {
+    source: "Kubernetes the Hard Way, 2021: flags in the unit, and Kubernetes' own CA",
+    ...unit({ layout: 'hardway', version: '3.4' }),
+    keeps: dataIn('/var/lib/etcd'),
+  },
+  kubespray: {
+    source: 'kubespray, with `etcd_deployment_type: host`',
+    ...unit({ layout: 'kubespray', version: '3.5-late' }),
+    joinerName: (_host, index) => `etcd${index + 1}`,
+    keeps: 'test -s /etc/ssl/etcd/ssl/ca-key.pem',
+  },
+  kubeadm: {
+    source: "kubeadm's external etcd: static pods under a real kubelet",
+    version: '3.5',
+    flavour: 'containers',
+    prepare: (host) => installKubelet(host),
+    async install(lab, [first, ...others]) {
+      const cluster = await installKubeadmEtcd(lab, [first, ...others], { external: true });
+      const read = (suffix: string) => first.read(`/etc/kubernetes/pki/etcd/ca.${suffix}`);
+      return { cluster, ca: { cert: await read('crt'), key: await read('key') } };
+    },
+    joinerName: (host) => host.name,
+    keeps: 'test "$(ls /etc/kubernetes/manifests)" = etcd.yaml',
+  },
+  kubeasz: {
+    source: 'kubeasz: hosts and members named by address, and an empty `--wal-dir=`',
+    ...unit({ layout: 'kubeasz', version: '3.6' }),
+    inventory: (lab, hosts) => lab.inventory({ etcd: hosts.map((host) => host.ip) }),
+    inventoryName: (host) => host.ip,
+    joinerName: (host) => `etcd-${host.ip}`,
+    keeps: dataIn('/var/lib/etcd'),
+  },
+  opsnull: {
+    source: "opsnull's Kubernetes guide: `--wal-dir`, and one certificate for all",
+    ...unit({ layout: 'opsnull', version: '3.4' }),
+    keeps: `ls ${OPSNULL_WAL}/*.wal`,
+  },
+  etcdadm: {
+    source: 'etcdadm: a unit with no start timeout',
+    ...unit({ layout: 'etcdadm', version: '3.5' }),
+    keeps: 'test -x /opt/bin/etcd',
+  },
+  contrib: {
+    source: "etcd's `contrib/systemd` unit, which names members `%m`, and a drop-in",
+    ...unit({ layout: 'contrib', version: '3.7' }),
+    keeps: dataIn('/var/lib/etcd'),
+  },
+  'sample-config': {
+    source: "etcd's `etcd.conf.yml.sample`: empty keys, no data directory, RSA-only cipher suites",
+    ...unit({ layout: 'sample-config', version: '3.5' }),
+    keeps: dataIn('/var/lib/etcd/$(hostname).etcd'),
+  },
+  'static-guide': {
+    source: "etcd's clustering guide, static: no `--data-dir`, under a `WorkingDirectory`",
+    ...unit({ layout: 'static-guide', version: '3.7' }),
+    keeps: dataIn('/var/lib/etcd/*.etcd'),
+  },
+  'discovery-srv': {
+    source: "etcd's clustering guide, DNS discovery",
+    ...discoverySrv,
+    domain: SRV_DOMAIN,
+    async install(lab, hosts) {
+      await serveSrvRecords(hosts);
+      return discoverySrv.install(lab, hosts);
+    },
+    keeps: dataIn('/var/lib/etcd/*.etcd'),
+  },
+  'relative-data-dir': {
+    source: "etcd's security guide: a relative `--data-dir`",
+    ...unit({ layout: 'relative-data-dir', version: '3.2' }),
+    keeps: dataIn('/var/lib/etcd/*'),
+  },
+  'dns-names': {
+    source: 'Hand-made: `--config-file`, with DNS names in the URLs and ECDSA keys',
+    ...unit({ layout: 'configfile', version: '3.6', keyType: 'ec', ...BY_NAME }),
+    domain: 'example.com',
+    keeps: 'grep "^advertise-client-urls: .*//$(hostname):" /etc/etcd/etcd.yml',
+  },
+  'drop-ins': {
+    source: "Hand-made: Debian's package under two drop-ins, with `%H` in the URLs",
+    ...unit({ layout: 'drop-ins', version: '3.5', ...BY_NAME }),
+    joinerName: (host) => host.name,
+    keeps: 'pgrep -f "^/usr/bin/etcd .*--election-timeout"',
+  },
+  'own-directories': {
+    source: 'Hand-made: the WAL and a log file in directories of their own',
+    ...unit({ layout: 'own-directories', version: '3.7' }),
+    keeps: `ls ${OWN_WAL}/*.wal ${OWN_LOG}`,
+  },
+  'thin-wrapper': {
+    source: 'Hand-made: a script starts etcd, and the unit has the settings',
+    ...unit({ layout: 'thin-wrapper', version: '3.3' }),
+    keeps: 'test -x /usr/local/sbin/start-etcd',
+  },
+  'wrapper-script': {
+    source: 'Hand-made: a script starts etcd, and has the flags',
+    ...unit({ layout: 'wrapper-script', version: '3.5-late' }),
+    keeps: 'test -x /usr/local/sbin/start-etcd',
+  },
+};
