@@ -12,10 +12,12 @@ export interface KeyPair {
 }
 
 /** `rsa` is PKCS #8, as openssl writes it; `rsa-pkcs1` and `ec` (SEC 1) are as Go's tools write them. */
-export type KeyType = 'rsa' | 'rsa-pkcs1' | 'ec';
+export type KeyType = 'rsa' | 'rsa-4096' | 'rsa-pkcs1' | 'ec';
 
 export interface CertificateSpec {
   cn: string;
+  /** What comes before the common name, such as `/O=pigsty/OU=etcd`. */
+  subject?: string;
   /** From now until it expires. May be a fraction, or negative. */
   days?: number;
   keyType?: KeyType;
@@ -37,6 +39,8 @@ new_certs_dir = .
 default_md = sha256
 policy = policy
 [policy]
+organizationName = optional
+organizationalUnitName = optional
 commonName = supplied
 [req]
 distinguished_name = policy
@@ -56,6 +60,9 @@ export class Pki {
     if (type === 'ec') {
       return `${generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'sec1', format: 'pem' })}`;
     }
+    // Few layouts need one, so none are cached.
+    if (type === 'rsa-4096')
+      return run('openssl', 'genpkey -quiet -algorithm RSA -pkeyopt rsa_keygen_bits:4096'.split(' '));
     const number = ++this.keys;
     const key =
       number > CACHED_KEYS
@@ -85,7 +92,7 @@ export class Pki {
 
   // `openssl ca` is the one command that takes dates, and so can make an expired certificate.
   private async sign(
-    { cn, days = 1825, keyType }: CertificateSpec,
+    { cn, subject = '', days = 1825, keyType }: CertificateSpec,
     extensions: string[],
     ca?: KeyPair,
   ): Promise<KeyPair> {
@@ -103,7 +110,7 @@ export class Pki {
     for (const [name, content] of Object.entries(files)) writeFileSync(join(cwd, name), content);
     const date = (days: number) => new Date(Date.now() + days * DAY_MS).toISOString().replace(/[-:T]|\.\d+/g, '');
     const openssl = (words: string, ...rest: string[]) => run('openssl', [...words.split(' '), ...rest], { cwd });
-    await openssl('req -new -config config -key key -out request -subj', `/CN=${cn}`);
+    await openssl('req -new -config config -key key -out request -subj', `${subject}/CN=${cn}`);
     const cert = await openssl(
       'ca -batch -notext -config config -extensions extensions -in request -keyfile ca.key',
       ...(ca ? ['-cert', 'ca.crt'] : ['-selfsign']),

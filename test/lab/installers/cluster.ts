@@ -4,6 +4,7 @@ import type { Host } from '../host.js';
 import type { Lab } from '../lab.js';
 import type { KeyPair, KeyType } from '../pki.js';
 import { waitFor } from '../process.js';
+import { autobase } from './autobase.js';
 import { configfile } from './configfile.js';
 import { debian } from './debian.js';
 import { etcdadm } from './etcdadm.js';
@@ -13,6 +14,7 @@ import { kubeasz, opsnull } from './kubeasz.js';
 import { kubespray, kubesprayEvents } from './kubespray.js';
 import { DEFAULT_VERSION, type EtcdVersion, type Layout, type Settings } from './layout.js';
 import { openshift } from './openshift.js';
+import { pigsty } from './pigsty.js';
 import { rhel } from './rhel.js';
 import { type Addressing, memberSettings } from './settings.js';
 import { autoTls, contrib, discoverySrv, relativeDataDir, sampleConfig, staticGuide } from './upstream.js';
@@ -23,6 +25,8 @@ const LAYOUTS = {
   hardway,
   configfile,
   kubespray,
+  autobase,
+  pigsty,
   kubeasz,
   opsnull,
   rhel,
@@ -112,6 +116,7 @@ export async function installCluster(lab: Lab, given: ClusterOptions): Promise<I
   const layout = LAYOUTS[options.layout];
   const tls = options.tls ?? layout.tlsByDefault;
   if (options.layout === 'hardway') options.keyType ??= 'rsa-pkcs1';
+  if (options.layout === 'autobase') options.keyType ??= 'rsa-4096';
 
   const [ca] = await Promise.all([
     tls ? lab.pki.newCa({ cn: layout.caName, days: options.caDays, keyType: options.keyType }) : undefined,
