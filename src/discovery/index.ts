@@ -1,5 +1,6 @@
 import { lookup } from 'node:dns/promises';
 import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { localAccess } from '../model/cluster/access.js';
 import { interpret } from '../model/cluster/cluster.js';
@@ -155,7 +156,12 @@ function whyUnreachable(error: unknown): NonNullable<HostFacts['unreachable']> {
   return { kind: error instanceof ConnectError ? error.kind : 'network', message: error.message, fix: error.fix };
 }
 
-async function readOperatorKey({ vars }: Desired, certificates: CertificateReader): Promise<void> {
+async function readOperatorKey({ vars, installer }: Desired, certificates: CertificateReader): Promise<void> {
+  if (installer?.name === 'Pigsty' && installer.caDir) {
+    // Nobody has asked for this key, so one that cannot be read counts as absent.
+    const path = join(installer.caDir, 'ca.key');
+    certificates.addKey(await readFile(path, 'utf8').catch(() => ''), { host: null, path });
+  }
   const path = vars.etcd_ca_key_file;
   if (!path) return;
   const fix = "Set etcd_ca_key_file to the CA's private key, as unencrypted PEM on this machine.";

@@ -1,6 +1,7 @@
 import { QuorateError } from '../model/errors.js';
 import type { DesiredHost } from '../model/facts/desired.js';
 import { type Graph, groupsOf, type Host, hostsOf } from './graph.js';
+import type { InstallerInventory } from './installers.js';
 import { NAME_PATTERN } from './schemas.js';
 import { byCodePoint, errorAt, quoted, visible } from './values.js';
 
@@ -15,14 +16,25 @@ const KINDS = [WANTED, RETIRED, BROKEN, MASTERS, CLIENTS];
 const KNOWN = KINDS.flat();
 
 /** The hosts in quorate's groups, sorted by name. */
-export function managedHosts(graph: Graph, sources: string[]): Map<Host, Membership> {
+export function managedHosts(
+  graph: Graph,
+  sources: string[],
+  marked?: Pick<InstallerInventory, 'clients' | 'joiners'>,
+): Map<Host, Membership> {
   checkNearMisses(graph);
   if (hostsIn(graph, WANTED).size === 0) {
     const message = visible(`${sources.join(', ')}: no host is in the group etcd or new_etcd`);
     throw new QuorateError(message, 'List the members of the cluster under [etcd], and hosts to add under [new_etcd].');
   }
-  const hosts = [...hostsIn(graph, KNOWN)].sort((a, b) => byCodePoint(a.name, b.name));
-  return new Map(hosts.map((host) => [host, membership(host)]));
+  const [clients, joiners] = [new Set(marked?.clients), new Set(marked?.joiners)];
+  const hosts = [...new Set([...hostsIn(graph, KNOWN), ...clients])].sort((a, b) => byCodePoint(a.name, b.name));
+  return new Map(
+    hosts.map((host) => {
+      const byGroups = membership(host);
+      const established = byGroups.established && !joiners.has(host);
+      return [host, { ...byGroups, established, client: byGroups.client || clients.has(host) }];
+    }),
+  );
 }
 
 function hostsIn(graph: Graph, names: string[]): Set<Host> {

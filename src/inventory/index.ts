@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Connection } from '../model/connection.js';
-import type { ClusterVars, Desired, DesiredHost, HostVars } from '../model/facts/desired.js';
+import { type ClusterVars, type Desired, type DesiredHost, type HostVars, isEtcdHost } from '../model/facts/desired.js';
 import { Connections } from './connections.js';
 import { Evaluator } from './evaluator.js';
 import { managedHosts } from './groups.js';
+import { readInstaller } from './installers.js';
 import { Inventory, type InventoryOptions } from './inventory.js';
 import { listing } from './list.js';
 import { checkSpelling } from './misspelt.js';
@@ -36,7 +37,8 @@ export async function loadInventory(options: InventoryOptions): Promise<LoadedIn
   const secrets = new Set<string | undefined>([options.becomePassword]);
   const cluster = new Map<string, Reading & { host: string }>();
   const hosts: DesiredHost[] = [];
-  const managed = managedHosts(inventory.graph, inventory.sources);
+  const native = readInstaller(inventory, evaluator);
+  const managed = managedHosts(inventory.graph, inventory.sources, native);
   checkSpelling(inventory, [...managed.keys()]);
 
   for (const [host, membership] of managed) {
@@ -55,12 +57,13 @@ export async function loadInventory(options: InventoryOptions): Promise<LoadedIn
       }
     }
     connections.add(host, readings);
-    hosts.push({ ...membership, vars: pick(readings, (variable) => variable.scope === 'host') as HostVars });
+    const own = pick(readings, (variable) => variable.scope === 'host') as HostVars;
+    hosts.push({ ...membership, vars: { ...(isEtcdHost(membership) && native?.varsOf(host)), ...own } });
   }
 
-  const etcdPassword = cluster.get('etcd_password')?.value;
+  const etcdPassword = cluster.get('etcd_password')?.value ?? native?.defaultPassword;
   return {
-    desired: { hosts, vars: pick(cluster, isShared) as ClusterVars },
+    desired: { hosts, vars: pick(cluster, isShared) as ClusterVars, ...(native && { installer: native.installer }) },
     connections: connections.byName,
     extraVars: VARIABLES.filter(({ name, aliases = [] }) =>
       [name, ...aliases].some((each) => inventory.extraVars.has(each)),

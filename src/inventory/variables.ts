@@ -89,7 +89,7 @@ export const VARIABLES: Variable[] = [
   { scope: 'cluster', name: 'etcd_snapshot_keep', schema: whole(1, 10000) },
   { scope: 'cluster', name: 'etcd_start_timeout', schema: whole(1, 86400) },
   { scope: 'cluster', name: 'etcd_user', schema: USER },
-  { scope: 'cluster', name: 'etcd_password', schema: LINE, secret: true },
+  { scope: 'cluster', name: 'etcd_password', aliases: ['etcd_root_password'], schema: LINE, secret: true },
   { scope: 'cluster', name: 'openshift_kubeconfig_path', schema: PATH, tidy: localPath },
 
   { scope: 'argument', name: 'member', schema: NAME },

@@ -2,7 +2,15 @@
 export interface Desired {
   hosts: DesiredHost[];
   vars: ClusterVars;
+  /** Set where the inventory is written for one of these installers. */
+  installer?: Installer;
 }
+
+export type Installer =
+  /** Each run copies the certificate of `firstHost` to the others, and signs there. */
+  | { name: 'autobase'; firstHost: string }
+  /** `caDir` is its `files/pki/ca` on the operator's machine, if that is there. */
+  | { name: 'Pigsty'; caDir?: string };
 
 export interface DesiredHost {
   name: string;
@@ -17,7 +25,7 @@ export interface DesiredHost {
   /** In `masters`, `new_masters`, `kube_control_plane` or `kube-master`. */
   master: boolean;
   newMaster: boolean;
-  /** In `etcd_clients` or `postgres_cluster`. */
+  /** In `etcd_clients` or `postgres_cluster`, or a client by its installer's own marks. */
   client: boolean;
   vars: HostVars;
 }
@@ -85,6 +93,6 @@ export interface ClusterVars {
   etcd_archive?: string;
 }
 
-export function isEtcdHost(host: DesiredHost): boolean {
+export function isEtcdHost(host: Pick<DesiredHost, 'wanted' | 'retired' | 'broken'>): boolean {
   return host.wanted || host.retired || host.broken;
 }
