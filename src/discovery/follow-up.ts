@@ -13,6 +13,7 @@ import { logTail } from '../platforms/mask.js';
 import type { Survey } from '../platforms/survey.js';
 import { sh } from '../remote/quote.js';
 import { diskSurvey } from './disks.js';
+import { helperSurvey } from './helpers.js';
 import { programSurvey, readResources } from './host.js';
 import { readStoredState } from './stored.js';
 
@@ -27,6 +28,7 @@ export async function followUp(survey: Survey, cluster: Cluster, host: DesiredHo
     scripts.push(
       machine.disks[dataDirOf(settings)] ? '' : diskSurvey(settings, false),
       layout.binary && !(layout.binary in machine.programs) ? programSurvey(layout.binary) : '',
+      helperSurvey(layout.binary),
       ...layout.needs.map((path) => sh`[ ! -e ${path} ] || say path ${path}`),
       survey.unread([...trustFilesOf(settings), ...needs.flatMap((need) => [need.cert, need.key])]),
     );

@@ -12,8 +12,11 @@ import { etcdProcesses, PROCESS_SURVEY } from '../platforms/processes.js';
 import type { Survey } from '../platforms/survey.js';
 import { unitSurvey } from '../platforms/units.js';
 import { sh } from '../remote/quote.js';
+import { CALICO_SURVEY, calicoEndpointsIn } from './calico.js';
+import { callerSurvey, callersIn } from './callers.js';
 import { CA_SURVEY, pkiSurvey } from './certificates.js';
 import { diskSurvey, disksIn, freeSpaceSurvey, MOUNT_SURVEY } from './disks.js';
+import { helperSurvey, helpersIn } from './helpers.js';
 import { addressesIn, connectedIn, listeningIn, NETWORK_SURVEY, socketSurvey } from './network.js';
 import { STATE_SURVEY } from './state.js';
 
@@ -33,6 +36,7 @@ export async function surveyHost(survey: Survey, host: DesiredHost, machine: Hos
     MOUNT_SURVEY,
     STATE_SURVEY,
     CA_SURVEY,
+    CALICO_SURVEY,
     PROCESS_SURVEY,
     unitSurvey(units, '$etcd_units'),
     ...platforms.map((platform) => platform.survey?.(host) ?? ''),
@@ -52,12 +56,16 @@ export async function surveyHost(survey: Survey, host: DesiredHost, machine: Hos
   await survey.ask(
     pkiSurvey(survey, pki[0] ?? [], pki.flat()),
     freeSpaceSurvey(STATE_DIR),
+    callerSurvey(host, machine),
+    etcd ? helperSurvey(etcd.binary) : '',
     etcd ? diskSurvey(etcd.settings, etcd.running) : '',
     socketSurvey(etcd?.running ? urlsOf(etcd.settings, 'listen-client-urls').map((url) => parseUrl(url).port) : []),
     etcd?.binary && !etcd.running ? programSurvey(etcd.binary) : '',
   );
   machine.listening = listeningIn(survey);
   machine.connected = connectedIn(survey);
+  machine.callers = callersIn(survey, host, machine);
+  machine.calicoEndpoints = calicoEndpointsIn(survey);
   readResources(survey, machine);
 }
 
@@ -69,6 +77,7 @@ export function programSurvey(path: string): string {
 export function readResources(survey: Survey, machine: HostFacts): void {
   const earlier = machine.disks;
   machine.disks = disksIn(survey);
+  machine.helpers = helpersIn(survey);
   for (const [dir, disk] of Object.entries(machine.disks)) disk.stored = earlier[dir]?.stored;
   for (const { key, text } of survey.all('program')) machine.programs[key] = /\d+\.\d+\.\d+/.exec(text)?.[0] ?? null;
   for (const { key } of survey.all('path')) machine.programs[key] ??= null;

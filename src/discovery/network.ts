@@ -10,10 +10,14 @@ say routes; cat /proc/net/route
 say addresses6; cat /proc/net/if_inet6`;
 
 /** The kernel prints each 32-bit word in its own byte order, which is little-endian on all but s390x. */
-function kernelIp(hex: string): string {
+export function kernelIp(hex: string): string {
   const bytes = Buffer.from(hex, 'hex').swap32();
   const mapped = bytes.length === 4 || bytes.toString('hex').startsWith('00000000000000000000ffff');
   return mapped ? bytes.subarray(-4).join('.') : ipv6(bytes.toString('hex'));
+}
+
+export function kernelPort(port: number): string {
+  return port.toString(16).toUpperCase().padStart(4, '0');
 }
 
 function ipv6(hex: string): string {
@@ -41,7 +45,7 @@ export function addressesIn(survey: Survey): Address[] {
 
 /** The sockets that listen, and those connected to these ports. One read, as the kernel walks its whole table for each. */
 export function socketSurvey(ports: number[]): string {
-  const connected = ports.map((port) => `|:${port.toString(16).toUpperCase().padStart(4, '0')} [0-9A-F:]+ 01 `);
+  const connected = ports.map((port) => `|:${kernelPort(port)} [0-9A-F:]+ 01 `);
   return `say sockets; grep -hE ' 0A ${connected.join('')}' /proc/net/tcp /proc/net/tcp6`;
 }
 

@@ -49,6 +49,9 @@ const HOST = having(texts('name'), {
   reach: mapOf(TEXT),
   resolves: mapOf(STRINGS),
   connected: STRINGS,
+  callers: listOf(having({ program: TEXT, to: STRINGS }, texts('unit'))),
+  calicoEndpoints: STRINGS,
+  helpers: STRINGS,
   checks: OBJECT,
 });
 const ANSWER = having(

@@ -1,6 +1,7 @@
 import { QuorateError } from '../model/errors.js';
 import { hostFacts } from '../model/facts/facts.js';
-import { listed } from '../model/words.js';
+import { isSecretHelper } from '../model/facts/helper-files.js';
+import { listed, renamed, unique } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { readFile } from '../remote/files.js';
 import { sh } from '../remote/quote.js';
@@ -10,6 +11,8 @@ interface CopyFiles {
   host: string;
   from: string;
   files: [source: string, path: string][];
+  /** For helper files: addresses and paths to replace in them. */
+  renames?: Record<string, string>;
 }
 
 /** Copies small files, with their owner and mode, to paths that no running process reads. */
@@ -29,10 +32,13 @@ export const copyFiles: StepKind<CopyFiles> = {
       if (file) hostFacts(facts, host).pki[path] = structuredClone(file);
       const key = facts.caKeys.find((each) => each.host === from && each.path === source);
       if (key) facts.caKeys.push({ ca: key.ca, host, path });
+      const machine = hostFacts(facts, host);
+      if (hostFacts(facts, from).helpers?.includes(source))
+        machine.helpers = unique([...(machine.helpers ?? []), path]);
     }
   },
 
-  async run({ host, from, files }, { fleet, journal }) {
+  async run({ host, from, files, renames }, { fleet, journal }) {
     const shell = await fleet.shell(from);
     const copies = files.map(async ([source, path]) => {
       const data = await readFile(shell, source);
@@ -46,7 +52,10 @@ export const copyFiles: StepKind<CopyFiles> = {
       )
         .trim()
         .split(' ');
-      return { path, data, owner: named.includes('UNKNOWN') ? numbered : named, mode };
+      // Latin-1 gives back every byte as it was.
+      const own =
+        renames && !isSecretHelper(source) && Buffer.from(renamed(data.toString('latin1'), renames), 'latin1');
+      return { path, data: own || data, owner: named.includes('UNKNOWN') ? numbered : named, mode };
     });
     await journal.write(host, '', await Promise.all(copies));
   },

@@ -102,10 +102,23 @@ export interface HostFacts {
   resolves: Record<string, string[]>;
   /** Addresses that hold a connection to etcd's client port. */
   connected: string[];
+  /** Programs on this host that are connected to an etcd, and are none of its `clients`. */
+  callers?: Caller[];
+  /** The members that Calico's files name, where it keeps its data in etcd. */
+  calicoEndpoints?: string[];
+  /** The paths of the installer's helper files that it has. */
+  helpers?: string[];
   /** How far its database has applied the log. Read only from a member that does not answer. */
   appliedIndex?: number;
   /** Whether each `unless` command succeeded. */
   checks: Record<string, boolean>;
+}
+
+export interface Caller {
+  program: string;
+  unit?: string;
+  /** Each `address:port` that it is connected to. */
+  to: string[];
 }
 
 export type Reach = 'open' | 'refused' | 'blocked' | 'unknown';

@@ -1,16 +1,11 @@
-import { aliasesOf } from '../../model/cluster/aliases.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
-import { managedRows, rowOf } from '../../model/cluster/cluster.js';
-import type { DesiredHost } from '../../model/facts/desired.js';
-import { isEtcdHost } from '../../model/facts/desired.js';
-import type { HostFacts } from '../../model/facts/facts.js';
-import { hostFacts } from '../../model/facts/facts.js';
-import { hostOf } from '../../model/facts/urls.js';
+import { rowOf } from '../../model/cluster/cluster.js';
 import type { RiskFinding } from '../../model/plan.js';
 import { risk } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
 import { ETCD } from '../../model/tls/daemons.js';
-import { listed, unique } from '../../model/words.js';
+import { unknownAddresses, unknownPrograms } from '../../model/tls/strangers.js';
+import { listed } from '../../model/words.js';
 import type { CreateCa } from '../../steps/create-ca.js';
 import { createCa } from '../../steps/create-ca.js';
 import type { IssueCertificates } from '../../steps/issue-certificates.js';
@@ -24,11 +19,26 @@ import { caHasExpired } from './begin.js';
 export function risksOfCaChange(step: { kind: string; params: Params }, before: Cluster): RiskFinding[] {
   const risks =
     step.kind === createCa.kind ? riskOfNewCa(step.params as CreateCa, before) : riskToTemporaryVoter(step, before);
-  const strangers = locksOutOldCa(step, before) ? unmanagedClients(before) : [];
-  if (strangers.length === 0) return risks;
-  const message = `Clients at ${listed(strangers)} are connected to etcd but are not in the inventory; the new CA will lock them out`;
-  const fix = 'List their hosts under [etcd_clients], or give them the new CA and certificates yourself.';
-  return [...risks, risk('unmanaged-clients', null, message, fix)];
+  return locksOutOldCa(step, before) ? [...risks, ...riskToUnmanagedClients(before)] : risks;
+}
+
+/** One finding, as a plan explains each risk once. */
+function riskToUnmanagedClients(cluster: Cluster): RiskFinding[] {
+  const kinds = [
+    {
+      who: unknownAddresses(cluster),
+      what: (who: string) => `Clients at ${who} are connected to etcd but are not in the inventory`,
+      fix: 'List their hosts under [etcd_clients], or give them the new CA and certificates yourself.',
+    },
+    {
+      who: unknownPrograms(cluster),
+      what: (who: string) => `Programs that quorate does not know are connected to etcd: ${who}`,
+      fix: 'Describe each program in etcd_client_configs, or give it the new CA and a certificate, and restart it yourself.',
+    },
+  ].filter(({ who }) => who.length > 0);
+  if (kinds.length === 0) return [];
+  const message = `${kinds.map(({ who, what }) => what(listed(who))).join('.\n    ')}; the new CA will lock them out`;
+  return [risk('unmanaged-clients', null, message, kinds.map(({ fix }) => fix).join('\n    '))];
 }
 
 function riskOfNewCa({ asked, needed }: CreateCa, before: Cluster): RiskFinding[] {
@@ -71,22 +81,4 @@ function locksOutOldCa({ kind, params }: { kind: string; params: Params }, befor
   }
   const dropped = kind === writeTrust.kind ? (params as WriteTrust).drop : [];
   return kind === createCa.kind || dropped.some((ca) => change.intent.outgoing.includes(ca));
-}
-
-function unmanagedClients(cluster: Cluster): string[] {
-  const { desired, facts, members } = cluster;
-  const namesOf = (among: (host: DesiredHost, machine: HostFacts) => unknown): string[] =>
-    desired.hosts.flatMap((host) => {
-      const machine = hostFacts(facts, host.name);
-      return among(host, machine) ? aliasesOf(host, machine) : [];
-    });
-  // A member dials itself, and a host that was lost leaves its connections half open for minutes.
-  const known = [
-    ...namesOf((host, machine) => isEtcdHost(host) || host.newMaster || machine.clients.length > 0),
-    ...members.flatMap((member) => member.peerUrls.map(hostOf)),
-  ];
-  const unrecognised = namesOf((_, machine) => machine.unrecognisedClient);
-  return unique(managedRows(cluster).flatMap(({ machine }) => machine.connected))
-    .filter((ip) => !known.includes(ip) || unrecognised.includes(ip))
-    .sort();
 }

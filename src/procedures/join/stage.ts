@@ -20,6 +20,7 @@ import { canSign, issue, renewDays } from '../certificates/issue.js';
 import type { Draft } from '../draft.js';
 import { clearOn } from '../intents.js';
 import { clearHost } from '../remove/clear-host.js';
+import { copyHelpers } from './helpers.js';
 import { initialCluster } from './initial-cluster.js';
 
 /** Everything that a joiner needs before it is added, so that nothing can fail in between but its start. */
@@ -63,6 +64,7 @@ export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean
   }
   const copies = filesToCopy(cluster, row, blueprint).map((path): [string, string] => [path, path]);
   if (copies.length > 0) draft.add(copyFiles, { host, from, files: copies }, 'all members have the same');
+  copyHelpers(draft, row, blueprint);
   for (const ca of ownCas(cluster, row))
     draft.add(storeCa, { host, ca }, 'each member holds the key of a CA that quorate made');
 

@@ -1,4 +1,4 @@
-import type { Host } from '../host.js';
+import type { Host, HostFile } from '../host.js';
 import { envLines, type Layout, pairFiles, tlsSettings, unitFile } from './layout.js';
 
 const SSL = '/etc/ssl/etcd/ssl';
@@ -14,6 +14,13 @@ function etcdctlLines(host: Host): string {
   const [cert, key] = kubesprayPair('admin', host);
   const lines = ['ENDPOINTS=https://127.0.0.1:2379', `CACERT=${KUBESPRAY_CA}`, `KEY=${key}`, `CERT=${cert}`];
   return `\n# For etcdctl\n${lines.map((line) => `ETCDCTL_${line}\n`).join('')}`;
+}
+
+/** Its wrapper names the host's own admin certificate. */
+function etcdctlWrapper(host: Host): HostFile {
+  const [cert, key] = kubesprayPair('admin', host);
+  const content = `#!/bin/bash\nexec etcdctl --cacert ${KUBESPRAY_CA} \\\n  --cert ${cert} \\\n  --key ${key} "$@"\n`;
+  return { path: '/usr/local/bin/etcdctl.sh', content, mode: 0o755 };
 }
 
 function layoutOf(unit: string): Layout {
@@ -48,6 +55,7 @@ function layoutOf(unit: string): Layout {
         content: envLines(settings) + (unit === 'etcd' ? etcdctlLines(host) : ''),
         mode: 0o640,
       },
+      etcdctlWrapper(host),
       unitFile(`/etc/systemd/system/${unit}.service`, unit, [
         'Type=notify',
         'User=root',
