@@ -3,6 +3,7 @@ import { mayAdminister } from '../../src/model/checks/health.js';
 import { byProgress, lastCopies, snapshotSources } from '../../src/model/checks/survivors.js';
 import { QuorateError } from '../../src/model/errors.js';
 import { blocker, warning } from '../../src/model/plan.js';
+import { ownerOf } from '../../src/owners/index.js';
 import { downloadSnapshot } from '../../src/steps/download-snapshot.js';
 import type { Role } from '../role.js';
 
@@ -43,6 +44,8 @@ export const etcdBackup: Role = {
         ),
       );
     }
+    const { backupCaveat } = ownerOf(cluster);
+    if (backupCaveat) draft.report(warning(null, backupCaveat.message, backupCaveat.fix));
     draft.add(downloadSnapshot, { host: row.name, dest }, 'the playbook asks for a backup');
   },
 };

@@ -1,14 +1,13 @@
 import type { DesiredHost } from '../model/facts/desired.js';
 import { isEtcdHost } from '../model/facts/desired.js';
-import type { HostFacts, Installation } from '../model/facts/facts.js';
+import type { HostFacts } from '../model/facts/facts.js';
 import { STATE_DIR } from '../model/facts/intent.js';
 import { urlsOf } from '../model/facts/settings.js';
 import { parseUrl } from '../model/facts/urls.js';
 import { clientDaemon, memberDaemon } from '../model/tls/daemons.js';
-import { maskInstallation } from '../platforms/config/mask-files.js';
 import { CLIENT_PLATFORMS, MEMBER_PLATFORMS } from '../platforms/index.js';
 import { Unrecognised } from '../platforms/platform.js';
-import { etcdProcesses, PROCESS_SURVEY } from '../platforms/processes.js';
+import { PROCESS_SURVEY } from '../platforms/processes.js';
 import type { Survey } from '../platforms/survey.js';
 import { unitSurvey } from '../platforms/units.js';
 import { sh } from '../remote/quote.js';
@@ -17,6 +16,7 @@ import { callerSurvey, callersIn } from './callers.js';
 import { CA_SURVEY, pkiSurvey } from './certificates.js';
 import { diskSurvey, disksIn, freeSpaceSurvey, MOUNT_SURVEY } from './disks.js';
 import { helperSurvey, helpersIn } from './helpers.js';
+import { detectMember } from './member.js';
 import { addressesIn, connectedIn, listeningIn, NETWORK_SURVEY, socketSurvey } from './network.js';
 import { STATE_SURVEY } from './state.js';
 
@@ -94,16 +94,5 @@ async function detectPlatforms(survey: Survey, host: DesiredHost, machine: HostF
     const clients = await attempt(platform.detect(survey, host), (found) => (machine.unrecognisedClient = found));
     machine.clients.push(...(clients ?? []));
   }
-  if (!isEtcdHost(host)) return;
-  const found: Installation[] = [];
-  for (const platform of MEMBER_PLATFORMS) {
-    const etcd = await attempt(platform.detect(survey, host), (what) => (machine.unrecognised = what));
-    if (etcd) found.push(maskInstallation(etcd));
-  }
-  machine.etcd = found.find((etcd) => etcd.running) ?? found.find((etcd) => etcd.enabled) ?? found[0];
-  const [stray] = machine.etcd?.running || machine.etcd?.enabled || host.vars.etcd_unit ? [] : etcdProcesses(survey);
-  if (stray) {
-    const parent = stray.unit ? `under ${stray.unit}` : 'outside any unit';
-    machine.unrecognised ??= `runs ${stray.exe} as process ${stray.pid}, ${parent}, in a way that quorate does not know`;
-  }
+  if (isEtcdHost(host)) await detectMember(survey, host, machine);
 }

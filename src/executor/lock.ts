@@ -26,6 +26,7 @@ function holder(): string {
 export class Lock {
   private readonly token = randomBytes(8).toString('hex');
   private readonly held = new Map<string, Holding>();
+  private readonly aliases = new Set<string>();
   private readonly lost: string[] = [];
   private readonly heartbeat = setInterval(() => {
     for (const { stdin } of new Set(this.held.values())) stdin.write('\n');
@@ -34,13 +35,18 @@ export class Lock {
   /** Gives a shell whose commands run only under the lock. */
   async take(shell: Shell): Promise<Shell> {
     const running = await shell.start(sh`exec 8>>${LOCK}
-flock -w 1 8 || { echo "held $(head -n 1 ${LOCK})"; exit; }
+flock -w 1 8 || { grep -qxF ${this.token} ${LOCK} && echo ours || echo "held $(head -n 1 ${LOCK})"; exit; }
 printf '%s\\n' ${holder()} ${this.token} >${LOCK}
 flock -w 60 ${BUSY} true || { echo busy; exit; }
 echo taken
 while timeout --foreground ${SILENCE_SECONDS} sh -c 'read -r beat'; do :; done`);
     running.stdin.on('error', () => {});
     const { value: said = '' } = await createInterface({ input: running.stdout })[Symbol.asyncIterator]().next();
+    // A host with several members is in the inventory once for each, and is locked under the first name to reach it.
+    if (said === 'ours') {
+      this.aliases.add(shell.host);
+      return this.fenced(shell);
+    }
     if (said === 'busy') {
       throw new Refusal(
         `${shell.host}: a command of an earlier run has not ended`,
@@ -66,7 +72,9 @@ while timeout --foreground ${SILENCE_SECONDS} sh -c 'read -r beat'; do :; done`)
   /** Two runs that each hold a majority must share a host. A bootstrap has no voters yet, and needs every host. */
   requireMajority(cluster: Cluster): void {
     const hosts = voters(cluster).filter(
-      (row) => (row.host && this.held.has(row.name)) || (row.verdict === 'temporary' && row.up),
+      (row) =>
+        (row.host && (this.held.has(row.name) || this.aliases.has(row.name))) ||
+        (row.verdict === 'temporary' && row.up),
     );
     const { needed, voters: total } = tally(cluster);
     if (hosts.length >= needed || total === 0) return;

@@ -1,6 +1,6 @@
 import type { Cluster } from '../model/cluster/cluster.js';
 import type { Desired } from '../model/facts/desired.js';
-import type { ControllerFacts, Facts } from '../model/facts/facts.js';
+import type { Advice, ControllerFacts, Facts } from '../model/facts/facts.js';
 import type { Draft, Scope } from '../procedures/draft.js';
 import type { Fleet } from '../remote/fleet.js';
 import type { Running } from '../remote/shell.js';
@@ -14,6 +14,10 @@ export interface Owner {
    * It says what to use for each job that would work behind its back.
    */
   instead?: Record<Job, string>;
+  /** How a refusal begins, if not with "NAME owns these members". */
+  owns?: string;
+  /** What a restore on this platform needs besides a snapshot. */
+  backupCaveat?: Advice;
   /** The kinds of step that only this owner plans. */
   steps: StepKind<Params>[];
 

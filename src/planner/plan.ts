@@ -63,13 +63,12 @@ export function makePlan(cluster: Cluster, playbook: Playbook, { again = false }
 
 function objectionsToPlaybook(cluster: Cluster, playbook: Playbook): Finding[] {
   const roles = rolesOf(playbook);
-  const { name, instead } = ownerOf(cluster);
+  const { name, instead, owns = `${name} owns these members` } = ownerOf(cluster);
   if (!instead) {
     // A tolerant role judges unfinished work itself, and one that goes on with a rebuild is not in its way.
     const exempt = roles.every((role) => role.tolerant) || roles.some((role) => role.procedures?.includes(rebuild));
     return exempt ? [] : rebuildInTheWay(cluster);
   }
-  const owns = `${name} owns these members`;
   const refused = roles.find((role) => role.job || !ROLES.includes(role));
   if (refused) {
     const fix = refused.job ? instead[refused.job] : 'See docs/controllers.md for what quorate does here.';

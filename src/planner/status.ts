@@ -9,6 +9,7 @@ import {
 import { damagedFiles, damagedNotes, verdictsThatStop } from '../model/checks/verdicts.js';
 import { alarmsOf, type Cluster, hostRows, type Row, tally } from '../model/cluster/cluster.js';
 import { isPending } from '../model/cluster/data.js';
+import { uneditableRows } from '../model/cluster/uneditable.js';
 import type { Verdict } from '../model/cluster/verdict.js';
 import type { DamagedNote, Intent } from '../model/facts/intent.js';
 import { clusterNamedBy, intentPath } from '../model/facts/intent.js';
@@ -172,7 +173,9 @@ function advice(cluster: Cluster): Finding[] {
   for (const note of unique([facts.controller?.silence, facts.controller?.unfinished]))
     findings.push(warning(null, note.message, note.fix));
   const holders = keyHolders(cluster);
-  if (issuers(cluster).length > 0 && holders.length === 0) {
+  // Where quorate issues no certificate, it has no use for the key.
+  const issues = uneditableRows(cluster.rows).length === 0;
+  if (issues && issuers(cluster).length > 0 && holders.length === 0) {
     findings.push(
       warning(
         null,
@@ -180,7 +183,7 @@ function advice(cluster: Cluster): Finding[] {
         'If you have it, set etcd_ca_key_file. Without it, a new certificate takes a new CA.',
       ),
     );
-  } else if (holders.length === 1 && holders[0]) {
+  } else if (issues && holders.length === 1 && holders[0]) {
     findings.push(
       warning(
         holders[0],

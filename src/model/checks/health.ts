@@ -1,5 +1,6 @@
 import { type Cluster, hostRows, type Row, tally, voters } from '../cluster/cluster.js';
 import { dataOf, holdsDataOf } from '../cluster/data.js';
+import { uneditableRows } from '../cluster/uneditable.js';
 import type { DesiredHost } from '../facts/desired.js';
 import { type HostFacts, hostFacts } from '../facts/facts.js';
 import { forcesNewCluster } from '../facts/settings.js';
@@ -67,7 +68,7 @@ export function withinReach({ name, unreachable }: HostFacts, report = blocker):
 /** Hosts with clients that quorate cannot edit. They block a plan that the clients must follow. */
 export function clientsWithinReach(cluster: Cluster, blocks: (host: DesiredHost) => boolean): Finding[] {
   // A controller configures its own API servers.
-  if (cluster.facts.controller) return [];
+  if (cluster.facts.controller || uneditableRows(cluster.rows).length > 0) return [];
   return cluster.desired.hosts.flatMap((host) => {
     const machine = hostFacts(cluster.facts, host.name);
     const { unrecognisedClient, clients } = machine;

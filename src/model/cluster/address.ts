@@ -44,6 +44,8 @@ export interface Relocation {
 }
 
 export function relocation(host: DesiredHost, facts: HostFacts, member: Member, others: Member[]): Relocation {
+  // A container's addresses are not its host's, so their absence there shows no move.
+  if (facts.etcd?.uneditable?.ownNetwork) return { renames: {}, changes: {}, peerUrls: member.peerUrls };
   const settings = facts.etcd?.settings ?? {};
   const neighbours = (urls: 'peerUrls' | 'clientUrls'): string[] => others.flatMap((other) => other[urls].map(hostOf));
   const bound = listenersOf(settings)

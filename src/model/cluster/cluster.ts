@@ -20,6 +20,7 @@ import { holdsOtherCluster } from './data.js';
 import { intents } from './intents.js';
 import { matchMembers } from './match.js';
 import { findMembership, type Membership } from './membership.js';
+import { withUneditable } from './uneditable.js';
 import { isDead, judgeHost, type Verdict } from './verdict.js';
 
 /** An inventory host, a member, or both. */
@@ -103,7 +104,7 @@ export function interpret(desired: Desired, facts: Facts): Cluster {
   );
   const versions = [...answers.map((answer) => answer.version), ...(answers.length ? [] : installed)];
   const version = versions.filter((each) => typeof each === 'string').sort(compareVersions)[0];
-  const judged = facts.controller ? withRecords(rows, members, facts.controller) : rows;
+  const judged = facts.controller ? withRecords(rows, members, facts.controller) : withUneditable(rows);
   return { ...membership, desired, facts, rows: judged, quorum, version };
 }
 

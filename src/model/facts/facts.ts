@@ -157,9 +157,20 @@ export interface Installation {
   files: ConfigFile[];
   /** Its files themselves show that a restart is owed, as an edited manifest that is yet to be put in place does. */
   restartOwed?: boolean;
+  /** Set where quorate can only call its API. `files` is then empty, and `settings` has paths as the host sees them. */
+  uneditable?: Uneditable;
   /** Why the running process did not answer. */
   silence?: { kind: string; message: string };
   log?: string;
+}
+
+export interface Uneditable {
+  /** What runs it, or what is in the way of an edit. */
+  reason: string;
+  /** Where its platform keeps its files. */
+  directory?: string;
+  /** It has a container's addresses, and not the host's. */
+  ownNetwork?: boolean;
 }
 
 export interface ConfigFile {
