@@ -46,6 +46,7 @@ function autobase(inventory: Inventory, read: Read): InstallerInventory | undefi
   const members = hostsIn(inventory, 'etcd_cluster');
   const [first] = members;
   if (!first) return undefined;
+  const keepsCertificates = read(first, 'etcd_tls_cert_regenerate', BOOLEAN) === false;
   const hostnameOf = (host: Host): Value | undefined => {
     try {
       return read(host, 'hostname', DNS_NAME);
@@ -57,7 +58,7 @@ function autobase(inventory: Inventory, read: Read): InstallerInventory | undefi
     }
   };
   return {
-    installer: { name: 'autobase', firstHost: first.name },
+    installer: { name: 'autobase', firstHost: first.name, ...(keepsCertificates && { keepsCertificates }) },
     clients: hostsIn(inventory, 'balancers'),
     joiners: members.filter((host) => read(host, 'new_node', BOOLEAN)),
     varsOf(host) {

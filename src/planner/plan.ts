@@ -2,6 +2,7 @@ import { ROLES } from '../../roles/index.js';
 import type { Role, Use } from '../../roles/role.js';
 import { alarmFindings } from '../model/checks/alarms.js';
 import { forceFlagFindings, leftAlone, quorumFindings } from '../model/checks/health.js';
+import { nextRunFindings } from '../model/checks/next-run.js';
 import { verdictsThatStop } from '../model/checks/verdicts.js';
 import { type Cluster, tally } from '../model/cluster/cluster.js';
 import type { Desired } from '../model/facts/desired.js';
@@ -111,6 +112,7 @@ function warningsAtTheEnd(start: Cluster, end: Cluster): Finding[] {
     ...alarmFindings(end),
     ...forceFlagFindings(end),
     ...leftAlone(start),
+    ...nextRunFindings(end),
     ...forgottenTemporaryVoters(end),
   ].map(asWarning);
   const { voters } = tally(end);

@@ -1,14 +1,14 @@
 import { posix } from 'node:path';
 import type { Cluster } from '../model/cluster/cluster.js';
 import { keyTypeOf } from '../model/facts/certificate.js';
-import { type Facts, hostFacts, type PkiFile, present } from '../model/facts/facts.js';
+import { type Facts, type HostFacts, hostFacts, type PkiFile, present } from '../model/facts/facts.js';
 import { reviveIfMended } from '../model/simulate/members.js';
 import { isRunning, simulateOwed } from '../model/simulate/owed.js';
 import { ETCD } from '../model/tls/daemons.js';
 import type { Need } from '../model/tls/leaves.js';
 import { listed, unique } from '../model/words.js';
 import type { FileToWrite } from '../remote/files.js';
-import type { StepKind } from './step.js';
+import type { Live, StepKind } from './step.js';
 import { authorityOf, chainOf } from './support/authority.js';
 import { checkAccepted, checkServed, type NewLeaf } from './support/handshakes.js';
 import { refuseLinksToShared } from './support/links.js';
@@ -17,6 +17,8 @@ export interface Order extends Need {
   ca: string;
   /** Other hosts that keep a copy under the same path. */
   mirrors: string[];
+  /** A host that has this certificate already, under the same path. It is copied with its key, and nothing is signed. */
+  from?: string;
 }
 
 export interface IssueCertificates {
@@ -37,6 +39,8 @@ export const issueCertificates: StepKind<IssueCertificates> = {
     const uses = unique(
       orders.flatMap((order) => order.uses.map((use) => (use === 'spare' ? posix.parse(order.cert).name : use))),
     );
+    const [first] = orders;
+    if (first?.from) return `copy ${listed([first.cert, first.key])} from ${first.from}`;
     const holder = before.facts.caKeys.find((key) => key.ca === orders[0]?.ca);
     const what = `${listed(uses)} certificate${orders.length > 1 ? 's' : ''}${service === ETCD ? '' : ` for ${service}`}`;
     return `issue ${what} (CA key ${holder?.host ? `on ${holder.host}` : `from ${holder?.path}`})`;
@@ -44,13 +48,16 @@ export const issueCertificates: StepKind<IssueCertificates> = {
 
   simulate({ host, service, orders, days }, facts, before) {
     const machine = hostFacts(facts, host);
-    if (service !== ETCD)
-      simulateOwed(
-        machine,
-        service,
-        orders.map((order) => order.cert),
-      );
+    for (const [client, files] of readersOf(machine, service, orders)) simulateOwed(machine, client, files);
     for (const order of orders) {
+      if (order.from) {
+        const { pki } = hostFacts(before.facts, order.from);
+        for (const part of ['cert', 'key'] as const) {
+          const file = present(pki[order[part]], order[part]);
+          machine.pki[order[part]] = { ...file, ...attributes(before.facts, host, order, part) };
+        }
+        continue;
+      }
       const ca = present(facts.certificates[order.ca], 'CA');
       const id = `issued:${host}:${order.cert}:${Object.keys(facts.certificates).length}`;
       const notAfter = new Date(
@@ -94,18 +101,15 @@ export const issueCertificates: StepKind<IssueCertificates> = {
     const { issueCertificate } = await import('../pki/issue.js');
     const issued = await Promise.all(
       orders.map(async (order) => {
+        if (order.from) return { ...order, pair: await pairOn(live, order.from, order) };
         const { cert, key } = await issueCertificate(await authorityOf(live, order.ca), { ...order.request, days });
         return { ...order, pair: { cert: `${cert.trim()}\n${chainOf(live, order.ca)}`, key } };
       }),
     );
     await Promise.all(issued.map((leaf) => checkAccepted(live, host, leaf)));
-    const running = isRunning(hostFacts(before.facts, host), service);
-    if (running && service !== ETCD)
-      await journal.owe(
-        host,
-        service,
-        orders.map((order) => order.cert),
-      );
+    const machine = hostFacts(before.facts, host);
+    for (const [client, files] of readersOf(machine, service, orders))
+      if (isRunning(machine, client)) await journal.owe(host, client, files);
     await journal.write(
       host,
       service,
@@ -121,6 +125,19 @@ export const issueCertificates: StepKind<IssueCertificates> = {
     }
   },
 };
+
+/** The clients that hold one of these certificates in memory, each with its files. vip-manager reads Patroni's. */
+function readersOf({ clients }: HostFacts, service: string, orders: Order[]): Map<string, string[]> {
+  const files = orders.map(({ cert }) => cert);
+  const readers = new Map<string, string[]>();
+  for (const { name, certFile } of clients) if (certFile && files.includes(certFile)) readers.set(name, [certFile]);
+  return service === ETCD ? readers : readers.set(service, files);
+}
+
+async function pairOn({ fleet }: Live, host: string, need: Need): Promise<NewLeaf['pair']> {
+  const [cert, key] = await Promise.all([fleet.pem(host, need.cert), fleet.pem(host, need.key)]);
+  return { cert, key };
+}
 
 function attributes(facts: Facts, host: string, need: Need, part: 'cert' | 'key'): Pick<PkiFile, 'owner' | 'mode'> {
   const { pki, etcd } = hostFacts(facts, host);

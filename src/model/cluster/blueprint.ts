@@ -119,6 +119,8 @@ export function blueprintFor(cluster: Cluster, row: HostRow): Blueprint | undefi
       const common = namesOf(was).filter((each) => !isSpecific(each) || !taken.includes(each.toLowerCase()));
       const bound = Object.values(renames).filter((each) => isIP(each));
       const own = namesOf(was).length > 0 || leaf.use !== 'spare' ? [hostname, host.name, address, ...bound] : [];
+      // Pigsty names the member itself in its certificate, beside the address.
+      if (namesOf(was).includes(layout.settings.name ?? '') && usableName(name)) own.push(name);
       return {
         was,
         commonName: renamed(was?.commonName ?? host.name, { ...named, ...names, ...renames }),

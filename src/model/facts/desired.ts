@@ -7,8 +7,8 @@ export interface Desired {
 }
 
 export type Installer =
-  /** Each run copies the certificate of `firstHost` to the others, and signs there. */
-  | { name: 'autobase'; firstHost: string }
+  /** Each run copies the certificate of `firstHost` to the others, and signs there, unless `keepsCertificates`. */
+  | { name: 'autobase'; firstHost: string; keepsCertificates?: boolean }
   /** `caDir` is its `files/pki/ca` on the operator's machine, if that is there. */
   | { name: 'Pigsty'; caDir?: string };
 

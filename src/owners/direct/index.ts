@@ -1,9 +1,11 @@
 import { leftUnwell, quorumFindings } from '../../model/checks/health.js';
 import { canRegainQuorum } from '../../model/checks/survivors.js';
 import { caChange } from '../../model/tls/ca-change.js';
+import { memberAddresses } from '../../model/tls/shared-certificate.js';
 import { abandonWork } from '../../procedures/abandon.js';
 import { disarmForDeparted } from '../../procedures/alarms.js';
 import { repairUnderASigningCa } from '../../procedures/ca-change/index.js';
+import { keepCaKeyOnFirstHost, nameEveryMember } from '../../procedures/certificates/autobase.js';
 import { joinHosts } from '../../procedures/join/join.js';
 import { removeDead, removeFromCluster, retire, retireHosts } from '../../procedures/remove/remove.js';
 import { removeForReplacement } from '../../procedures/remove/replace.js';
@@ -35,6 +37,8 @@ export const direct: Owner = {
     disarmForDeparted(draft);
     // A change of CA that is still open has more restarts to come.
     if (!caChange(draft.cluster)) removeTemporaryVoter(draft, 'its work is done');
+    nameEveryMember(draft, memberAddresses(draft.cluster));
+    keepCaKeyOnFirstHost(draft);
     clearFinishedMoves(draft);
     clearLeftovers(draft);
   },

@@ -12,6 +12,7 @@ import { caChange, casOnFile, generationOf } from '../../model/tls/ca-change.js'
 import { clientDaemons, daemons, expectedMasters, leafAt, memberDaemons } from '../../model/tls/daemons.js';
 import type { Need } from '../../model/tls/leaves.js';
 import { describeNeed, leafFault, leafProblem, needsOf } from '../../model/tls/leaves.js';
+import { donorFor } from '../../model/tls/shared-certificate.js';
 import { caName, inDate, issuers } from '../../model/tls/trust.js';
 import { entryAt, listed, unique } from '../../model/words.js';
 import type { CreateCa } from '../../steps/create-ca.js';
@@ -118,6 +119,7 @@ export function beginIfNoCaCanSign(draft: Draft, scope: Scope, forRenewal: boole
     ...(forRenewal ? [] : joiners(cluster)).flatMap((row) =>
       (blueprintFor(cluster, row)?.needs ?? [])
         .filter((need) => !need.uses.includes('spare') && leafFault(cluster, row.machine, need))
+        .filter((need) => !donorFor(cluster, row.name, need, renewDays(cluster)))
         .map((need) => ({ host: row.name, need })),
     ),
   ].filter(({ need }) => keyLost || !canSign(cluster, need));

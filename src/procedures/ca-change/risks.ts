@@ -1,3 +1,4 @@
+import { isPigstys, pigstyWouldUndo } from '../../model/checks/next-run.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
 import { rowOf } from '../../model/cluster/cluster.js';
 import type { RiskFinding } from '../../model/plan.js';
@@ -41,10 +42,13 @@ function riskToUnmanagedClients(cluster: Cluster): RiskFinding[] {
   return [risk('unmanaged-clients', null, message, kinds.map(({ fix }) => fix).join('\n    '))];
 }
 
-function riskOfNewCa({ asked, needed }: CreateCa, before: Cluster): RiskFinding[] {
+function riskOfNewCa({ asked, needed, host, commonName }: CreateCa, before: Cluster): RiskFinding[] {
   const newCa = (message: string, fix: string): RiskFinding[] => [risk('new-ca', null, message, fix)];
   const everywhere = 'so the plan replaces the CA on all members and clients';
-  if (asked) return [];
+  if (asked)
+    return isPigstys(before) && caChange(before)
+      ? [{ ...pigstyWouldUndo(before, commonName, host), risk: 'new-ca' }]
+      : [];
   if (!caChange(before)) {
     const fix = 'Clients outside the inventory will need its certificates.';
     return newCa('No host is set up for etcd, so the restored cluster gets a new CA', fix);

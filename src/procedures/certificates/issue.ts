@@ -3,14 +3,15 @@ import { type Cluster, managedRows } from '../../model/cluster/cluster.js';
 import { hostFacts, present } from '../../model/facts/facts.js';
 import { blocker } from '../../model/plan.js';
 import { CA_NAME_PREFIX } from '../../model/tls/ca-change.js';
-import { clientDaemon, type Daemon, memberDaemon, namesHost, sharedFiles } from '../../model/tls/daemons.js';
+import { clientDaemon, type Daemon, ETCD, memberDaemon, namesHost, sharedFiles } from '../../model/tls/daemons.js';
 import { describeNeed, type Need, needsOf } from '../../model/tls/leaves.js';
+import { donorFor, widened } from '../../model/tls/shared-certificate.js';
 import { signerFor } from '../../model/tls/trust.js';
 import { renamedFile, stamp, unique } from '../../model/words.js';
 import { copyFiles } from '../../steps/copy-files.js';
 import { editClient } from '../../steps/edit-client.js';
 import { editConfig } from '../../steps/edit-config.js';
-import { issueCertificates } from '../../steps/issue-certificates.js';
+import { issueCertificates, type Order } from '../../steps/issue-certificates.js';
 import type { Draft } from '../draft.js';
 
 const CERT_DAYS = 1825;
@@ -48,9 +49,14 @@ export function canSign(cluster: Cluster, need: Need): boolean {
   return signerFor(cluster, need.uses[0] ?? 'server') !== undefined;
 }
 
-/** Issues what `needs` describe. Refused where there is no CA to sign. */
-export function issue(draft: Draft, host: string, service: string, needs: Need[], reason: string): boolean {
+/** Issues what `wanted` describes, or copies it where members share one. Refused where there is no CA to sign. */
+export function issue(draft: Draft, host: string, service: string, wanted: Need[], reason: string): boolean {
   const { cluster } = draft;
+  const copies = (service === ETCD ? wanted : []).flatMap((need): Order[] => {
+    const donor = donorFor(cluster, host, need, renewDays(cluster));
+    return donor ? [{ ...need, ca: present(donor.leaf.signedBy[0], 'CA'), mirrors: [], from: donor.host }] : [];
+  });
+  const needs = wanted.filter(({ cert }) => !copies.some((copy) => copy.cert === cert));
   const unsigned = needs.filter((need) => !canSign(cluster, need));
   if (unsigned.length > 0) {
     const fix = 'Set etcd_ca_key_file, or put those certificates there. Or replace the CA: quorate apply redeploy-ca';
@@ -67,12 +73,13 @@ export function issue(draft: Draft, host: string, service: string, needs: Need[]
     const message = `Its clock is ${-(behind.clockSkew ?? 0)} s behind this machine's, so it would refuse new certificates`;
     draft.report(blocker(behind.name, message, 'Set whichever clock is wrong.'));
   }
-  const orders = needs.map((need) => ({
-    ...need,
+  const signed = needs.map((need) => ({
+    ...widened(cluster, need),
     ca: present(signerFor(cluster, need.uses[0] ?? 'server'), 'CA').fingerprint,
     mirrors: mirrorsOf(cluster, host, need),
   }));
-  if (orders.length > 0) draft.add(issueCertificates, { host, service, orders, days: certDays(cluster) }, reason);
+  for (const orders of [copies, signed].filter((each) => each.length > 0))
+    draft.add(issueCertificates, { host, service, orders, days: certDays(cluster) }, reason);
   return true;
 }
 
