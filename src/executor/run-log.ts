@@ -1,7 +1,7 @@
 import { mkdirSync, openSync, writeSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { mask } from '../platforms/mask.js';
+import { operatorStateDir } from '../remote/operator.js';
 
 /** A run as JSON lines, with secrets removed. Each line is written at once, so a killed run leaves them all. */
 export class RunLog {
@@ -15,7 +15,7 @@ export class RunLog {
 
   /** Keeps the log in a file from now on. */
   open(): void {
-    const dir = join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'quorate', 'runs');
+    const dir = join(operatorStateDir(), 'runs');
     const path = join(dir, `${new Date().toISOString().replace(/[-:]|\.\d+/g, '')}-${process.pid}.jsonl`);
     mkdirSync(dir, { recursive: true, mode: 0o700 });
     this.file = openSync(path, 'a', 0o600);

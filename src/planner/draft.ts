@@ -107,6 +107,8 @@ export class PlanDraft implements Draft {
       );
     }
     this.report(...precautions(before, this.cluster, pauses));
+    // One member's read proves quorum, even where too few others can be asked to count it.
+    if (kind.readOnly) return risks;
     for (const { invariant, message } of breaches(before, this.cluster, pauses)) {
       // Whoever gives up the data has given up the clients' connections with it.
       if (kind.quorumRisk === 'data-loss' && invariant !== 'trust') continue;

@@ -26,6 +26,8 @@ export interface StepKind<P extends Params> {
   objections?(params: P, before: Cluster): Finding[];
   /** It touches a member or the membership, so the live cluster is checked against the model first. */
   guarded?: boolean;
+  /** It changes nothing on any host, so it can break no invariant. */
+  readOnly?: boolean;
   /** The host's member is down during the step. */
   pauses?: boolean;
   /** The risk under which it may give up quorum. Without one, that is refused. */

@@ -50,7 +50,9 @@ export async function findUneditable(
       { names: [settings.name, asService(container).service], read: () => stoppedService(survey, container, settings) },
     ];
   });
-  const all = [...running, ...stopped];
+  // Process IDs change with each start, and the choice must not.
+  const byName = (a: Candidate, b: Candidate): number => `${a.names}`.localeCompare(`${b.names}`);
+  const all = [...running.sort(byName), ...stopped.sort(byName)];
   const wanted = host.vars.etcd_member_name ?? host.name;
   return (all.find(({ names }) => names.includes(wanted)) ?? all[0])?.read();
 }
