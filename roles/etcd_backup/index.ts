@@ -1,6 +1,7 @@
 import { alarmFindings, mayBeCorrupt } from '../../src/model/checks/alarms.js';
-import { mayAdminister } from '../../src/model/checks/health.js';
+import { mayAdminister } from '../../src/model/checks/login.js';
 import { byProgress, lastCopies, snapshotSources } from '../../src/model/checks/survivors.js';
+import { isQuorumKnown } from '../../src/model/checks/unasked.js';
 import { QuorateError } from '../../src/model/errors.js';
 import { blocker, warning } from '../../src/model/plan.js';
 import { ownerOf } from '../../src/owners/index.js';
@@ -25,7 +26,8 @@ export const etcdBackup: Role = {
     const row = cluster.quorum
       ? (rows.find((each) => each.up && !each.leader) ?? rows.find((each) => each.up))
       : rows[0];
-    if (draft.report(...cluster.conflicts, ...mayAdminister(cluster))) return;
+    // Without quorum there is no login, and the database is copied from the disk.
+    if (draft.report(...cluster.conflicts, ...(cluster.quorum ? mayAdminister(cluster) : []))) return;
     if (!row) {
       const corrupt = holders.some((each) => mayBeCorrupt(cluster, each));
       const message = `No member with ${corrupt ? 'sound ' : ''}data can be reached`;
@@ -39,7 +41,7 @@ export const etcdBackup: Role = {
       draft.report(
         warning(
           row.name,
-          'The cluster has no quorum, so this member may lack the last writes',
+          `${isQuorumKnown(cluster) ? 'The cluster has no quorum' : 'The members cannot be asked'}, so this member may lack the last writes`,
           'It is the most advanced one that can be reached.',
         ),
       );

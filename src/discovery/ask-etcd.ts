@@ -1,7 +1,8 @@
 import type { Access } from '../model/cluster/access.js';
 import { messageOf } from '../model/errors.js';
 import type { Answer, Installation } from '../model/facts/facts.js';
-import { EtcdError } from '../remote/errors.js';
+import { EtcdError, LoginError } from '../remote/errors.js';
+import type { Etcd } from '../remote/etcd.js';
 import type { Fleet } from '../remote/fleet.js';
 
 export type Reply = Answer | NonNullable<Installation['silence']>;
@@ -13,12 +14,11 @@ export async function askEtcd(fleet: Fleet, access: Access, host: string | null)
     const status = await etcd.status();
     const { clusterId, memberId, version, leaderId, raftTerm, raftIndex, revision, isLearner } = status;
     // Without a leader these would only time out, and a learner refuses them.
-    const serving = leaderId !== undefined && !isLearner;
-    const orNothing = (): undefined => undefined;
-    const [read, alarms, denied] = await Promise.all([
-      serving ? etcd.read().catch(orNothing) : undefined,
-      serving ? etcd.alarms().catch(orNothing) : undefined,
-      serving && etcd.hashKV(Number.MAX_SAFE_INTEGER).then(orNothing, (error) => kindOf(error) === 'auth'),
+    const serving = (status.hasLeader ?? leaderId !== undefined) && !isLearner;
+    const [read, alarms, rights] = await Promise.all([
+      serving ? etcd.read().catch(() => undefined) : undefined,
+      serving ? etcd.alarms().catch((error) => (kindOf(error) === 'auth' ? 'refused' : [])) : [],
+      isLearner ? {} : rightsAt(etcd),
     ]);
     // After the read, the member has applied every change that came before it.
     const members = isLearner ? undefined : await etcd.members();
@@ -34,13 +34,22 @@ export async function askEtcd(fleet: Fleet, access: Access, host: string | null)
       revision,
       ...sizes,
       readable: read !== undefined,
-      denied: denied || undefined,
+      ...rights,
+      anonymous: alarms === 'refused' || undefined,
       members: members?.sort((a, b) => (a.id < b.id ? -1 : 1)),
-      alarms: alarms ?? [],
+      alarms: alarms === 'refused' ? [] : alarms,
     };
   } catch (error) {
     return { kind: kindOf(error), message: messageOf(error) };
   }
+}
+
+/** Only root may ask for a hash, and one of a revision that is yet to come costs the member nothing. */
+async function rightsAt(etcd: Etcd): Promise<Pick<Answer, 'denied' | 'login'>> {
+  const error = await etcd.hashKV(Number.MAX_SAFE_INTEGER).catch((refusal: unknown) => refusal);
+  const denied = kindOf(error) === 'auth' || undefined;
+  if (!(error instanceof LoginError)) return { denied };
+  return { denied, login: denied ? 'refused' : 'impossible' };
 }
 
 function kindOf(error: unknown): string {

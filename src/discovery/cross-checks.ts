@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { accessThrough, localAccess } from '../model/cluster/access.js';
+import { accessFromAfar, localAccess } from '../model/cluster/access.js';
 import { blueprintFor } from '../model/cluster/blueprint.js';
 import { type Cluster, type HostRow, hostRows } from '../model/cluster/cluster.js';
 import type { HostFacts } from '../model/facts/facts.js';
@@ -32,14 +32,14 @@ export class CrossChecks {
         continue;
       }
       for (const row of live) probe(row.machine, member.peerUrls);
-      const url = member.clientUrls.find((each) => isSpecific(hostOf(each)));
       const [via] = live;
-      if (answer || !url || !via || machine?.etcd?.running) continue;
+      const access = via && accessFromAfar(facts, via.machine, member);
+      if (answer || !access || machine?.etcd?.running) continue;
       const ask = async (): Promise<void> => {
-        const reply = await askEtcd(this.fleet, accessThrough(facts, via.machine, url), null);
+        const reply = await askEtcd(this.fleet, access, null);
         if (isAnswer(reply) && reply.memberId === member.id) facts.answers.push(reply);
       };
-      work.push(memo(this.asked, url, ask));
+      work.push(memo(this.asked, access.url, ask));
     }
 
     // Root's certificate may have turned up on another host since a member was asked.

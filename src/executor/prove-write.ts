@@ -1,5 +1,6 @@
 import { alarmFindings } from '../model/checks/alarms.js';
-import { mayAdminister, quorumFindings } from '../model/checks/health.js';
+import { quorumFindings } from '../model/checks/health.js';
+import { anonymousFindings, mayAdminister } from '../model/checks/login.js';
 import type { Cluster } from '../model/cluster/cluster.js';
 import { QuorateError } from '../model/errors.js';
 import type { Playbook } from '../planner/playbook.js';
@@ -28,6 +29,9 @@ export async function proveWrite(
     new QuorateError(`${done}, but the cluster takes no writes: ${cause}`, fix);
   const [known] = [...quorumFindings(end), ...alarmFindings(end)];
   if (known) throw failure(known.message, known.fix);
+  // Without quorum no login could be tried, so a plan that brought it back may only now meet the refusal.
+  const [refused] = anonymousFindings(end);
+  if (refused) throw new QuorateError(`${done}, but quorate cannot try a write: ${refused.message}`, refused.fix);
 
   const complaint = await poll(WRITE_MS, async () => {
     await (await leaderOf(fleet, end)).etcd.commitWrite();

@@ -6,6 +6,8 @@ import {
   leftUnwell,
   quorumFindings,
 } from '../model/checks/health.js';
+import { isAnonymous, isLoginRefused, mayAdminister } from '../model/checks/login.js';
+import { isQuorumKnown } from '../model/checks/unasked.js';
 import { damagedFiles, damagedNotes, verdictsThatStop } from '../model/checks/verdicts.js';
 import { alarmsOf, type Cluster, hostRows, type Row, tally } from '../model/cluster/cluster.js';
 import { isPending } from '../model/cluster/data.js';
@@ -55,6 +57,8 @@ export interface IntentStatus {
 export interface Status {
   clusterId: string | null;
   quorum: boolean;
+  /** False if a failed handshake or login hides so many voters that they may have quorum, though `quorum` is false. */
+  quorumKnown: boolean;
   version: string | null;
   voters: number;
   votersUp: number;
@@ -66,7 +70,7 @@ export interface Status {
   /** Every intent on the hosts, whether or not it is acted on. */
   intents: IntentStatus[];
   findings: Finding[];
-  /** There is no quorum, a verdict other than `healthy` or `new`, an alarm, or unfinished work. */
+  /** There is no quorum, a verdict other than `healthy` or `new`, an alarm or no sight of alarms, or unfinished work. */
   needsAttention: boolean;
 }
 
@@ -83,6 +87,7 @@ export function statusOf(cluster: Cluster): Status {
   const findings = [
     ...verdictsThatStop(cluster),
     ...quorumFindings(cluster),
+    ...(isLoginRefused(cluster) && !isAnonymous(cluster) ? mayAdminister(cluster) : []),
     ...alarmFindings(cluster),
     ...forceFlagFindings(cluster),
     ...leftUnwell(cluster),
@@ -105,6 +110,7 @@ export function statusOf(cluster: Cluster): Status {
   return {
     clusterId: cluster.id ?? null,
     quorum: cluster.quorum,
+    quorumKnown: isQuorumKnown(cluster),
     version: cluster.version ?? null,
     voters,
     votersUp: up,
@@ -114,7 +120,7 @@ export function statusOf(cluster: Cluster): Status {
     alarms: unique(alarmsOf(cluster).map(({ alarm }) => alarm)),
     intents: notes,
     findings: [...new Map(findings.map((each) => [`${each.host} ${each.message}`, asWarning(each)])).values()],
-    needsAttention: !cluster.quorum || unwell || unfinished || alarmsOf(cluster).length > 0,
+    needsAttention: !cluster.quorum || unwell || unfinished || alarmsOf(cluster).length > 0 || isAnonymous(cluster),
   };
 }
 

@@ -1,10 +1,9 @@
-import { get, type IncomingMessage } from 'node:http';
-import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from 'node:tls';
 import { messageOf } from '../model/errors.js';
 import { parseUrl } from '../model/facts/urls.js';
 import { within } from '../remote/deadline.js';
+import { getOver } from '../remote/http.js';
 import type { Shell } from '../remote/shell.js';
 
 export interface Reply {
@@ -20,12 +19,10 @@ export async function httpGet(shell: Shell, url: string): Promise<Reply> {
   const tunnel = await shell.forward(host, port);
   // Nothing secret is sent, and SSH has already proved which host this is.
   const socket = scheme === 'https' ? connect({ socket: tunnel, rejectUnauthorized: false }) : tunnel;
-  const asked = new Promise<IncomingMessage>((resolve, reject) => {
-    get(url.replace(/^https/, 'http'), { createConnection: () => socket }, resolve).on('error', reject);
-  }).then(async (reply) => ({
-    status: reply.statusCode ?? 0,
-    date: Date.parse(reply.headers.date ?? ''),
-    body: await text(reply),
+  const asked = getOver(socket, url).then(({ status, headers, body }) => ({
+    status,
+    date: Date.parse(headers.date ?? ''),
+    body,
   }));
   return within(3000, asked, () => new Error('no answer in 3 s')).finally(() => {
     socket.destroy();

@@ -1,5 +1,5 @@
 import { mayBeCorrupt } from '../model/checks/alarms.js';
-import { mayAdminister } from '../model/checks/health.js';
+import { mayAdminister } from '../model/checks/login.js';
 import { lastCopies, snapshotSources } from '../model/checks/survivors.js';
 import { type Cluster, databaseBytes, type HostRow } from '../model/cluster/cluster.js';
 import { STATE_DIR } from '../model/facts/intent.js';

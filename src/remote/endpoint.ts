@@ -10,6 +10,8 @@ export interface Credentials {
   key?: string;
   /** The name or IP to check the server's certificate against. Defaults to the URL's host. */
   verifyAs?: string;
+  /** Under `auto-tls`: the path on the host of the one certificate to accept, in place of `ca` and a name. */
+  selfSignedFile?: string;
 }
 
 export interface Endpoint {

@@ -22,3 +22,11 @@ export class ForwardError extends ErrorOfKind<'refused' | 'timeout' | 'unreachab
 
 /** `refused` is etcd's own answer. After `timeout` or `unreachable`, a change may still have taken effect. */
 export class EtcdError extends ErrorOfKind<'unreachable' | 'tls' | 'timeout' | 'auth' | 'refused'> {}
+
+/** etcd wanted a login for a call, and the login failed. The kind is `auth` only if etcd refused the password. */
+export class LoginError extends EtcdError {}
+
+/** Whether a call was not carried out for lack of rights, whether or not a login was then tried. */
+export function lacksRights(error: unknown): error is EtcdError {
+  return error instanceof LoginError || (error instanceof EtcdError && error.kind === 'auth');
+}

@@ -4,6 +4,8 @@ export interface EtcdStatus {
   clusterId: string;
   version: string;
   leaderId: string | undefined;
+  /** Set by a member that was asked without a login, which does not say who its leader is. */
+  hasLeader?: boolean;
   raftTerm: number;
   raftIndex: number;
   raftAppliedIndex: number;

@@ -46,19 +46,27 @@ export class Fleet {
   etcd(access: Access): Promise<Etcd> {
     if (this.etcdThrough) return Promise.resolve(this.etcdThrough(access));
     const clients = memo(this.clients, access.via, () => new Map<string, Promise<Etcd>>());
-    return memo(clients, JSON.stringify(access), async () =>
-      connectEtcd(await this.shell(access.via), access.url, await this.credentials(access), this.options.auth),
-    );
+    return memo(clients, JSON.stringify(access), async () => {
+      const { via, url, withoutLogin } = access;
+      const open = withoutLogin && {
+        metrics: {
+          url: withoutLogin.metricsUrl,
+          credentials: () => this.credentials({ ...access, url: withoutLogin.metricsUrl }),
+        },
+        peer: { url: withoutLogin.peer.url, credentials: () => this.credentials(withoutLogin.peer) },
+      };
+      return connectEtcd(await this.shell(via), url, await this.credentials(access), this.options.auth, open);
+    });
   }
 
   async credentials(access: Access): Promise<Credentials | undefined> {
-    const { via, url, caFiles, holder = via, certFile, keyFile, verifyAs } = access;
+    const { via, url, caFiles, holder = via, certFile, keyFile, verifyAs, selfSignedFile } = access;
     if (!url.startsWith('https')) return undefined;
     const [cert, key, ...cas] = await Promise.all([
       ...[certFile, keyFile].map((path) => (path ? this.pem(holder, path) : undefined)),
       ...caFiles.map((path) => this.pem(via, path)),
     ]);
-    return { ca: cas.join('\n'), cert: cert || undefined, key: key || undefined, verifyAs };
+    return { ca: cas.join('\n'), cert: cert || undefined, key: key || undefined, verifyAs, selfSignedFile };
   }
 
   /** The text of a certificate or key file, read once. It is empty if the file is missing. */

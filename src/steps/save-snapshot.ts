@@ -1,3 +1,4 @@
+import { givesSnapshot } from '../model/checks/login.js';
 import { rowOf } from '../model/cluster/cluster.js';
 import { MAKE_STATE_DIR, STATE_DIR } from '../model/facts/intent.js';
 import { stamp } from '../model/words.js';
@@ -29,7 +30,7 @@ export const saveSnapshot: StepKind<SaveSnapshot> = {
 
   describe({ host, keep }, before) {
     const { answer, machine } = rowOf(before, host);
-    if (answer) return `save a verified snapshot in ${DIR}, keeping the last ${keep}`;
+    if (givesSnapshot(answer)) return `save a verified snapshot in ${DIR}, keeping the last ${keep}`;
     return `${machine.etcd?.running ? 'pause etcd to ' : ''}copy the database into ${DIR}, as etcd cannot be asked for a snapshot`;
   },
 

@@ -89,10 +89,11 @@ export function conclusion(plan: Plan, status?: Status): string {
     held ||= !lacking;
     return lacking ? [i + 1] : [];
   });
+  const lack = status?.quorumKnown === false ? 'Quorum is not known to hold' : 'There is no quorum';
   const quorum =
     without.length === 0
       ? 'Quorum holds at every step.'
-      : `There is no quorum during step${without.length > 1 ? 's' : ''} ${spans(without)}.`;
+      : `${lack} during step${without.length > 1 ? 's' : ''} ${spans(without)}.`;
   const end = afterwards.survives < 0 ? 'no quorum' : `survives ${count(afterwards.survives, 'failure')}`;
   const allow = risks.length > 0 ? `\nApplying it needs --allow ${risks.join()}` : '';
   return `${quorum} Afterwards: ${count(afterwards.voters, 'voter')}, ${end}.${allow}`;

@@ -7,13 +7,14 @@ import { colours } from './colours.js';
 import { columns } from './columns.js';
 import { plain, plainData } from './plain.js';
 
-export function headline({ clusterId, version, quorum, voters, votersUp, survives }: Status): string {
+export function headline({ clusterId, version, quorum, quorumKnown, voters, votersUp, survives }: Status): string {
   if (!clusterId) return 'No cluster found';
-  const margin = quorum ? `survives ${count(survives, 'more failure')}` : 'NO QUORUM';
+  const lacking = quorumKnown ? 'NO QUORUM' : 'QUORUM NOT KNOWN';
+  const margin = quorum ? `survives ${count(survives, 'more failure')}` : lacking;
   const parts = [
     `Cluster ${clusterId}`,
     version && `etcd ${version}`,
-    `${votersUp} of ${count(voters, 'voter')} up`,
+    `${votersUp} of ${count(voters, 'voter')} ${quorumKnown ? 'up' : 'answered'}`,
     margin,
   ];
   return plain(parts.filter(Boolean).join(' · '));

@@ -6,10 +6,13 @@ import { type HostFacts, hostFacts } from '../facts/facts.js';
 import { forcesNewCluster } from '../facts/settings.js';
 import { blocker, type Finding, warning } from '../plan.js';
 import { count, listed, unique } from '../words.js';
+import { mayAdminister } from './login.js';
+import { isQuorumKnown, obstacleAt, quorumUnknown } from './unasked.js';
 
-/** A blocker, if the cluster has no quorum. */
+/** A blocker, unless the cluster is shown to have quorum. */
 export function quorumFindings(cluster: Cluster): Finding[] {
   if (cluster.quorum || cluster.members.length === 0) return [];
+  if (!isQuorumKnown(cluster)) return [quorumUnknown(cluster)];
   const { up, voters: total, needed } = tally(cluster);
   const down = voters(cluster)
     .filter((row) => !row.up)
@@ -42,18 +45,12 @@ export function everyVoterUp(cluster: Cluster, why: string): Finding[] {
     .map((row) => {
       const mend =
         row.machine?.unreachable?.fix ??
+        obstacleAt(row)?.fix ??
         `Bring it back; \`quorate plan\` shows what can be repaired.${ifCutOff([row])}`;
       const fix = `${mend}\nIf it is lost for good, list it under [broken_etcd] or [retired_etcd].`;
       const cause = row.detail.replace(`${row.name}: `, '');
       return blocker(row.host?.name ?? null, `Voter ${row.name} is down (${row.verdict}: ${cause}), and ${why}`, fix);
     });
-}
-
-export function mayAdminister(cluster: Cluster): Finding[] {
-  if (!cluster.rows.some((row) => row.answer?.denied)) return [];
-  const fix =
-    "Set or correct etcd_user and etcd_password, or put a certificate with the common name root beside a member's own.";
-  return [blocker(null, 'etcd has authentication on, and quorate has no credentials of its root role', fix)];
 }
 
 /** What changing the member list takes. */
@@ -86,15 +83,24 @@ export function clientsWithinReach(cluster: Cluster, blocks: (host: DesiredHost)
 
 /** Members that a plan leaves as they are, though they are not well. */
 export function leftUnwell(cluster: Cluster): Finding[] {
-  return hostRows(cluster, 'unreachable', 'unresponsive').flatMap((row) =>
-    row.machine.unreachable
-      ? withinReach(row.machine, warning)
-      : warning(
-          row.name,
-          `etcd runs but does not serve: ${row.detail}${logOf(row)}`,
-          `Mend what its log shows, or rebuild the member: quorate apply replace -e member=${row.name}`,
-        ),
-  );
+  return hostRows(cluster, 'unreachable', 'unresponsive').flatMap((row) => {
+    if (row.machine.unreachable) return withinReach(row.machine, warning);
+    const rebuild = `rebuild the member: quorate apply replace -e member=${row.name}`;
+    const obstacle = obstacleAt(row);
+    if (!obstacle)
+      return warning(
+        row.name,
+        `etcd runs but does not serve: ${row.detail}${logOf(row)}`,
+        `Mend what its log shows, or ${rebuild}`,
+      );
+    // Where quorum is not known, the finding that says so names them all.
+    if (!isQuorumKnown(cluster)) return [];
+    return warning(
+      row.name,
+      `etcd runs but cannot be asked: ${row.detail}${logOf(row)}`,
+      `${obstacle.fix}\n    Or else ${rebuild}`,
+    );
+  });
 }
 
 /** Members whose next start would evict all the others. */

@@ -6,6 +6,7 @@ import { hostRows, managedRows, tally } from '../cluster/cluster.js';
 import { dataOf, holdsDataOf } from '../cluster/data.js';
 import { dataDirOf } from '../facts/settings.js';
 import { hostOf, sameUrls } from '../facts/urls.js';
+import { obstacleAt } from './unasked.js';
 
 /** The voters that still have their data, on hosts that can be reached and are not listed as broken. */
 export function survivorsOf(cluster: Cluster): (HostRow & MemberRow)[] {
@@ -24,9 +25,7 @@ export function survivorsOf(cluster: Cluster): (HostRow & MemberRow)[] {
 export function canRegainQuorum(cluster: Cluster): boolean {
   const survivors = survivorsOf(cluster);
   // If all that a guessed list counts on already run, and there is no quorum, then the real list is longer.
-  const guessFailed =
-    cluster.guessed &&
-    survivors.every(({ verdict, machine }) => verdict === 'unresponsive' && machine.etcd?.silence?.kind !== 'tls');
+  const guessFailed = cluster.guessed && survivors.every((row) => row.verdict === 'unresponsive' && !obstacleAt(row));
   return !guessFailed && canElect(survivors, tally(cluster).needed);
 }
 

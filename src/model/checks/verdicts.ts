@@ -7,6 +7,7 @@ import { dataDirOf, peerUrlsOf } from '../facts/settings.js';
 import { blocker, type Finding } from '../plan.js';
 import { listed } from '../words.js';
 import { withinReach } from './health.js';
+import { anonymousFindings } from './login.js';
 
 /** What each source says of a row, for the operator to judge where quorate will not. */
 export function sources(cluster: Cluster, { host, machine, member, answer, record }: Row): string {
@@ -76,7 +77,7 @@ export function verdictsThatStop(cluster: Cluster, except?: string): Finding[] {
       ? [blocker(row.host?.name ?? null, `${row.name} is ${row.verdict}: ${row.detail}${sources(cluster, row)}`, fix)]
       : [];
   });
-  return [...damagedNotes(cluster), ...noCluster(cluster), ...stops];
+  return [...damagedNotes(cluster), ...noCluster(cluster), ...anonymousFindings(cluster), ...stops];
 }
 
 /** The files that quorate has left on this cluster's hosts, and cannot read. */

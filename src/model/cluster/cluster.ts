@@ -64,7 +64,7 @@ export function interpret(desired: Desired, facts: Facts): Cluster {
   const membership = findMembership(desired, facts);
   const { members, answers } = membership;
   const quorum = answers.some((answer) => answer.readable);
-  const leaderId = answers.find((answer) => answer.readable)?.leaderId;
+  const leaderId = answers.find((answer) => answer.readable && answer.leaderId)?.leaderId;
   const state = (member?: Member, resting = false): Pick<Row, 'member' | 'answer' | 'up' | 'dead' | 'leader'> => {
     const answer = answers.find((each) => each.memberId === member?.id);
     const up = !resting && answer !== undefined && (answer.readable || !quorum || member?.learner === true);

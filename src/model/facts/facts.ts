@@ -287,6 +287,10 @@ export interface Answer {
   readable: boolean;
   /** Authentication is on, and quorate's credentials are not root's. */
   denied?: boolean;
+  /** Why the password was of no use: etcd refused it, or had no quorum to check it with. */
+  login?: 'refused' | 'impossible';
+  /** It would not list its alarms without a login. */
+  anonymous?: boolean;
   /** Only in a simulation: the list is the one pieced together from the disks. */
   presumed?: boolean;
   /** A learner gives no list. */

@@ -1,4 +1,5 @@
 import { byProgress, canRegainQuorum, lastCopies, survivorsOf } from '../../model/checks/survivors.js';
+import { isQuorumKnown, quorumUnknown } from '../../model/checks/unasked.js';
 import { knownFaults } from '../../model/checks/versions.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
 import { managedRows, tally } from '../../model/cluster/cluster.js';
@@ -61,6 +62,7 @@ function gentlerWay(cluster: Cluster): Finding[] {
   const fix = 'quorate apply repairs it, and loses nothing.';
   if (cluster.quorum) return [blocker(null, 'The cluster has quorum, so there is nothing to force', fix)];
   if (!canRegainQuorum(cluster)) return [];
+  if (!isQuorumKnown(cluster)) return [quorumUnknown(cluster)];
   const names = survivorsOf(cluster).map((row) => row.name);
   const running = survivorsOf(cluster).filter(({ machine }) => machine.etcd?.running).length >= tally(cluster).needed;
   const message = `${listed(names.sort())} still have their data, and are enough for quorum once they run and reach one another`;

@@ -1,5 +1,5 @@
 import { isIP } from 'node:net';
-import { mayAdminister } from '../../model/checks/health.js';
+import { mayAdminister } from '../../model/checks/login.js';
 import { byProgress, canElect, hasLeftItsUrl, progressOf } from '../../model/checks/survivors.js';
 import { hasAddress } from '../../model/cluster/address.js';
 import { managedRows, rowOf, tally } from '../../model/cluster/cluster.js';

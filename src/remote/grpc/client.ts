@@ -7,11 +7,13 @@ import {
   LeaseClient,
   MaintenanceClient,
 } from 'etcd3/lib/rpc.js';
+import { messageOf } from '../../model/errors.js';
 import { leaseSeconds } from '../deadline.js';
 import type { Credentials } from '../endpoint.js';
-import { EtcdError } from '../errors.js';
+import { EtcdError, lacksRights } from '../errors.js';
 import type { Etcd, EtcdAlarm, EtcdMember, EtcdStatus } from '../etcd-api.js';
 import type { Shell } from '../shell.js';
+import { membersWithoutLogin, type OpenPorts, statusWithoutLogin } from '../without-login.js';
 import { type Auth, CALL_MS, Rpc } from './rpc.js';
 import { verifiedSnapshot } from './snapshot.js';
 
@@ -34,28 +36,43 @@ const deadlineIn = (ms = CALL_MS): { deadline: number } => ({ deadline: Date.now
  * Builds on etcd3's generated clients, and not on its `Etcd3` class. That class takes a quarter of a second to load,
  * and by default sends a call again when the reply is lost, even one that adds a member.
  */
-export async function openEtcd(shell: Shell, url: string, credentials?: Credentials, auth?: Auth): Promise<Etcd> {
+export async function openEtcd(
+  shell: Shell,
+  url: string,
+  credentials?: Credentials,
+  auth?: Auth,
+  open?: OpenPorts,
+): Promise<Etcd> {
   const rpc = await Rpc.open(shell, url, credentials, auth);
   const kv = new KVClient(rpc);
   const lease = new LeaseClient(rpc);
   const cluster = new ClusterClient(rpc);
   const maintenance = new MaintenanceClient(rpc);
 
+  /** Where etcd wants a login that cannot be had. If the other way fails too, the login is still the cause to name. */
+  const orAsk =
+    <Reply>(withoutLogin: (shell: Shell, open: OpenPorts, ms: number) => Promise<Reply>, ms = CALL_MS) =>
+    (error: unknown): Promise<Reply> => {
+      if (!open || !lacksRights(error)) throw error;
+      return withoutLogin(shell, open, ms).catch((another) => {
+        const message = `${error.message}; and without a login: ${messageOf(another)}`;
+        throw new EtcdError(error.kind, message, error.fix, { cause: error });
+      });
+    };
+
   const etcd: Etcd = {
-    async status(ms) {
-      return toStatus(await maintenance.status(deadlineIn(ms)));
-    },
-    async members(ms) {
-      const { members } = await cluster.memberList({}, deadlineIn(ms));
-      return members.map(toMember);
-    },
+    status: (ms) => maintenance.status(deadlineIn(ms)).then(toStatus, orAsk(statusWithoutLogin, ms)),
+    members: (ms) =>
+      cluster
+        .memberList({}, deadlineIn(ms))
+        .then(({ members }) => members.map(toMember), orAsk(membersWithoutLogin, ms)),
     async read(ms) {
       try {
         const { header } = await kv.range({ key: HEALTH_KEY }, deadlineIn(ms));
         return { revision: Number(header.revision) };
       } catch (error) {
         // etcd checks permissions only after a quorum has confirmed the read, so a refusal proves quorum too.
-        if (!(error instanceof EtcdError && error.kind === 'auth')) throw error;
+        if (!lacksRights(error)) throw error;
         return { revision: (await etcd.status(ms)).revision };
       }
     },

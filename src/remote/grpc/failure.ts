@@ -1,11 +1,13 @@
 import { status } from '@grpc/grpc-js';
+import { GIVE_CREDENTIALS } from '../../model/checks/login.js';
 import { messageOf, QuorateError } from '../../model/errors.js';
 import { tlsReason } from '../endpoint.js';
 import { EtcdError } from '../errors.js';
 
 /** The codes that gRPC gives when a connection fails. Any other code is etcd's own answer. */
 const CONNECTION_FAILURES = [status.UNAVAILABLE, status.CANCELLED, status.INTERNAL];
-const AUTH = /etcdserver: (permission denied|user name|invalid auth token|authentication failed)|auth: /;
+const AUTH =
+  /etcdserver: (permission denied|user name|invalid auth token|authentication failed|revision of auth store)|auth: /;
 const TLS = /certificate|SSL|TLS|x509|PEM|key values mismatch|DECODER/i;
 
 /** Turns what gRPC or the tunnel reported into an error that names the cause. */
@@ -17,11 +19,7 @@ export function etcdFailure(host: string, url: string, error: unknown, tunnelFai
   const look = `Run quorate status, and read etcd's log on ${host}.`;
 
   if (AUTH.test(details)) {
-    return failure(
-      'auth',
-      details,
-      "etcd has authentication on: give quorate the root user's password or certificate.",
-    );
+    return failure('auth', details, `etcd has authentication on. ${GIVE_CREDENTIALS}`);
   }
   if (/etcdserver: request timed out|context deadline exceeded/.test(details)) return failure('timeout', details, look);
   if (/etcdserver: /.test(details)) return failure('refused', details, look);
@@ -29,6 +27,7 @@ export function etcdFailure(host: string, url: string, error: unknown, tunnelFai
     return failure('timeout', 'no answer in time (deadline exceeded)', `It may be starting, or lack quorum. ${look}`);
   }
   if (typeof code === 'number' && !CONNECTION_FAILURES.includes(code)) return failure('refused', details, look);
+  if (tunnelFailure instanceof EtcdError) return tunnelFailure;
   if (tunnelFailure instanceof QuorateError)
     return new EtcdError('unreachable', tunnelFailure.message, tunnelFailure.fix, { cause: tunnelFailure });
   const cause = details.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note:.*$/gs, '');

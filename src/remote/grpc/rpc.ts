@@ -1,10 +1,10 @@
 import { isIP } from 'node:net';
 import { type CallOptions, ChannelCredentials, Client, type Deadline, Metadata, status } from '@grpc/grpc-js';
-import { AuthClient, type ICallable, type ISnapshotResponse } from 'etcd3/lib/rpc.js';
+import type { IAuthenticateResponse, ICallable, ISnapshotResponse } from 'etcd3/lib/rpc.js';
 import { messageOf } from '../../model/errors.js';
 import { seconds, within } from '../deadline.js';
 import { type Credentials, identityCheck, parseEndpoint, secureContext } from '../endpoint.js';
-import { EtcdError } from '../errors.js';
+import { EtcdError, LoginError } from '../errors.js';
 import type { Shell } from '../shell.js';
 import { etcdFailure } from './failure.js';
 import { type Codec, codecOf, type Service } from './protocol.js';
@@ -47,9 +47,10 @@ export class Rpc implements ICallable<never> {
   static async open(shell: Shell, url: string, credentials?: Credentials, auth?: Auth): Promise<Rpc> {
     const endpoint = parseEndpoint(url);
     const name = credentials?.verifyAs ?? endpoint.address;
+    const selfSignedFile = endpoint.secure ? credentials?.selfSignedFile : undefined;
     let security = ChannelCredentials.createInsecure();
     try {
-      if (endpoint.secure)
+      if (endpoint.secure && !selfSignedFile)
         security = ChannelCredentials.createFromSecureContext(secureContext(credentials ?? {}), {
           checkServerIdentity: identityCheck(name),
         });
@@ -59,12 +60,12 @@ export class Rpc implements ICallable<never> {
     }
     // gRPC sends the authority as the TLS server name, which may not be an IP. `identityCheck` checks the real name.
     const authority = isIP(name) ? 'localhost' : name;
-    return new Rpc(shell.host, url, await openTunnel(shell, endpoint), security, authority, auth);
+    return new Rpc(shell.host, url, await openTunnel(shell, endpoint, selfSignedFile), security, authority, auth);
   }
 
   /**
    * Logs in only once etcd has refused a call for lack of a login, and then repeats that call. A login needs quorum,
-   * and the status and the member list must go on working without it.
+   * and what etcd gives without one must go on working.
    */
   async exec<Reply>(service: Service, method: string, request: unknown, options?: CallOptions): Promise<Reply> {
     const codec = codecOf<Reply>(service, method);
@@ -72,7 +73,7 @@ export class Rpc implements ICallable<never> {
     try {
       return await this.send(codec, request as object, deadline);
     } catch (error) {
-      const wantsLogin = error instanceof EtcdError && error.kind === 'auth' && method !== 'authenticate';
+      const wantsLogin = error instanceof EtcdError && error.kind === 'auth';
       if (!this.auth || !wantsLogin) throw error;
       await this.logIn(this.auth, deadline);
       return this.send(codec, request as object, deadline);
@@ -123,19 +124,28 @@ export class Rpc implements ICallable<never> {
 
   private async logIn({ user, password }: Auth, deadline: Deadline): Promise<void> {
     this.token = undefined;
-    const { token } = await new AuthClient(this).authenticate({ name: user, password }, { deadline });
-    this.token = token;
+    const codec = codecOf<IAuthenticateResponse>('Auth', 'authenticate');
+    // With this, a member that has no leader says so at once, and does not wait for one until the deadline.
+    const metadata = new Metadata();
+    metadata.set('hasleader', 'true');
+    try {
+      this.token = (await this.send(codec, { name: user, password }, deadline, metadata)).token;
+    } catch (cause) {
+      if (!(cause instanceof EtcdError)) throw cause;
+      throw new LoginError(cause.kind, `${cause.message} (at the login of ${user})`, cause.fix, { cause });
+    }
   }
 
   private async send<Reply>(
     { path, encode, decode }: Codec<Reply>,
     request: object,
     deadline: Deadline,
+    metadata = this.metadata(),
   ): Promise<Reply> {
     const channel = this.acquire();
     try {
       return await new Promise((resolve, reject) => {
-        channel.client.makeUnaryRequest(path, encode, decode, request, this.metadata(), { deadline }, (error, reply) =>
+        channel.client.makeUnaryRequest(path, encode, decode, request, metadata, { deadline }, (error, reply) =>
           reply ? resolve(reply) : reject(error),
         );
       });
@@ -152,10 +162,16 @@ export class Rpc implements ICallable<never> {
     return metadata;
   }
 
-  /** A channel that has failed is replaced, since gRPC would back off before it dialled again. */
+  /**
+   * A channel that has failed is replaced, since gRPC would back off before it dialled again. Its token goes too:
+   * a member that has been restored would wait for the raft index in it, which it may never reach.
+   */
   private failed(channel: Channel, error: unknown): EtcdError {
     const failure = etcdFailure(this.host, this.url, error, this.tunnel.failure);
-    if (this.channel === channel && failure.kind !== 'refused' && failure.kind !== 'auth') this.channel = undefined;
+    if (this.channel === channel && failure.kind !== 'refused' && failure.kind !== 'auth') {
+      this.channel = undefined;
+      this.token = undefined;
+    }
     return failure;
   }
 

@@ -4,6 +4,7 @@ import { createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Endpoint } from '../endpoint.js';
+import { connectSelfSigned } from '../self-signed.js';
 import type { Shell } from '../shell.js';
 
 /** A unix socket that only this user can open. Each connection to it is forwarded through SSH to one endpoint. */
@@ -25,7 +26,8 @@ function remove(directory: string): void {
   rmSync(directory, { recursive: true, force: true });
 }
 
-export async function openTunnel(shell: Shell, { address, port }: Endpoint): Promise<Tunnel> {
+/** With `selfSignedFile`, the tunnel itself speaks TLS, as gRPC cannot be told to accept one certificate alone. */
+export async function openTunnel(shell: Shell, { address, port }: Endpoint, selfSignedFile?: string): Promise<Tunnel> {
   const directory = mkdtempSync(join(tmpdir().length < LONGEST_TMPDIR ? tmpdir() : '/tmp', 'quorate-'));
   directories.add(directory);
   const sockets = new Set<Socket>();
@@ -34,10 +36,12 @@ export async function openTunnel(shell: Shell, { address, port }: Endpoint): Pro
     sockets.add(local.unref());
     local.on('error', () => {}).once('close', () => sockets.delete(local));
     try {
-      const remote = await shell.forward(address, port);
+      const forwarded = await shell.forward(address, port);
+      if (local.destroyed) forwarded.destroy();
+      local.once('close', () => forwarded.destroy());
+      const remote = selfSignedFile ? await connectSelfSigned(shell, forwarded, selfSignedFile, ['h2']) : forwarded;
       tunnel.failure = undefined;
-      if (local.destroyed) remote.destroy();
-      local.once('close', () => remote.destroy());
+      remote.on('error', () => local.destroy());
       remote.once('close', () => local.end());
       local.pipe(remote).pipe(local);
     } catch (error) {

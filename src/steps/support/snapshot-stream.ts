@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { givesSnapshot } from '../../model/checks/login.js';
 import type { HostRow } from '../../model/cluster/cluster.js';
 import { QuorateError } from '../../model/errors.js';
 import { dataDirOf } from '../../model/facts/settings.js';
@@ -14,7 +15,9 @@ const COPY_MS = 600_000;
 
 /** A member's snapshot, which ends in an error unless it is whole. */
 export async function* snapshotOf(live: Live, row: HostRow): AsyncIterable<Buffer> {
-  const chunks = row.answer ? (await etcdOf(live.fleet, live.before, row)).snapshot() : fromDisk(live, row);
+  const chunks = givesSnapshot(row.answer)
+    ? (await etcdOf(live.fleet, live.before, row)).snapshot()
+    : fromDisk(live, row);
   yield* withProgress(
     chunks,
     row.answer?.dbBytes ?? row.machine.disks[dataDirOf(row.machine.etcd?.settings ?? {})]?.dbBytes ?? 0,
@@ -31,7 +34,7 @@ export async function* withProgress(chunks: AsyncIterable<Buffer>, total: number
   }
 }
 
-/** A member that cannot be asked, as after a start without quorum: its database file and that file's SHA-256. */
+/** A member that cannot be asked, as after a start without quorum or with no quorum to log in: its database file and that file's SHA-256. */
 async function* fromDisk({ fleet }: Live, { name, machine }: HostRow): AsyncIterable<Buffer> {
   const shell = await fleet.shell(name);
   const settings = machine.etcd?.settings ?? {};
