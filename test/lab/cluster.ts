@@ -35,6 +35,8 @@ export class Cluster {
   id: string | undefined;
   /** Paths on the machine to use instead of the members' own, such as a certificate for etcd's root user. */
   credentials: Partial<TlsFiles> = {};
+  /** If set, etcdctl and the writer log in as root. */
+  password: string | undefined;
 
   /** `hosts` are where it began. Members that join later are found by the cluster ID in their data. */
   constructor(
@@ -61,6 +63,14 @@ export class Cluster {
   /** Returns standard output, and throws if etcdctl fails. */
   async etcdctl(args: string[], options?: EtcdctlOptions): Promise<string> {
     return checked(`etcdctl ${args.join(' ')}`, await this.tryEtcdctl(args, options));
+  }
+
+  /** Turns authentication on, with a user root. From then on etcdctl and the writer log in with this password. */
+  async requirePassword(password: string): Promise<void> {
+    await this.etcdctl(['user', 'add', `root:${password}`]);
+    await this.etcdctl(['user', 'grant-role', 'root', 'root']);
+    this.password = password;
+    await this.etcdctl(['auth', 'enable']);
   }
 
   async members(options?: EtcdctlOptions): Promise<Member[]> {
@@ -130,6 +140,10 @@ export class Cluster {
     if (members.length === 0) throw new Error('No member of the cluster is running');
     const flags = [`--endpoints=${members.map(({ url }) => url)}`];
     if (tls) flags.push(`--cacert=${tls.ca}`, `--cert=${tls.cert}`, `--key=${tls.key}`);
+    // With auto-tls there is no CA to verify by.
+    else if (members[0]?.url?.startsWith('https'))
+      flags.push('--insecure-transport=false', '--insecure-skip-tls-verify');
+    if (this.password) flags.push(`--user=root:${this.password}`);
     return this.lab.exec(`${await artifact('etcd-3.5')}/usr/bin/etcdctl`, [...flags, ...args], { input });
   }
 }

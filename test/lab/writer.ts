@@ -34,7 +34,10 @@ function endpoints(cluster: Cluster): object[] {
   return cluster.running().flatMap(({ url, tls }) => {
     try {
       const files = Object.entries(tls ?? {}).map(([name, path]) => [name, readFileSync(path, 'utf8')]);
-      return [{ url, tls: Object.fromEntries(files) }];
+      // With auto-tls there is no CA to verify by.
+      return [
+        { url, tls: tls ? Object.fromEntries(files) : { rejectUnauthorized: false }, password: cluster.password },
+      ];
     } catch {
       return []; // It has just exited.
     }

@@ -44,11 +44,17 @@ const LAYOUTS = {
 };
 export type LayoutName = keyof typeof LAYOUTS;
 
+const AUTO_TLS = { 'auto-tls': true, 'peer-auto-tls': true };
+
 export interface ClusterOptions extends Addressing {
   hosts: Host[];
   layout?: LayoutName;
   version?: EtcdVersion;
   tls?: boolean;
+  /** `auto-tls` and `peer-auto-tls`, in place of certificates. For layouts that write flags or variables. */
+  autoTls?: boolean;
+  /** Turns authentication on, with this password for root. */
+  password?: string;
   /** Until the leaves, or the CA, expire. A fraction such as 10 / 86400 lets that happen during a test. */
   certDays?: number;
   caDays?: number;
@@ -114,7 +120,7 @@ export async function installCluster(lab: Lab, given: ClusterOptions): Promise<I
   const options = { ...given, layout: given.layout ?? 'openshift', version: given.version ?? DEFAULT_VERSION };
   const { hosts, version } = options;
   const layout = LAYOUTS[options.layout];
-  const tls = options.tls ?? layout.tlsByDefault;
+  const tls = options.tls ?? (layout.tlsByDefault && !options.autoTls);
   if (options.layout === 'hardway') options.keyType ??= 'rsa-pkcs1';
   if (options.layout === 'autobase') options.keyType ??= 'rsa-4096';
 
@@ -126,7 +132,11 @@ export async function installCluster(lab: Lab, given: ClusterOptions): Promise<I
   if (tls) await cluster.reissueCertificates();
 
   const start = async (host: Host, layout: Layout) => {
-    const settings = { ...memberSettings(layout, host, { ...options, tls }), ...options.settings };
+    const secured = options.autoTls ? { ...layout, tlsSettings: () => AUTO_TLS } : layout;
+    const settings = {
+      ...memberSettings(secured, host, { ...options, tls: options.autoTls || tls }),
+      ...options.settings,
+    };
     await host.writeAll(layout.config(settings, host, version));
     await enable(host, layout.unit);
   };
@@ -137,6 +147,7 @@ export async function installCluster(lab: Lab, given: ClusterOptions): Promise<I
   // If a host is lost before this, the leader waits long for its version, and no joiner can start meanwhile.
   const decided = `journalctl -u ${layout.unit} | grep -E 'set (the )?initial cluster version'`;
   await waitFor('the cluster version', () => hosts[0].sh(decided), { intervalMs: 50 });
+  if (options.password) await cluster.requirePassword(options.password);
   lab.cluster = cluster;
   return cluster;
 }

@@ -1,6 +1,6 @@
 // writer.mjs PREFIX MS: puts a numbered key every MS. Like a real client, it retries a write on another member.
 // Its parent sends the members to use, 'report' for the record so far, and 'stop'.
-import { call, dial, textField } from './grpc.mjs';
+import { call, dial, logIn, textField } from './grpc.mjs';
 
 const INTERVAL_MS = Number(process.argv[3]);
 const ATTEMPT_MS = 2000;
@@ -28,9 +28,11 @@ async function put(member, write) {
   try {
     if (!member.session || member.session.closed || member.session.destroyed) {
       member.session = dial(member.url, member.tls);
+      member.token = undefined;
     }
+    if (member.password) member.token ??= await logIn(member.session, 'root', member.password, ATTEMPT_MS);
     const request = Buffer.concat([textField(1, prefix + write.number), textField(2, String(write.number))]);
-    await call(member.session, 'Put', request, ATTEMPT_MS);
+    await call(member.session, 'Put', request, ATTEMPT_MS, member.token);
     if (report.acknowledged.push(write.number) === 1) process.send('writing');
     // Once it offers no new writes, the wait for a last retry is no gap.
     if (!stopping) endGap();
@@ -82,6 +84,6 @@ process.on('message', (message) => {
     member.session?.close();
     members.delete(url);
   }
-  for (const { url, tls } of message)
-    members.set(url, Object.assign(members.get(url) ?? { url, freeAt: 0, usedAt: 0 }, { tls }));
+  for (const { url, tls, password } of message)
+    members.set(url, Object.assign(members.get(url) ?? { url, freeAt: 0, usedAt: 0 }, { tls, password }));
 });
