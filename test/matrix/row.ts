@@ -27,9 +27,11 @@ async function playCell(subject: Subject, name: JobName, last: boolean): Promise
   const job: Job = JOBS[name];
   const { cluster, hosts, lab, setup } = subject;
   const refusal = setup.refusals?.find(({ jobs }) => jobs.includes(name));
+  const risk = setup.risks?.[name];
+  const allowed = risk ? ['--allow', risk] : [];
   const writer = await cluster.startWriter();
   try {
-    await job.run({ subject, writer, apply: (...args) => subject.apply(args, refusal) });
+    await job.run({ subject, writer, apply: (...args) => subject.apply([...args, ...allowed], refusal) });
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
     // Without quorum nothing can be read back, and the untouched hosts are the whole proof.

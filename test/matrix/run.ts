@@ -44,7 +44,6 @@ const flags = readFlags();
 const layouts = chosen('layout', flags.layout, Object.keys(SETUPS));
 const jobs = chosen('job', flags.job, JOB_NAMES);
 if (!/^[1-9]\d?$/.test(flags.parallel)) fail('--parallel takes a whole number from 1 to 99.');
-if (flags.publish && flags.job) fail('--publish writes whole rows, so leave out --job.');
 const unavailable = labUnavailable();
 if (unavailable) fail(unavailable);
 

@@ -37,5 +37,7 @@ export interface Setup {
   joinerName?(host: Host, index: number): string;
   /** A shell test that must hold on every member after every job, to show that the layout was kept. */
   keeps?: string;
+  /** A risk that a job has on this layout alone, and that its owner allows. */
+  risks?: Partial<Record<JobName, string>>;
   refusals?: Refusal[];
 }

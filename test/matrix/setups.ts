@@ -1,8 +1,10 @@
 import { type ClusterOptions, type Host, installCluster } from '../lab/index.js';
+import { AUTOBASE_TLS } from '../lab/installers/autobase.js';
 import { OWN_LOG, OWN_WAL } from '../lab/installers/hand-made.js';
 import { installKubeadmEtcd } from '../lab/installers/kubeadm.js';
 import { OPSNULL_WAL } from '../lab/installers/kubeasz.js';
 import { installKubelet } from '../lab/installers/kubelet.js';
+import { PIGSTY_PASSWORD, pigstyInventory } from '../lab/installers/pigsty.js';
 import { serveSrvRecords } from '../lab/installers/srv-records.js';
 import { SRV_DOMAIN } from '../lab/installers/upstream.js';
 import type { Refusal, Setup } from './setup.js';
@@ -18,8 +20,9 @@ function unit(options: Omit<ClusterOptions, 'hosts'> & Pick<Setup, 'version'>): 
   };
 }
 
+const PASSWORD = 'matrix-password';
 const BY_NAME = { peerAddress: (host: Host) => host.name, clientAddress: (host: Host) => host.name };
-const discoverySrv = unit({ layout: 'discovery-srv', version: '3.6', ...BY_NAME });
+const discoverySrv = unit({ layout: 'discovery-srv', version: '3.6', keyType: 'ec', ...BY_NAME });
 const dataIn = (dir: string) => `ls ${dir}/member/snap/db`;
 
 const NO_TLS: Refusal = {
@@ -88,9 +91,26 @@ export const SETUPS: Record<string, Setup> = {
     ...unit({ layout: 'etcdadm', version: '3.5' }),
     keeps: 'test -x /opt/bin/etcd',
   },
+  autobase: {
+    source: 'autobase: one certificate for all, and RSA-4096 keys',
+    ...unit({ layout: 'autobase', version: '3.5-late' }),
+    inventory: (lab, hosts) => lab.inventory({ etcd_cluster: hosts }),
+    joinerName: (host) => host.name,
+    keeps: `test -s ${AUTOBASE_TLS}/server.crt`,
+  },
+  pigsty: {
+    source: "Pigsty: password authentication, and the CA on the operator's machine",
+    ...unit({ layout: 'pigsty', version: '3.6', password: PIGSTY_PASSWORD }),
+    inventory: (lab, hosts) => pigstyInventory(lab, hosts, { vars: { etcd_root_password: PIGSTY_PASSWORD } }),
+    inventoryName: (host) => host.ip,
+    joinerName: (_host, index) => `etcd-${index + 1}`,
+    keeps: 'test -s /etc/etcd/etcd.pass',
+    // Pigsty's next run would bring its own CA back.
+    risks: { 'redeploy-ca': 'new-ca' },
+  },
   contrib: {
     source: "etcd's `contrib/systemd` unit, which names members `%m`, and a drop-in",
-    ...unit({ layout: 'contrib', version: '3.7' }),
+    ...unit({ layout: 'contrib', version: '3.7', keyType: 'ec' }),
     keeps: dataIn('/var/lib/etcd'),
   },
   'sample-config': {
@@ -100,7 +120,7 @@ export const SETUPS: Record<string, Setup> = {
   },
   'static-guide': {
     source: "etcd's clustering guide, static: no `--data-dir`, under a `WorkingDirectory`",
-    ...unit({ layout: 'static-guide', version: '3.7' }),
+    ...unit({ layout: 'static-guide', version: '3.7', keyType: 'ec' }),
     keeps: dataIn('/var/lib/etcd/*.etcd'),
   },
   'discovery-srv': {
@@ -113,36 +133,59 @@ export const SETUPS: Record<string, Setup> = {
     },
     keeps: dataIn('/var/lib/etcd/*.etcd'),
   },
+  'auto-tls': {
+    source: "etcd's clustering guide, automatic certificates",
+    version: '3.6',
+    // The installer's CA signs nothing here.
+    install: async (lab, hosts) => ({
+      cluster: await installCluster(lab, { layout: 'auto-tls', version: '3.6', hosts }),
+    }),
+    keeps: 'ls /var/lib/etcd/*.etcd/fixtures/peer/cert.pem',
+    refusals: [
+      {
+        jobs: ['renew', 'redeploy-ca'],
+        because: 'Each member signs its own certificates, so there is no CA.',
+        says: /auto-tls/,
+      },
+    ],
+  },
+  password: {
+    source: "etcd's authentication guide: a password for root, on Debian's layout without TLS",
+    ...unit({ layout: 'debian', version: '3.7', password: PASSWORD }),
+    inventory: (lab, hosts) => lab.inventory({ etcd: hosts, vars: { etcd_user: 'root', etcd_password: PASSWORD } }),
+    keeps: dataIn('/var/lib/etcd/default'),
+    refusals: [NO_TLS],
+  },
   'relative-data-dir': {
     source: "etcd's security guide: a relative `--data-dir`",
-    ...unit({ layout: 'relative-data-dir', version: '3.2' }),
+    ...unit({ layout: 'relative-data-dir', version: '3.2', keyType: 'ec' }),
     keeps: dataIn('/var/lib/etcd/*'),
   },
   'dns-names': {
-    source: 'Hand-made: `--config-file`, with DNS names in the URLs and ECDSA keys',
+    source: 'Hand-made: `--config-file`, with DNS names in the URLs',
     ...unit({ layout: 'configfile', version: '3.6', keyType: 'ec', ...BY_NAME }),
     domain: 'example.com',
     keeps: 'grep "^advertise-client-urls: .*//$(hostname):" /etc/etcd/etcd.yml',
   },
   'drop-ins': {
     source: "Hand-made: Debian's package under two drop-ins, with `%H` in the URLs",
-    ...unit({ layout: 'drop-ins', version: '3.5', ...BY_NAME }),
+    ...unit({ layout: 'drop-ins', version: '3.5', keyType: 'ec', ...BY_NAME }),
     joinerName: (host) => host.name,
     keeps: 'pgrep -f "^/usr/bin/etcd .*--election-timeout"',
   },
   'own-directories': {
     source: 'Hand-made: the WAL and a log file in directories of their own',
-    ...unit({ layout: 'own-directories', version: '3.7' }),
+    ...unit({ layout: 'own-directories', version: '3.7', keyType: 'ec' }),
     keeps: `ls ${OWN_WAL}/*.wal ${OWN_LOG}`,
   },
   'thin-wrapper': {
     source: 'Hand-made: a script starts etcd, and the unit has the settings',
-    ...unit({ layout: 'thin-wrapper', version: '3.3' }),
+    ...unit({ layout: 'thin-wrapper', version: '3.3', keyType: 'ec' }),
     keeps: 'test -x /usr/local/sbin/start-etcd',
   },
   'wrapper-script': {
     source: 'Hand-made: a script starts etcd, and has the flags',
-    ...unit({ layout: 'wrapper-script', version: '3.5-late' }),
+    ...unit({ layout: 'wrapper-script', version: '3.5-late', keyType: 'ec' }),
     keeps: 'test -x /usr/local/sbin/start-etcd',
   },
 };
