@@ -7,6 +7,7 @@ import type { HostFacts } from '../model/facts/facts.js';
 import { dataDirOf, trustFilesOf } from '../model/facts/settings.js';
 import { canonicalHost, hostOf, isSpecific } from '../model/facts/urls.js';
 import { clientDaemons } from '../model/tls/daemons.js';
+import { filesKeptEverywhere } from '../model/tls/kubespray.js';
 import { unique } from '../model/words.js';
 import { memberPlatform } from '../platforms/index.js';
 import { logTail } from '../platforms/mask.js';
@@ -29,6 +30,7 @@ export async function followUp(survey: Survey, cluster: Cluster, host: DesiredHo
       machine.disks[dataDirOf(settings)] ? '' : diskSurvey(settings, false),
       layout.binary && !(layout.binary in machine.programs) ? programSurvey(layout.binary) : '',
       helperSurvey(layout.binary),
+      survey.unread(filesKeptEverywhere(cluster)),
       ...layout.needs.map((path) => sh`[ ! -e ${path} ] || say path ${path}`),
       survey.unread([...trustFilesOf(settings), ...needs.flatMap((need) => [need.cert, need.key])]),
     );

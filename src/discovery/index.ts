@@ -157,11 +157,9 @@ function whyUnreachable(error: unknown): NonNullable<HostFacts['unreachable']> {
 }
 
 async function readOperatorKey({ vars, installer }: Desired, certificates: CertificateReader): Promise<void> {
-  if (installer?.name === 'Pigsty' && installer.caDir) {
-    // Nobody has asked for this key, so one that cannot be read counts as absent.
-    const path = join(installer.caDir, 'ca.key');
+  // Nobody has asked for these keys, so one that cannot be read counts as absent.
+  for (const path of installersKeys(installer))
     certificates.addKey(await readFile(path, 'utf8').catch(() => ''), { host: null, path });
-  }
   const path = vars.etcd_ca_key_file;
   if (!path) return;
   const fix = "Set etcd_ca_key_file to the CA's private key, as unencrypted PEM on this machine.";
@@ -170,4 +168,10 @@ async function readOperatorKey({ vars, installer }: Desired, certificates: Certi
   });
   if (!certificates.addKey(text, { host: null, path }))
     throw new QuorateError(`${path} holds no usable private key`, fix);
+}
+
+/** Where the installer keeps its CA's key on the operator's machine. */
+function installersKeys(installer: Desired['installer']): string[] {
+  if (installer?.name === 'kubeasz') return installer.caDirs.map((dir) => join(dir, 'ca-key.pem'));
+  return installer?.name === 'Pigsty' && installer.caDir ? [join(installer.caDir, 'ca.key')] : [];
 }

@@ -10,7 +10,7 @@ export type Membership = Omit<DesiredHost, 'vars'>;
 const WANTED = ['etcd', 'new_etcd', 'etcd_cluster'];
 const RETIRED = ['retired_etcd'];
 const BROKEN = ['broken_etcd'];
-const MASTERS = ['masters', 'new_masters', 'kube_control_plane', 'kube-master'];
+const MASTERS = ['masters', 'new_masters', 'kube_control_plane', 'kube-master', 'kube_master'];
 const CLIENTS = ['etcd_clients', 'postgres_cluster'];
 const KINDS = [WANTED, RETIRED, BROKEN, MASTERS, CLIENTS];
 const KNOWN = KINDS.flat();
@@ -81,8 +81,7 @@ function likeness(name: string): string {
 
 /** Hosts under [new-etcd] would be passed over in silence, and the plan would say that all is well. */
 function checkNearMisses(graph: Graph): void {
-  // kubeasz has a `kube_master`, which is no slip.
-  const meant = new Map(KNOWN.filter((name) => name !== 'kube-master').map((name) => [likeness(name), name]));
+  const meant = new Map(KNOWN.map((name) => [likeness(name), name]));
   for (const group of graph.groups.values()) {
     const name = meant.get(likeness(group.name));
     if (name === undefined || name === group.name) continue;

@@ -58,7 +58,10 @@ export async function loadInventory(options: InventoryOptions): Promise<LoadedIn
     }
     connections.add(host, readings);
     const own = pick(readings, (variable) => variable.scope === 'host') as HostVars;
-    hosts.push({ ...membership, vars: { ...(isEtcdHost(membership) && native?.varsOf(host)), ...own } });
+    const installers = (isEtcdHost(membership) && native?.varsOf(host)) || {};
+    // An address that the installer gives to etcd alone comes before the host's general ones, such as `ip`.
+    if (installers.etcd_ip && !inventory.setting(host, 'etcd_ip')) own.etcd_ip = installers.etcd_ip;
+    hosts.push({ ...membership, vars: { ...installers, ...own } });
   }
 
   const etcdPassword = cluster.get('etcd_password')?.value ?? native?.defaultPassword;

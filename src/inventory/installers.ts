@@ -9,6 +9,7 @@ import type { Evaluator } from './evaluator.js';
 import { exists } from './files.js';
 import { groupsOf, type Host, hostsOf } from './graph.js';
 import type { Inventory } from './inventory.js';
+import { kubernetesInstaller } from './kubernetes-installers.js';
 import { readVariable } from './read-variable.js';
 import { BOOLEAN, DNS_NAME, HOST_PATH, NAME, PORT, type Schema, whole } from './schemas.js';
 import type { Value } from './values.js';
@@ -29,12 +30,12 @@ export interface InstallerInventory {
   defaultPassword?: string;
 }
 
-type Read = (host: Host, name: string, schema: Schema) => Value | undefined;
+export type Read = (host: Host, name: string, schema: Schema) => Value | undefined;
 
 export function readInstaller(inventory: Inventory, evaluator: Evaluator): InstallerInventory | undefined {
   const read: Read = (host, name, schema) =>
     readVariable(inventory, evaluator, host, { scope: 'host', name, schema })?.value;
-  return pigsty(inventory, read) ?? autobase(inventory, read);
+  return pigsty(inventory, read) ?? autobase(inventory, read) ?? kubernetesInstaller(inventory, read);
 }
 
 function hostsIn({ graph }: Inventory, name: string): Host[] {

@@ -83,6 +83,11 @@ export class Inventory {
       .findLast((layer) => layer.has(name))
       ?.get(name);
   }
+
+  /** What group_vars says of a group, which an installer may make only as it runs. */
+  groupFileSetting(group: string, name: string): Setting | undefined {
+    return this.groupVars.map((directory) => directory.varsOf(group)?.get(name)).findLast(Boolean);
+  }
 }
 
 function flag(name: string, value: string | undefined): Setting | undefined {

@@ -2,6 +2,7 @@ import { ROLES } from '../../roles/index.js';
 import type { Role, Use } from '../../roles/role.js';
 import { alarmFindings } from '../model/checks/alarms.js';
 import { forceFlagFindings, leftAlone, quorumFindings } from '../model/checks/health.js';
+import { kubernetesInstallerWarnings } from '../model/checks/kubernetes-installers.js';
 import { nextRunFindings } from '../model/checks/next-run.js';
 import { verdictsThatStop } from '../model/checks/verdicts.js';
 import { type Cluster, tally } from '../model/cluster/cluster.js';
@@ -113,6 +114,7 @@ function warningsAtTheEnd(start: Cluster, end: Cluster): Finding[] {
     ...forceFlagFindings(end),
     ...leftAlone(start),
     ...nextRunFindings(end),
+    ...kubernetesInstallerWarnings(start, end),
     ...forgottenTemporaryVoters(end),
   ].map(asWarning);
   const { voters } = tally(end);

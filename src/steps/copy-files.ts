@@ -1,6 +1,7 @@
+import { posix } from 'node:path';
 import { QuorateError } from '../model/errors.js';
 import { hostFacts } from '../model/facts/facts.js';
-import { isSecretHelper } from '../model/facts/helper-files.js';
+import { isVerbatim } from '../model/facts/helper-files.js';
 import { listed, renamed, unique } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { readFile } from '../remote/files.js';
@@ -15,6 +16,14 @@ interface CopyFiles {
   renames?: Record<string, string>;
 }
 
+/** More paths than this do not fit a plan's line. */
+const PATHS_SHOWN = 3;
+
+function inWords(paths: string[]): string {
+  const dirs = unique(paths.map((path) => posix.dirname(path)));
+  return paths.length > PATHS_SHOWN && dirs.length === 1 ? `${paths.length} files in ${dirs[0]}` : listed(paths);
+}
+
 /** Copies small files, with their owner and mode, to paths that no running process reads. */
 export const copyFiles: StepKind<CopyFiles> = {
   kind: 'copy-files',
@@ -24,7 +33,7 @@ export const copyFiles: StepKind<CopyFiles> = {
   describe: ({ host, from, files }) =>
     host === from
       ? `copy ${listed(files.map(([source, path]) => `${source} to ${path}`))}`
-      : `copy ${listed(files.map(([, path]) => path))} from ${from}`,
+      : `copy ${inWords(files.map(([, path]) => path))} from ${from}`,
 
   simulate({ host, from, files }, facts) {
     for (const [source, path] of files) {
@@ -53,8 +62,7 @@ export const copyFiles: StepKind<CopyFiles> = {
         .trim()
         .split(' ');
       // Latin-1 gives back every byte as it was.
-      const own =
-        renames && !isSecretHelper(source) && Buffer.from(renamed(data.toString('latin1'), renames), 'latin1');
+      const own = renames && !isVerbatim(source) && Buffer.from(renamed(data.toString('latin1'), renames), 'latin1');
       return { path, data: own || data, owner: named.includes('UNKNOWN') ? numbered : named, mode };
     });
     await journal.write(host, '', await Promise.all(copies));

@@ -78,6 +78,8 @@ export const issueCertificates: StepKind<IssueCertificates> = {
         isCa: false,
         keyType: keyTypeOf(order.request.keySpec),
       };
+      for (const mirror of order.mirrors.map((name) => hostFacts(facts, name)))
+        for (const [client, files] of readersOf(mirror, ETCD, [order])) simulateOwed(mirror, client, files);
       for (const holder of [host, ...order.mirrors]) {
         const { pki } = hostFacts(facts, holder);
         pki[order.cert] = { ...attributes(before.facts, holder, order, 'cert'), certs: [id] };
@@ -107,9 +109,7 @@ export const issueCertificates: StepKind<IssueCertificates> = {
       }),
     );
     await Promise.all(issued.map((leaf) => checkAccepted(live, host, leaf)));
-    const machine = hostFacts(before.facts, host);
-    for (const [client, files] of readersOf(machine, service, orders))
-      if (isRunning(machine, client)) await journal.owe(host, client, files);
+    await oweRestarts(live, host, service, orders);
     await journal.write(
       host,
       service,
@@ -117,10 +117,12 @@ export const issueCertificates: StepKind<IssueCertificates> = {
     );
     if (service === ETCD) await checkServed(live, host, issued);
     for (const mirror of unique(orders.flatMap((order) => order.mirrors))) {
+      const copies = issued.filter((leaf) => leaf.mirrors.includes(mirror));
+      await oweRestarts(live, mirror, ETCD, copies);
       await journal.write(
         mirror,
         '',
-        issued.filter((leaf) => leaf.mirrors.includes(mirror)).flatMap((leaf) => filesOf(before, mirror, leaf)),
+        copies.flatMap((leaf) => filesOf(before, mirror, leaf)),
       );
     }
   },
@@ -132,6 +134,12 @@ function readersOf({ clients }: HostFacts, service: string, orders: Order[]): Ma
   const readers = new Map<string, string[]>();
   for (const { name, certFile } of clients) if (certFile && files.includes(certFile)) readers.set(name, [certFile]);
   return service === ETCD ? readers : readers.set(service, files);
+}
+
+async function oweRestarts({ before, journal }: Live, host: string, service: string, orders: Order[]): Promise<void> {
+  const machine = hostFacts(before.facts, host);
+  for (const [client, files] of readersOf(machine, service, orders))
+    if (isRunning(machine, client)) await journal.owe(host, client, files);
 }
 
 async function pairOn({ fleet }: Live, host: string, need: Need): Promise<NewLeaf['pair']> {

@@ -1,3 +1,4 @@
+import { riskToCalico } from '../model/checks/kubernetes-installers.js';
 import type { Cluster, Row } from '../model/cluster/cluster.js';
 import { isPending } from '../model/cluster/data.js';
 import { QuorateError } from '../model/errors.js';
@@ -36,7 +37,7 @@ export const removeMember: StepKind<RemoveMember> = {
   kind: 'remove-member',
   sign: '-',
   guarded: true,
-  risks: risksOfRemoval,
+  risks: (params, before) => [...risksOfRemoval(params, before), ...riskToCalico(before, params.id)],
 
   needsSnapshot(params, before) {
     const { member, verdict } = rowFor(params, before);

@@ -46,7 +46,7 @@ function target(cluster: Cluster, from: HostFacts, endpoint: string): { row: Row
 }
 
 /** False for a client that reaches etcd through a load balancer, or that uses another cluster. */
-export function pointsAtCluster(cluster: Cluster, machine: HostFacts, client: Client): boolean {
+export function pointsAtCluster(cluster: Cluster, machine: HostFacts, client: Pick<Client, 'endpoints'>): boolean {
   const departed = ownHosts(cluster)
     .filter((host) => !cluster.rows.some((row) => row.host === host))
     .flatMap((host) => aliasesOf(host, hostFacts(cluster.facts, host.name)));
@@ -103,9 +103,17 @@ export function wantedEndpoints(cluster: Cluster, machine: HostFacts, client: Cl
 
 /** Whether a running client has no endpoint that leads to a live voter. */
 export function isStranded(cluster: Cluster, { machine, client }: Daemon): boolean {
-  const targets = (client?.endpoints ?? []).map((endpoint) => target(cluster, machine, endpoint));
-  const live = targets.some((each) => each?.current && each.row.up && !each.row.member?.learner);
-  return client?.active === true && targets.length > 0 && !live;
+  return client?.active === true && client.endpoints.length > 0 && !reachesVoter(cluster, machine, client.endpoints);
+}
+
+/** Whether one of the endpoints leads to a live voter, other than the member with the ID `except`. */
+export function reachesVoter(cluster: Cluster, from: HostFacts, endpoints: string[], except?: string): boolean {
+  return endpoints
+    .map((endpoint) => target(cluster, from, endpoint))
+    .some(
+      (each) =>
+        each?.current && each.row.up && !each.row.member?.learner && (!except || each.row.member?.id !== except),
+    );
 }
 
 export const strandedClients: (cluster: Cluster) => string[] = perObject((cluster: Cluster) =>

@@ -10,7 +10,17 @@ export type Installer =
   /** Each run copies the certificate of `firstHost` to the others, and signs there, unless `keepsCertificates`. */
   | { name: 'autobase'; firstHost: string; keepsCertificates?: boolean }
   /** `caDir` is its `files/pki/ca` on the operator's machine, if that is there. */
-  | { name: 'Pigsty'; caDir?: string };
+  | { name: 'Pigsty'; caDir?: string }
+  | ({ name: 'kubespray' } & KubernetesNodes)
+  /** Its CA is in one of `caDirs` on the operator's machine, if that is its deploy machine. */
+  | ({ name: 'kubeasz'; caDirs: string[] } & KubernetesNodes);
+
+export interface KubernetesNodes {
+  /** Masters and workers. quorate does not contact a host for being one. */
+  nodes: string[];
+  /** The inventory says that Calico keeps its data in etcd, which makes each node a client. */
+  calicoOnEtcd: boolean;
+}
 
 export interface DesiredHost {
   name: string;

@@ -3,7 +3,7 @@ export interface HelperFile {
   /** A bare name is looked for beside etcd's program. */
   path: string;
   /** It is copied byte for byte. In the others, the model's addresses and certificate paths become the joiner's. */
-  secret?: boolean;
+  verbatim?: boolean;
 }
 
 export const HELPER_FILES: HelperFile[] = [
@@ -11,12 +11,12 @@ export const HELPER_FILES: HelperFile[] = [
   { path: 'etcdctl.sh' },
   // etcdadm.
   { path: '/etc/etcd/etcdctl.env' },
-  // openshift-ansible and Pigsty.
-  { path: '/etc/profile.d/etcdctl.sh' },
-  // Pigsty.
-  { path: '/etc/etcd/etcd.pass', secret: true },
+  // openshift-ansible's asks the host for its name, and Pigsty's lists all members.
+  { path: '/etc/profile.d/etcdctl.sh', verbatim: true },
+  // Pigsty's password.
+  { path: '/etc/etcd/etcd.pass', verbatim: true },
 ];
 
-export function isSecretHelper(path: string): boolean {
-  return HELPER_FILES.some((file) => file.secret && file.path === path);
+export function isVerbatim(path: string): boolean {
+  return HELPER_FILES.some((file) => file.verbatim && file.path === path);
 }

@@ -7,6 +7,7 @@ import { type Leaf, leavesOf, trustFilesOf } from '../facts/settings.js';
 import { hostOf, isLoopback } from '../facts/urls.js';
 import { perObject } from '../memo.js';
 import { entryAt, renamedFile, unique } from '../words.js';
+import { isCopy } from './kubespray.js';
 
 /** The service name of a host's member, beside the names of its clients. */
 export const ETCD = 'etcd';
@@ -85,11 +86,20 @@ export function expectedMasters(cluster: Cluster): Daemon[] {
   });
 }
 
-const KUBERNETES_CAS = ['/etc/kubernetes/pki/ca.crt', '/etc/kubernetes/ssl/ca.pem', '/var/lib/kubernetes/ca.pem'];
+const KUBERNETES_CAS = [
+  '/etc/kubernetes/pki/ca.crt',
+  '/etc/kubernetes/ssl/ca.pem',
+  '/etc/kubernetes/cert/ca.pem',
+  '/var/lib/kubernetes/ca.pem',
+];
+/** Wherever kubeasz's `ca_dir` is, the CA beside one of these is Kubernetes' own. */
+const KUBERNETES_LEAVES = ['kubelet.pem', 'aggregator-proxy.pem'];
 
 /** Files on a host that serve something besides etcd, and so are never overwritten. */
 export function sharedFiles(machine: HostFacts): string[] {
-  return [...KUBERNETES_CAS, ...machine.clients.flatMap((client) => client.shared)];
+  const dir = posix.dirname(machine.etcd?.settings['cert-file'] ?? '');
+  const beside = KUBERNETES_LEAVES.some((name) => machine.pki[`${dir}/${name}`]) ? [`${dir}/ca.pem`] : [];
+  return [...KUBERNETES_CAS, ...beside, ...machine.clients.flatMap((client) => client.shared)];
 }
 
 export function daemons(cluster: Cluster): Daemon[] {
@@ -129,14 +139,17 @@ export function spareLeaves(cluster: Cluster, machine: HostFacts, cas: string[])
     (daemon) => daemon.leaves,
   );
   const taken = [...inUse.map((leaf) => leaf.cert), ...sharedFiles(machine)];
-  const dirs = own.leaves.map((leaf) => posix.dirname(leaf.cert));
+  // Beside a CA that serves Kubernetes too, they are the kubelet's and the like.
+  const isKubernetes = (dir: string): boolean =>
+    sharedFiles(machine).some((path) => posix.dirname(path) === dir && leafAt(cluster.facts, machine, path)?.isCa);
+  const dirs = own.leaves.map((leaf) => posix.dirname(leaf.cert)).filter((dir) => !isKubernetes(dir));
   const others = cluster.desired.hosts.filter((host) => host.name !== machine.name);
   return Object.keys(machine.pki)
     .sort()
     .flatMap((cert): Leaf[] => {
       const leaf = leafAt(cluster.facts, machine, cert);
       if (!leaf || leaf.isCa || taken.includes(cert) || !dirs.includes(posix.dirname(cert))) return [];
-      if (!leaf.signedBy.some((ca) => cas.includes(ca))) return [];
+      if (!leaf.signedBy.some((ca) => cas.includes(ca)) || isCopy(machine, cert)) return [];
       if (!namesHost(cert, machine.name) && others.some((host) => namesHost(cert, host.name))) return [];
       const key = keyBeside(cert).find((path) => machine.pki[path]?.keyId === leaf.keyId);
       return key ? [{ use: 'spare', cert, key }] : [];

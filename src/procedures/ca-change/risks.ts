@@ -1,12 +1,14 @@
+import { KUBEASZ_WOULD_UNDO } from '../../model/checks/kubernetes-installers.js';
 import { isPigstys, pigstyWouldUndo } from '../../model/checks/next-run.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
 import { rowOf } from '../../model/cluster/cluster.js';
 import type { RiskFinding } from '../../model/plan.js';
 import { risk } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
+import { calicoHosts, howToTrustNewCa, someOf, workersWithCertificates } from '../../model/tls/calico.js';
 import { ETCD } from '../../model/tls/daemons.js';
 import { unknownAddresses, unknownPrograms } from '../../model/tls/strangers.js';
-import { listed } from '../../model/words.js';
+import { listed, unique } from '../../model/words.js';
 import type { CreateCa } from '../../steps/create-ca.js';
 import { createCa } from '../../steps/create-ca.js';
 import type { IssueCertificates } from '../../steps/issue-certificates.js';
@@ -36,15 +38,30 @@ function riskToUnmanagedClients(cluster: Cluster): RiskFinding[] {
       what: (who: string) => `Programs that quorate does not know are connected to etcd: ${who}`,
       fix: 'Describe each program in etcd_client_configs, or give it the new CA and a certificate, and restart it yourself.',
     },
+    {
+      who: someOf(calicoHosts(cluster)),
+      what: (who: string) => `Calico on ${who} keeps its data in etcd`,
+      fix: howToTrustNewCa(cluster),
+    },
+    {
+      who: someOf(workersWithCertificates(cluster).filter((name) => !calicoHosts(cluster).includes(name))),
+      what: (who: string) => `kubespray has issued client certificates for ${who}, as it does for Calico and Cilium`,
+      fix: howToTrustNewCa(cluster),
+    },
   ].filter(({ who }) => who.length > 0);
   if (kinds.length === 0) return [];
   const message = `${kinds.map(({ who, what }) => what(listed(who))).join('.\n    ')}; the new CA will lock them out`;
-  return [risk('unmanaged-clients', null, message, kinds.map(({ fix }) => fix).join('\n    '))];
+  return [risk('unmanaged-clients', null, message, unique(kinds.map(({ fix }) => fix)).join('\n    '))];
 }
 
 function riskOfNewCa({ asked, needed, host, commonName }: CreateCa, before: Cluster): RiskFinding[] {
   const newCa = (message: string, fix: string): RiskFinding[] => [risk('new-ca', null, message, fix)];
   const everywhere = 'so the plan replaces the CA on all members and clients';
+  if (asked && before.desired.installer?.name === 'kubeasz' && caChange(before))
+    return newCa(
+      KUBEASZ_WOULD_UNDO.message,
+      `To replace the one CA of both, run \`ezctl kca-renew NAME\` instead.\n    ${KUBEASZ_WOULD_UNDO.fix}`,
+    );
   if (asked)
     return isPigstys(before) && caChange(before)
       ? [{ ...pigstyWouldUndo(before, commonName, host), risk: 'new-ca' }]

@@ -4,9 +4,11 @@ import type { Certificate } from '../../model/facts/facts.js';
 import { caChange } from '../../model/tls/ca-change.js';
 import type { Daemon } from '../../model/tls/daemons.js';
 import { certsIn, clientDaemons, daemons, ETCD, keyBeside, loaded, sharedFiles } from '../../model/tls/daemons.js';
+import { kubesprayFiles } from '../../model/tls/kubespray.js';
 import { unique } from '../../model/words.js';
 import { storeCa } from '../../steps/store-ca.js';
 import { current } from '../certificates/issue.js';
+import { renewCopies } from '../certificates/kubespray.js';
 import { certificateHolders } from '../certificates/leaves.js';
 import { changeTrust } from '../certificates/trust-files.js';
 import { restartOwedClients } from '../clients.js';
@@ -20,6 +22,7 @@ export function dropOutgoingCa(draft: Draft): void {
   const { intent, incoming } = caChange(draft.cluster) ?? {};
   if (!intent || !incoming || draft.report(...everyoneWithinReach(draft.cluster))) return;
   if (certificatesInUse(draft.cluster).some((leaf) => !leaf.signedBy.includes(incoming))) return;
+  renewCopies(draft, intent.outgoing, incoming);
   dropEverywhere(draft, intent.outgoing, 'outgoing', (daemon) =>
     replaceInstallersKey(draft, daemon, intent.outgoing, incoming),
   );
@@ -75,4 +78,11 @@ function replaceInstallersKey(draft: Draft, { machine, trustFiles }: Daemon, out
     const paths = { key, cert: apart.find((file) => file === cert) };
     if (cert) draft.add(storeCa, { host: machine.name, ca, paths }, 'where the installer looks for it');
   }
+  // kubespray makes yet another CA if the member that comes first has no key, so one that had none gets it too.
+  const key = kubesprayFiles(machine)?.caKey;
+  if (
+    key &&
+    !draft.cluster.facts.caKeys.some((each) => each.ca === ca && each.host === machine.name && each.path === key)
+  )
+    draft.add(storeCa, { host: machine.name, ca, paths: { key } }, 'where the installer looks for it');
 }

@@ -4,6 +4,7 @@ import { hostFacts, present } from '../../model/facts/facts.js';
 import { blocker } from '../../model/plan.js';
 import { CA_NAME_PREFIX } from '../../model/tls/ca-change.js';
 import { clientDaemon, type Daemon, ETCD, memberDaemon, namesHost, sharedFiles } from '../../model/tls/daemons.js';
+import { keepers, kubesprayFiles, namedPair } from '../../model/tls/kubespray.js';
 import { describeNeed, type Need, needsOf } from '../../model/tls/leaves.js';
 import { donorFor, widened } from '../../model/tls/shared-certificate.js';
 import { signerFor } from '../../model/tls/trust.js';
@@ -85,6 +86,10 @@ export function issue(draft: Draft, host: string, service: string, wanted: Need[
 
 /** kubespray keeps each host's files on every member, and would copy old ones back at its next run. */
 function mirrorsOf(cluster: Cluster, host: string, { cert }: Need): string[] {
+  const kubespray = keepers(cluster).filter((machine) => kubesprayFiles(machine)?.dir === posix.dirname(cert));
+  // Each API server may use the first one's certificate. On a member that is a copy, and elsewhere a link.
+  if (kubespray.length > 0 && namedPair(cert) && (namesHost(cert, host) || kubespray.some(({ name }) => name === host)))
+    return kubespray.map(({ name }) => name).filter((name) => name !== host);
   if (!namesHost(cert, host)) return [];
   const names = cluster.desired.hosts.map((each) => each.name);
   const keepsCopies = ({ name, machine }: { name: string; machine: Daemon['machine'] }): boolean =>
@@ -117,8 +122,11 @@ export function reissue(
 
 /** Gives a daemon its own copies of those `paths` that also serve something else, and says where they are. */
 export function unshare(draft: Draft, stale: Daemon, paths: string[]): Record<string, string> {
-  const { machine, client, service } = current(draft, stale);
-  const shared = unique(paths).filter((path) => sharedFiles(machine).includes(path));
+  const { machine, client, service, trustFiles } = current(draft, stale);
+  const inCommon = paths.filter((path) => sharedFiles(machine).includes(path));
+  // kubeasz's next run points the member at Kubernetes' CA again, so the certificates beside that must still be from it.
+  const caDirs = trustFiles.filter((path) => inCommon.includes(path)).map((path) => posix.dirname(path));
+  const shared = unique([...inCommon, ...paths.filter((path) => !client && caDirs.includes(posix.dirname(path)))]);
   const moves = Object.fromEntries(
     shared.map((path) => [path, posix.join(posix.dirname(path), `etcd-${posix.basename(path)}`)]),
   );

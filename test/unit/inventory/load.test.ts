@@ -88,7 +88,7 @@ describe('inventory: the desired state', function () {
   });
 
   it('accepts groups of other installers, and a near miss that loses no host', async () => {
-    const { desired } = await load('[etcd]\na\n[master]\nb\n[kube_master]\nc\n[new-etcd]\na');
+    const { desired } = await load('[etcd]\na\n[master]\nb\n[kube_node]\nc\n[new-etcd]\na');
     expect(desired.hosts.map((host) => host.name)).to.deep.equal(['a']);
   });
 
