@@ -10,7 +10,7 @@ async function factsOf(lab: Lab, inventory: string) {
 }
 
 describe('the member list on the disks', () => {
-  for (const version of ['3.5', '3.4', '3.2']) {
+  for (const version of ['3.7', '3.5', '3.4', '3.2']) {
     labTest(`is what etcdctl listed on ${version}, after a promotion and a removal`, async (lab) => {
       const hosts = await lab.addHosts('etcd-1', 'etcd-2', 'etcd-3');
       const [first, second, joiner] = hosts;

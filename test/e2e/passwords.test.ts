@@ -1,18 +1,32 @@
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { DEFAULT_VERSION, type EtcdVersion, installBinaries, installCluster, labTest } from '../lab/index.js';
+import {
+  type ClusterOptions,
+  DEFAULT_VERSION,
+  type EtcdVersion,
+  installBinaries,
+  installCluster,
+  labTest,
+} from '../lab/index.js';
 import { apply, expectSettled, quorate, refused } from './support.js';
 
 const PASSWORD = 'r00t-pa$$word';
 const QUICK_ELECTIONS = { 'heartbeat-interval': 100, 'election-timeout': 1000 };
-/** `QUORATE_VERSIONS=3.4,3.5,3.5-late,3.7` tells the same story on others. */
+/** Each version has another kind of TLS. With no client certificate, a login is the only way to be anybody. */
+const SECURITY: Partial<Record<EtcdVersion, [string, Partial<ClusterOptions>]>> = {
+  '3.5': ['client certificates', { tls: true }],
+  '3.5-late': ['TLS but no client certificates', { tls: true, settings: { 'client-cert-auth': false } }],
+  '3.6': ['auto-tls', { autoTls: true }],
+  '3.7': ['no TLS', {}],
+};
+/** `QUORATE_VERSIONS=3.5,3.5-late,3.7` runs the others. */
 const VERSIONS = (process.env.QUORATE_VERSIONS?.split(',') ?? [DEFAULT_VERSION]) as EtcdVersion[];
 
-// With no client certificate, a login is the only way to be anybody.
 describe('a cluster with a password', () => {
   for (const version of VERSIONS) {
+    const [security, options] = SECURITY[version];
     labTest(
-      `on ${version} with auto-tls: is grown, and has a member replaced, its quorum recovered and a backup restored`,
+      `on ${version} with ${security}: is grown, and has a member replaced, its quorum recovered and a backup restored`,
       async (lab) => {
         const hosts = await lab.addHosts('etcd-1', 'etcd-2');
         const [first, second] = hosts;
@@ -21,9 +35,9 @@ describe('a cluster with a password', () => {
             hosts: [first],
             layout: 'debian',
             version,
-            autoTls: true,
+            ...options,
             password: PASSWORD,
-            settings: QUICK_ELECTIONS,
+            settings: { ...QUICK_ELECTIONS, ...options.settings },
           }),
           installBinaries(second, version),
         ]);
@@ -60,7 +74,7 @@ describe('a cluster with a password', () => {
         await cluster.etcdctl(['put', 'kept', 'after the backup']);
         await apply(lab, inventory, 'restore', '-e', `snapshot=${backup}`, '--allow', 'data-loss');
         expect(await cluster.etcdctl(['get', 'kept', '--print-value-only'])).to.equal('before the backup\n');
-        expect(await cluster.etcdctl(['auth', 'disable'])).to.include('Disabled');
+        expect(await cluster.etcdctl(['auth', 'status'])).to.include('Authentication Status: true');
         await expectSettled(lab, cluster, await cluster.startWriter(), inventory, hosts);
       },
       { timeoutMs: 240_000 },
