@@ -18,10 +18,19 @@ const ETCD = having(
     settings: mapOf(TEXT),
     needs: STRINGS,
     files: listOf(
-      having({ ...texts('path', 'text', 'owner', 'mode'), syntax: { enum: ['unit', 'env', 'yaml', 'manifest'] } }),
+      having({
+        ...texts('path', 'text', 'owner', 'mode'),
+        syntax: { enum: ['unit', 'env', 'yaml', 'manifest', 'script'] },
+      }),
     ),
   },
-  { ...texts('binary', 'log'), liveSettings: mapOf(TEXT), silence: having(texts('message')) },
+  {
+    ...texts('binary', 'log', 'missingFile', 'editObstacle'),
+    paths: STRINGS,
+    host: having(texts('hostname'), texts('machineId', 'home')),
+    liveSettings: mapOf(TEXT),
+    silence: having(texts('message')),
+  },
 );
 const CLIENT = having(
   { ...texts('platform', 'name', 'file', 'excerpt'), endpoints: STRINGS, shared: STRINGS, handle: mapOf(TEXT) },
@@ -30,7 +39,11 @@ const CLIENT = having(
 const MEMBERS = listOf(having({ ...texts('id', 'name'), peerUrls: STRINGS, clientUrls: STRINGS, learner: BOOLEAN }));
 const DISK = having(
   { freeBytes: NUMBER },
-  { ...texts('memberId', 'clusterId'), stored: having({ members: MEMBERS, removed: STRINGS }), unpacked: BOOLEAN },
+  {
+    ...texts('memberId', 'clusterId', 'walDir', 'brokenLink'),
+    stored: having({ members: MEMBERS, removed: STRINGS }),
+    unpacked: BOOLEAN,
+  },
 );
 const HOST = having(texts('name'), {
   ...texts('hostname', 'reachedAt'),

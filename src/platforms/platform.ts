@@ -1,5 +1,5 @@
 import type { DesiredHost } from '../model/facts/desired.js';
-import type { Client, ConfigFile, Installation, Settings } from '../model/facts/facts.js';
+import type { Client, ConfigFile, Installation, Settings, UnitHost } from '../model/facts/facts.js';
 import type { Shell } from '../remote/shell.js';
 import type { Survey } from './survey.js';
 
@@ -11,12 +11,26 @@ interface Platform {
   survey?(host: DesiredHost): string;
 }
 
+/** What a member's files say. */
+export interface Reading {
+  /** With every path absolute, and no empty value. */
+  settings: Settings;
+  /** The settings whose values are worked out only as it starts. */
+  computed: string[];
+  /** The paths at which a start looks for the files that hold settings. */
+  named: string[];
+  /** Why the files do not show how etcd is started. */
+  obstacle?: string;
+}
+
 /** One way in which a member is configured and run. The functions that return text return shell scripts. */
 export interface MemberPlatform extends Platform {
   /** May throw an Unrecognised. The files that it returns are masked by the caller. */
   detect(survey: Survey, host: DesiredHost): Promise<Installation | undefined>;
   /** What a start from these files would read. */
   settingsOf(files: ConfigFile[], etcd: Installation, hostname: string): Settings;
+  /** The same in full, for a platform whose files may give each host other settings. */
+  read?(files: ConfigFile[], service: string, host: UnitHost): Reading;
   /** Where a joiner's copy of a file goes, so that it does not start yet. `existing` is what the joiner has now. */
   stagedPath(file: ConfigFile, layout: Installation, existing: Installation | undefined): string;
   /** Starts it, now and at boot, without waiting for it to serve. */

@@ -1,4 +1,5 @@
 import type { Installation, Settings } from '../model/facts/facts.js';
+import { resolved } from './config/effective.js';
 import { settingsFromEnv } from './config/env.js';
 import { settingsFromArgs } from './config/flags.js';
 import type { Survey } from './survey.js';
@@ -11,22 +12,34 @@ export interface EtcdProcess {
   user: string;
   /** Seconds after boot. */
   startedAt: number;
-  /** From its flags and environment. */
+  /** Its working directory. */
+  dir: string;
+  /** From its flags and environment, with every path absolute. */
   settings: Settings;
 }
 
 const TICKS_PER_SECOND = 100;
 
-/** Leaves the units of the processes in `$etcd_units`. */
+/** An etcd that is stopped has no process to give its unit away, so units are also found by their name or command. */
+const OTHER_UNITS_SURVEY = `say other-units
+for f in /etc/systemd/system/*etcd*.service /etc/systemd/system/*.wants/*etcd*.service /etc/systemd/system/*etcd*@?*.service.d \\
+  $(grep -lsE '^ExecStart=.*/etcd([ "]|$)' /etc/systemd/system/*.service); do
+  unit=\${f##*/}; unit=\${unit%.d}
+  case $unit in *@.service | quorate-*) ;; *) [ ! -e "$f" ] || { echo "$unit"; etcd_units="$etcd_units $unit"; } ;; esac
+done`;
+
+/** Leaves the units that run an etcd, or may, in `$etcd_units`. */
 export const PROCESS_SURVEY = `etcd_units=
 for comm in $(grep -lxs etcd /proc/[0-9]*/comm); do
   p=\${comm%/comm}
   unit=$(sed -n 's|^.*/\\([^/]*\\.service\\)\\(/.*\\)*$|\\1|p' "$p/cgroup" | head -n 1)
   etcd_units="$etcd_units $unit"
   say process "\${p#/proc/}"; echo "$unit"; echo "$(readlink "$p/exe")"; echo "$(stat -c %U "$p")"; cat "$p/stat"
+  say cwd "\${p#/proc/}"; readlink "$p/cwd"
   say cmdline "\${p#/proc/}"; cat "$p/cmdline"
   say environ "\${p#/proc/}"; tr '\\0' '\\n' <"$p/environ" | grep '^ETCD_'
-done`;
+done
+${OTHER_UNITS_SURVEY}`;
 
 /** Seconds after boot, from /proc/PID/stat. */
 export function startOfProcess(stat: string): number {
@@ -42,8 +55,11 @@ export function withLive(
   return { settings: { ...live, ...written }, liveSettings: differs ? live : undefined };
 }
 
-/** The etcd servers on a host, except those that belong to another cluster by design or to quorate. */
-export function etcdProcesses(survey: Survey): EtcdProcess[] {
+/**
+ * The etcd servers on a host, except those that belong to another cluster by design or to quorate. The kernel gives a
+ * working directory with its links followed, so `spelled` may turn that back into the path that the unit uses.
+ */
+export function etcdProcesses(survey: Survey, spelled = (dir: string): string => dir): EtcdProcess[] {
   return survey
     .all('process')
     .map(({ key: pid, text }) => {
@@ -53,7 +69,13 @@ export function etcdProcesses(survey: Survey): EtcdProcess[] {
         .text('environ', pid)
         .split('\n')
         .map((line) => /^(\w+)=(.*)$/.exec(line)?.slice(1) ?? []);
-      const settings = { ...settingsFromEnv(Object.fromEntries(pairs)), ...settingsFromArgs(args) };
+      const dir = spelled(
+        survey
+          .text('cwd', pid)
+          .trim()
+          .replace(/ \(deleted\)$/, '') || '/',
+      );
+      const settings = resolved({ ...settingsFromEnv(Object.fromEntries(pairs)), ...settingsFromArgs(args) }, dir);
       const startedAt = startOfProcess(stat);
       const process = {
         pid,
@@ -61,13 +83,17 @@ export function etcdProcesses(survey: Survey): EtcdProcess[] {
         exe: exe.replace(/ \(deleted\)$/, ''),
         user: user === 'UNKNOWN' ? 'root' : user,
         startedAt,
+        dir,
         settings,
       };
-      return { process, server: exe !== '' && !['grpc-proxy', 'gateway', '--version'].includes(args[0] ?? '') };
+      return { process, server: exe !== '' && !isOtherEtcd(unit, args, settings) };
     })
-    .filter(
-      ({ process, server }) =>
-        server && !/etcd-events|quorate-/.test(`${process.unit} ${process.settings['data-dir']}`),
-    )
+    .filter(({ server }) => server)
     .map(({ process }) => process);
+}
+
+/** Whether an etcd with these arguments is no server at all, or one of another cluster by design, or quorate's own. */
+export function isOtherEtcd(unit: string | undefined, args: string[], settings: Settings): boolean {
+  const proxies = ['grpc-proxy', 'gateway', '--version'].includes(args[0] ?? '');
+  return proxies || /etcd-events|quorate-/.test(`${unit} ${settings['data-dir']}`);
 }

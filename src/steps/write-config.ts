@@ -1,9 +1,12 @@
 import { posix } from 'node:path';
 import type { Cluster } from '../model/cluster/cluster.js';
-import { type ConfigFile, etcdOn, hostFacts, type Installation } from '../model/facts/facts.js';
+import { etcdOn, hostFacts, type Installation } from '../model/facts/facts.js';
+import { blocker } from '../model/plan.js';
 import { listed } from '../model/words.js';
-import type { ConfigEdit } from '../platforms/config/edit.js';
+import { type ConfigEdit, installationAfter } from '../platforms/config/edit.js';
+import { withoutEmpty } from '../platforms/config/effective.js';
 import { memberPlatform } from '../platforms/index.js';
+import { overridingFile } from '../platforms/members/leftover-files.js';
 import type { StepKind } from './step.js';
 import { editedFiles, readEdited } from './support/member-config.js';
 
@@ -16,14 +19,23 @@ function layoutOf({ from }: WriteConfig, before: Cluster): Installation {
   return etcdOn(before.facts, from);
 }
 
-function stagedPath(params: WriteConfig, before: Cluster, file: ConfigFile): string {
-  const layout = layoutOf(params, before);
-  return memberPlatform(layout).stagedPath(file, layout, hostFacts(before.facts, params.host).etcd);
-}
-
-function clone(params: WriteConfig, before: Cluster): ConfigFile[] {
-  const files = editedFiles(layoutOf(params, before), hostFacts(before.facts, params.host), params);
-  return files.map((file) => ({ ...file, path: stagedPath(params, before, file) }));
+/** The joiner's installation, once it is written. */
+function clone(params: WriteConfig, before: Cluster): Installation {
+  const model = layoutOf(params, before);
+  const machine = hostFacts(before.facts, params.host);
+  const layout = installationAfter(model, params);
+  const { platform, service, user, binary, needs, paths } = layout;
+  const files = editedFiles(model, machine, params).map((file) => ({
+    ...file,
+    path: memberPlatform(layout).stagedPath(file, layout, machine.etcd),
+  }));
+  const renamed = Object.entries(model.settings).map(([name, value]) => [name, params.renames[value] ?? value]);
+  return {
+    ...{ platform, service, user, binary, needs, files, enabled: false, running: false },
+    settings: withoutEmpty({ ...Object.fromEntries(renamed), ...params.changes }),
+    paths: paths?.map((path) => params.renames[path] ?? path),
+    host: model.host && { hostname: machine.hostname ?? machine.name },
+  };
 }
 
 /** Gives a joiner a member's unit and settings, with its own identity. */
@@ -36,25 +48,37 @@ export const writeConfig: StepKind<WriteConfig> = {
     `write ${listed(layoutOf(params, before).files.map((file) => posix.basename(file.path)))}, modelled on ${params.from}`,
 
   edits: (params, before) =>
-    clone(params, before).map(({ path, text }) => ({
+    clone(params, before).files.map(({ path, text }) => ({
       path,
       before: hostFacts(before.facts, params.host).etcd?.files.find((file) => file.path === path)?.text ?? '',
       after: text,
     })),
 
+  objections(params, before) {
+    const { host, from } = params;
+    const { etcd } = hostFacts(before.facts, host);
+    const leftover = etcd && overridingFile(etcd, clone(params, before));
+    if (!leftover) return [];
+    const message = `Its own ${leftover.path}, which ${from} lacks, would override the ${leftover.setting} that it must join with`;
+    return [
+      blocker(
+        host,
+        message,
+        `Give ${from} and ${host} their settings in files of the same names, or move that file away if ${host} is no member.`,
+      ),
+    ];
+  },
+
   simulate(params, facts, before) {
-    const { platform, service, user, binary, needs, settings } = layoutOf(params, before);
-    const layout = { platform, service, user, binary, needs, files: clone(params, before) };
-    const renamed = Object.entries(settings).map(([name, value]) => [name, params.renames[value] ?? value]);
-    const own = { ...Object.fromEntries(renamed), ...params.changes };
-    hostFacts(facts, params.host).etcd = { ...layout, settings: own, enabled: false, running: false };
+    hostFacts(facts, params.host).etcd = clone(params, before);
   },
 
   async run(params, { before, fleet, journal }) {
     const machine = hostFacts(before.facts, params.host);
     const files = await readEdited(await fleet.shell(params.from), layoutOf(params, before), machine, params);
-    const copies = files.map(({ file, data }) => ({
-      path: stagedPath(params, before, file),
+    const staged = clone(params, before).files;
+    const copies = files.map(({ file, data }, i) => ({
+      path: staged[i]?.path ?? file.path,
       data,
       owner: file.owner,
       mode: file.mode,

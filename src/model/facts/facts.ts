@@ -150,7 +150,15 @@ export interface Installation {
   binary?: string;
   /** Other paths that must exist for the service to start, such as a container runtime. */
   needs: string[];
-  /** What the next start would read. */
+  /** Directories and files that its unit needs, and that quorate can make on a joiner. */
+  paths?: string[];
+  /** What the specifiers in its unit stand for. */
+  host?: UnitHost;
+  /** A file of settings that its unit requires, and that is not there. */
+  missingFile?: string;
+  /** Why no plan can vouch for an edit of its files. */
+  editObstacle?: string;
+  /** What the next start would read, with every path absolute and no empty value. */
   settings: Settings;
   /** What the running process was started with, where that differs. */
   liveSettings?: Settings;
@@ -173,9 +181,16 @@ export interface Uneditable {
   ownNetwork?: boolean;
 }
 
+export interface UnitHost {
+  hostname: string;
+  machineId?: string;
+  /** Of the unit's user. */
+  home?: string;
+}
+
 export interface ConfigFile {
   path: string;
-  syntax: 'unit' | 'env' | 'yaml' | 'manifest';
+  syntax: 'unit' | 'env' | 'yaml' | 'manifest' | 'script';
   /** With secrets masked. Steps edit the host's own copy. */
   text: string;
   digest: string;
@@ -185,9 +200,15 @@ export interface ConfigFile {
 
 export interface Disk {
   freeBytes: number;
-  /** A mount point in fstab above the directory that is not mounted. */
+  /** A mount point above the directory or its WAL, in fstab or a mount unit, that is not mounted. */
   missingMount?: string;
-  /** There is a `member` directory, even if nothing usable is in it. */
+  /** A symbolic link on the way to the data that leads nowhere. */
+  brokenLink?: string;
+  /** The WAL's own directory, if it has one. */
+  walDir?: string;
+  /** That directory is a mount point, which can be neither renamed nor made anew. */
+  walIsMount?: boolean;
+  /** There is a `member` directory or a WAL, even if nothing usable is in it. */
   used: boolean;
   /** From the head of the WAL. */
   memberId?: string;

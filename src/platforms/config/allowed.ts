@@ -37,7 +37,7 @@ export function isAllowedVariable(name: string): boolean {
 
 /** A unit's directives, other than its commands and its environment. */
 export const ALLOWED_DIRECTIVE =
-  /^(Description|Documentation|After|Before|Wants|Requires\w*|Conflicts|PartOf|BindsTo|WantedBy|RequiredBy|Alias|Type|User|Group|DynamicUser|SupplementaryGroups|EnvironmentFile|\w+Directory(Mode)?|\w+Paths|ConditionPath\w+|Restart\w*|Timeout\w+|StartLimit\w+|Limit[A-Z]+|Kill\w+|Nice|OOM\w+|(IO|CPU|Memory|Tasks)\w+|Slice|UMask|NotifyAccess|PermissionsStartOnly|RemainAfterExit|Standard(Output|Error)|Syslog\w+|(Protect|Private|Restrict)\w+|NoNewPrivileges|LockPersonality|\w*Capabilit\w+|SystemCall\w+)$/;
+  /^(Description|Documentation|After|Before|Wants|Requires\w*|Conflicts|PartOf|BindsTo|WantedBy|RequiredBy|Alias|Type|User|Group|DynamicUser|SupplementaryGroups|EnvironmentFile|\w+Director(y|yMode|ies)|\w+Paths|ConditionPath\w+|Restart\w*|Timeout\w+|StartLimit\w+|Limit[A-Z]+|Kill\w+|Nice|OOM\w+|(IO|CPU|Memory|Tasks)\w+|Slice|UMask|NotifyAccess|PermissionsStartOnly|RemainAfterExit|Standard(Output|Error)|Syslog\w+|(Protect|Private|Restrict)\w+|NoNewPrivileges|LockPersonality|\w*Capabilit\w+|SystemCall\w+)$/;
 
 /** A pod's fields, other than its commands and its environment, by their path with the positions in lists left out. */
 export const ALLOWED_POD_FIELD =

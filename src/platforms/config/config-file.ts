@@ -1,5 +1,5 @@
 import type { ConfigFile, Settings } from '../../model/facts/facts.js';
-import { parseConfig, setYamlScalar } from './yaml.js';
+import { parseConfig, setYamlList, setYamlScalar } from './yaml.js';
 
 // etcd's --config-file names settings as the flags do, except that it nests those of TLS.
 const SECTIONS: Record<string, string> = { 'client-transport-security': '', 'peer-transport-security': 'peer-' };
@@ -14,7 +14,10 @@ export function settingsFromConfigFile(file: ConfigFile): Settings {
   return Object.fromEntries(flat(parseConfig(file.text, file.path).toJS() ?? {}, ''));
 }
 
+/** An empty value takes the setting out. */
 export function setInConfigFile(text: string, setting: string, value: string): string {
+  if (value === '') return text.replace(new RegExp(String.raw`^["']?${setting}["']?[ \t]*:.*(\r?\n|$)`, 'gm'), '');
+  if (setting === 'log-outputs') return setYamlList(text, [setting], value.split(','));
   const [, peer, key] = TLS.exec(setting) ?? [];
   return setYamlScalar(text, key ? [`${peer ? 'peer' : 'client'}-transport-security`, key] : [setting], value);
 }

@@ -15,10 +15,19 @@ export function settingsFromEnv(environment: Environment): Settings {
   return Object.fromEntries(entries.map(([name, value]) => [name.slice(5).toLowerCase().replaceAll('_', '-'), value]));
 }
 
-/** An EnvironmentFile, as systemd reads it. */
+/** An EnvironmentFile, as systemd reads it: it passes over a line that begins with `export`. */
+export function parseEnvironmentFile(text: string): Environment {
+  return variablesOf([...text.matchAll(ENTRY)].filter(([, lead = '']) => !/^\s*export\s+\w/.test(lead)));
+}
+
+/** A file of plain assignments that a shell sources. */
 export function parseEnv(text: string): Environment {
+  return variablesOf([...text.matchAll(ENTRY)]);
+}
+
+function variablesOf(entries: RegExpMatchArray[]): Environment {
   return Object.fromEntries(
-    [...text.matchAll(ENTRY)].map(([, , name, raw = '']) => {
+    entries.map(([, , name, raw = '']) => {
       if (raw.startsWith("'")) return [name, raw.slice(1, -1)];
       const value = /^".*"$/s.test(raw) ? raw.slice(1, -1) : raw;
       return [name, value.replace(/\\\r?\n/g, '').replace(/\\(["\\$`])/g, '$1')];
@@ -32,6 +41,13 @@ export function setEnv(text: string, name: string, value: string): string {
     const quote = /^["']/.exec(raw)?.[0] ?? '';
     return found === name ? `${lead}${quote}${value}${quote}` : all;
   });
+}
+
+/** Takes out each line that sets the variable. */
+export function removeEnv(text: string, name: string): string {
+  return text.replace(new RegExp(String.raw`${ENTRY.source}[ \t]*\r?\n?`, 'gm'), (all, _, found) =>
+    found === name ? '' : all,
+  );
 }
 
 export function addEnv(text: string, name: string, value: string): string {

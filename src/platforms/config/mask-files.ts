@@ -7,12 +7,14 @@ import { MASK, maskUserInfo } from '../mask.js';
 import { ALLOWED_DIRECTIVE, ALLOWED_POD_FIELD, isAllowedSetting, isAllowedVariable } from './allowed.js';
 import { ENTRY } from './env.js';
 import { CommandMask, type CommandRules } from './mask-command.js';
+import { maskScript, type ScriptRules } from './mask-script.js';
+import { readUnit } from './read-unit.js';
 
 /** A directive with the lines that continue it, or else any other line. */
 const UNIT_LINE = /^([ \t]*(\w+)[ \t]*=[ \t]*)((?:\\\r?\n(?:[ \t]*[#;].*\r?\n)*|.)*)|^.+/gm;
 const ENVIRONMENT_WORD = /(?:"(?:[^"\\]|\\[\s\S])*"|'[^']*'|\\[^\r\n]|[^\s\\])+/g;
-const SECTION_HEADING = /^[ \t]*#? ?\[[A-Za-z]+\][ \t]*$/;
-/** A join changes these flags in every command of a unit, so its diff must show them there too. */
+const SECTION_HEADING = /^[ \t]*#? ?\[[A-Za-z-]+\][ \t]*$/;
+/** Flags that a unit's other commands may share with etcd, and that hold no secret there either. */
 const IDENTITY_FLAG = /^(name|data-dir|initial-cluster(-state)?|.+-(urls|file))$/;
 const LINE_BREAK = /\\?\r?\n/g;
 
@@ -22,12 +24,26 @@ const LINE_BREAK = /\\?\r?\n/g;
  */
 export function maskInstallation(etcd: Installation): Installation {
   const masker = new FileMask(etcd);
+  const files = etcd.files.map((file) => ({ ...file, text: masker.mask(file) }));
   return {
     ...etcd,
+    editObstacle: lostInMasking(etcd, files),
     settings: maskSettings(etcd.settings),
     liveSettings: etcd.liveSettings && maskSettings(etcd.liveSettings),
-    files: etcd.files.map((file) => ({ ...file, text: masker.mask(file) })),
+    files,
   };
+}
+
+/** A plan is made from the masked files. If they read otherwise than the host's, it cannot vouch for an edit. */
+function lostInMasking({ host, service, files }: Installation, masked: ConfigFile[]): string | undefined {
+  if (!host) return undefined;
+  const [real, shown] = [readUnit(files, service, host), readUnit(masked, service, host)];
+  const differs = (name: string): boolean => maskUserInfo(real.settings[name] ?? '') !== (shown.settings[name] ?? '');
+  const lost = Object.keys({ ...real.settings, ...shown.settings })
+    .filter(isAllowedSetting)
+    .find(differs);
+  if (lost === undefined && shown.obstacle === real.obstacle) return undefined;
+  return `${service} gives etcd its ${lost ?? 'settings'} in too roundabout a way`;
 }
 
 function maskSettings(settings: Settings): Settings {
@@ -52,21 +68,53 @@ function identityPattern(settings: Settings): RegExp {
 class FileMask {
   private readonly identity: RegExp;
   private readonly rules: CommandRules;
+  private readonly scripts: string[];
   /** It has seen the command that starts etcd, and so knows which variables that needs. */
   private readonly start: CommandMask;
 
   constructor({ settings, files }: Installation) {
     this.identity = identityPattern(settings);
-    this.rules = { allowsFlag: isAllowedSetting, allowsVariable: isAllowedVariable, hide: (text) => this.hide(text) };
+    const values = Object.entries(settings).flatMap(([name, value]) => (isAllowedSetting(name) ? [value] : []));
+    this.scripts = files.flatMap(({ syntax, path }) => (syntax === 'script' ? [path] : []));
+    this.rules = {
+      allowsFlag: isAllowedSetting,
+      allowsVariable: (name) => isAllowedVariable(name) || this.start.valueVariables.has(name),
+      // A script may take its settings as arguments.
+      allowsWord: (word) => this.scripts.includes(word) || (this.scripts.length > 0 && values.includes(word)),
+      hide: (text) => this.hide(text),
+    };
     this.start = new CommandMask(this.rules);
-    for (const file of files.filter((each) => each.syntax === 'unit')) {
-      for (const [, , directive, value = ''] of file.text.matchAll(UNIT_LINE))
-        if (directive === 'ExecStart') this.start.mask(value);
+    // A variable that is needed may be made of others.
+    const needed = (): number => this.start.valueVariables.size + this.start.wordVariables.size;
+    for (let known = -1; known < needed(); ) {
+      known = needed();
+      for (const file of files) this.learnFrom(file);
     }
+  }
+
+  private learnFrom({ syntax, text }: ConfigFile): void {
+    const assigned = (name: string, raw: string): string => {
+      if (this.rules.allowsVariable(name)) return this.start.value(raw);
+      return this.start.wordVariables.has(name) ? this.start.mask(raw) : raw;
+    };
+    if (syntax === 'script') maskScript(text, { ...this.scriptRules(), command: () => this.start, variable: assigned });
+    for (const [, , directive, value = ''] of syntax === 'unit' ? text.matchAll(UNIT_LINE) : [])
+      if (directive === 'ExecStart') this.start.mask(value);
+  }
+
+  private scriptRules(): ScriptRules {
+    return {
+      command: () => new CommandMask(this.rules),
+      variable: (name, raw) => this.variable(name, raw),
+      isScript: (path) => this.scripts.includes(path),
+      comment: (text) => this.otherLine(text),
+      hide: (text) => this.hide(text),
+    };
   }
 
   mask({ syntax, text }: ConfigFile): string {
     if (syntax === 'unit') return this.unit(text);
+    if (syntax === 'script') return maskScript(text, this.scriptRules());
     return syntax === 'env' ? this.envFile(text) : this.yaml(text, syntax);
   }
 
@@ -79,7 +127,7 @@ class FileMask {
 
   /** The value of a variable, with any quotes around it. */
   private variable(name: string, raw: string): string {
-    if (isAllowedVariable(name) || this.start.valueVariables.has(name)) return maskUserInfo(raw);
+    if (this.rules.allowsVariable(name)) return maskUserInfo(raw);
     if (this.start.wordVariables.has(name)) return new CommandMask(this.rules).mask(raw);
     const [, quote = '', value = raw] = /^(["'])(.*)\1$/s.exec(raw) ?? [];
     return quote + this.hide(value) + quote;
@@ -107,7 +155,7 @@ class FileMask {
         return lead + value.replace(ENVIRONMENT_WORD, (word: string) => this.assignment(word));
       if (!directive.startsWith('Exec'))
         return lead + (ALLOWED_DIRECTIVE.test(directive) ? maskUserInfo(value) : this.hide(value));
-      const [, program = '', rest = ''] = /^([-@:+!]*[\w./-]+\s?|)(.*)$/s.exec(value) ?? [];
+      const [, program = '', rest = ''] = /^([-@:+!]*[\w./%-]+\s?|)(.*)$/s.exec(value) ?? [];
       const allowsFlag = (name: string): boolean =>
         isAllowedSetting(name) && (directive === 'ExecStart' || IDENTITY_FLAG.test(name));
       return lead + program + new CommandMask({ ...this.rules, allowsFlag }).mask(rest);

@@ -2,6 +2,7 @@ import type { ConfigFile, Installation, Settings } from '../../model/facts/facts
 import { dataDirOf, leavesOf, trustFilesOf } from '../../model/facts/settings.js';
 import { sh } from '../../remote/quote.js';
 import { isAllowedSetting } from '../config/allowed.js';
+import { withoutEmpty } from '../config/effective.js';
 import { parseEnv, settingsFromEnv } from '../config/env.js';
 import { settingsFromArgs } from '../config/flags.js';
 import { words } from '../config/unit.js';
@@ -88,7 +89,8 @@ function settingsIn([manifest, ...sourced]: ConfigFile[]): Settings {
   const container = manifest ? containerIn(manifest) : {};
   const own = [container.env ?? []].flat().map(({ name, value }) => [name, String(value ?? `$(${name})`)]);
   const environment = Object.assign(Object.fromEntries(own), ...sourced.map((file) => parseEnv(file.text)));
-  return { ...settingsFromArgs(startOf(container).args), ...settingsFromEnv(environment) };
+  const given = { ...settingsFromArgs(startOf(container).args), ...settingsFromEnv(environment) };
+  return withoutEmpty(given);
 }
 
 /** The host may run other etcds, so the pod's is told by its data directory. */

@@ -1,57 +1,38 @@
 import { posix } from 'node:path';
-import type { ConfigFile, Settings } from '../../model/facts/facts.js';
+import type { ConfigFile, Installation, Settings } from '../../model/facts/facts.js';
 import { dataDirOf } from '../../model/facts/settings.js';
+import { listed, unique } from '../../model/words.js';
 import { sh } from '../../remote/quote.js';
-import { settingsFromConfigFile } from '../config/config-file.js';
-import { settingsFromEnv } from '../config/env.js';
-import { settingsFromArgs } from '../config/flags.js';
-import { commandOf } from '../config/unit.js';
-import { type MemberPlatform, Unrecognised } from '../platform.js';
+import { withDataDir } from '../config/effective.js';
+import { pathFrom } from '../config/launch.js';
+import { readUnit, type UnitReading } from '../config/read-unit.js';
+import { isKnown } from '../config/specifiers.js';
+import { Damaged, type MemberPlatform, Unrecognised } from '../platform.js';
 import { type EtcdProcess, etcdProcesses, withLive } from '../processes.js';
 import type { Survey } from '../survey.js';
-import { startUnit, stopUnit, type Unit, unitLog, unitsIn } from '../units.js';
-import { CONTAINER_RUNTIME, containerEnvFiles, containerNeeds } from './container.js';
+import { startUnit, stopUnit, unitLog } from '../units.js';
+import { checkContainerMounts, checkMounts, containerEnvFiles, containerNeeds } from './container.js';
+import { type Candidate, chooseUnit, HOST_SURVEY, USUAL_UNITS } from './unit-choice.js';
+import { DROP_IN_SURVEY, helpersOf, pathsOfUnit } from './unit-files.js';
 
 /** So that a power cut does not undo it. Syncing the whole file system would stall the members that write to it. */
 const SYNC_LINKS = '{ sync /etc/systemd/system /etc/systemd/system/*.wants 2>/dev/null || :; }';
-const USUAL_UNITS = ['etcd.service', 'etcd_container.service', 'etcd-member.service', 'etcd3.service'];
 
 /** etcd as a systemd unit, directly or in a container that the unit runs. */
 export const systemd: MemberPlatform = {
   name: 'systemd',
   units: (host) => (host.vars.etcd_unit ? [host.vars.etcd_unit] : USUAL_UNITS),
 
+  survey: () => `${HOST_SURVEY}\n${DROP_IN_SURVEY}\nsay etcd-on-path; command -v etcd`,
+
   async detect(survey, host) {
-    const hostname = survey.text('hostname').trim();
-    const chosen = chooseUnit(survey, hostname, host.vars.etcd_unit);
-    if (!chosen) return undefined;
-    const { unit, process, args } = chosen;
-    const configFile = process?.settings['config-file'] ?? settingsIn(unit.files, unit.id, hostname)['config-file'];
-    if (configFile) await survey.ask(survey.unread([configFile]));
-    const configFiles = survey.configFiles('yaml', configFile ? [configFile] : []);
-    if (configFile && configFiles.length === 0)
-      throw new Unrecognised(`${unit.id} names ${configFile}, which is missing`);
-    const runtime = args.find((arg) => CONTAINER_RUNTIME.test(arg));
-    const files = [...unit.files, ...(runtime ? await containerEnvFiles(survey, chosen) : []), ...configFiles];
-    const written = settingsIn(files, unit.id, hostname);
-    const outsider = etcdProcesses(survey).find((each) => dataDirOf(each.settings) === dataDirOf(written));
-    if (unit.up && !process && outsider)
-      throw new Unrecognised(`${unit.id} runs ${args[0]}, but etcd (process ${outsider.pid}) runs outside that unit`);
-    return {
-      platform: 'systemd',
-      service: unit.id,
-      enabled: unit.enabled,
-      running: process !== undefined,
-      startedAt: process?.startedAt,
-      user: runtime ? (process?.user ?? 'root') : unit.user,
-      binary: runtime ? undefined : (args.find((arg) => /^\/.*\/etcd$/.test(arg)) ?? process?.exe),
-      needs: runtime ? containerNeeds(runtime, args, chosen.dir) : [],
-      ...withLive(written, configFile ? undefined : process?.settings),
-      files,
-    };
+    const chosen = await chooseUnit(survey, host.vars.etcd_unit);
+    return chosen && installationOf(survey, chosen);
   },
 
-  settingsOf: (files, etcd, hostname) => settingsIn(files, etcd.service, hostname),
+  settingsOf: (files, { service, host }, hostname) =>
+    readUnit(files, service, host?.hostname === hostname ? host : { hostname }).settings,
+  read: readUnit,
 
   // A unit of the same name in a directory that systemd prefers would hide the copy.
   stagedPath(file, layout, existing) {
@@ -70,41 +51,87 @@ export const systemd: MemberPlatform = {
   log: ({ service }) => unitLog(service),
 };
 
-function settingsIn(files: ConfigFile[], unit: string, hostname: string): Settings {
-  const configFile = files.find((file) => file.syntax === 'yaml');
-  if (configFile) return settingsFromConfigFile(configFile);
-  const { args, env } = commandOf(files, unit, hostname);
-  // A container runtime has flags of its own, such as --name.
-  const program = args.findLastIndex((arg) => /(^|\/)etcd(:[\w.-]+)?$/.test(arg));
-  const own = args.some((arg) => CONTAINER_RUNTIME.test(arg)) ? args.slice(program < 0 ? args.length : program) : args;
-  const flags = Object.entries(settingsFromArgs(own)).filter(([, value]) => value && !value.includes('$'));
-  return { ...settingsFromEnv(env), ...Object.fromEntries(flags) };
+async function installationOf(survey: Survey, chosen: Candidate): Promise<Installation> {
+  const { unit, host, process } = chosen;
+  const files = await withFilesOfEtcd(survey, chosen);
+  const reading = readUnit(files, unit.id, host);
+  const { runtime, launch, service } = reading;
+  const { args, dir } = launch.invocation;
+  refuseGuesswork(survey, chosen, reading);
+  const helpers = await helpersOf(survey, reading);
+  const onPath = survey.text('etcd-on-path').trim() || undefined;
+  const program = args[0]?.includes('/') ? pathFrom(dir, args[0]) : (process?.exe ?? onPath);
+  const missing = service.environmentFiles.find(
+    ({ path, optional }) => !optional && !/[*?]/.test(path) && !survey.file(path),
+  );
+  return {
+    platform: 'systemd',
+    service: unit.id,
+    enabled: unit.enabled,
+    running: process !== undefined,
+    startedAt: process?.startedAt,
+    user: runtime ? (process?.user ?? 'root') : unit.user,
+    binary: runtime ? undefined : program,
+    needs: unique([...(runtime ? containerNeeds(runtime, args, dir) : []), ...helpers.programs]),
+    paths: pathsOfUnit(reading),
+    host,
+    missingFile: missing?.path,
+    ...settingsWith(reading, process, files),
+    files: [...files, ...helpers.scripts.filter(({ path }) => !files.some((file) => file.path === path))],
+  };
 }
 
-interface Candidate {
-  unit: Unit;
-  args: string[];
-  dir: string;
-  process?: EtcdProcess;
+/** The unit's files, and those that the container runtime or etcd itself reads. */
+async function withFilesOfEtcd(survey: Survey, chosen: Candidate): Promise<ConfigFile[]> {
+  const { unit, files, reading, process } = chosen;
+  const { args } = reading.launch.invocation;
+  const configFile = reading.configFile ?? process?.settings['config-file'];
+  if (configFile && !isKnown(configFile)) throw new Unrecognised(`${unit.id} works out its config-file as it starts`);
+  const named = configFile ? [configFile] : [];
+  await survey.ask(survey.unread(named));
+  const configFiles = survey.configFiles('yaml', named);
+  if (configFiles.length < named.length) throw new Damaged(`${unit.id} names ${configFile}, which is missing`);
+  const forContainer = reading.runtime
+    ? await containerEnvFiles(survey, { unit: { ...unit, files }, args, process })
+    : [];
+  return [...files, ...forContainer, ...configFiles];
 }
 
-function chooseUnit(survey: Survey, hostname: string, named: string | undefined): Candidate | undefined {
-  const processes = etcdProcesses(survey);
-  const candidates = unitsIn(survey).flatMap((unit): Candidate[] => {
-    const usual = named ? [named, `${named}.service`].includes(unit.id) : USUAL_UNITS.includes(unit.id);
-    const own = processes.find((process) => process.unit === unit.id);
-    if (!usual && (named || !own)) return [];
-    const { args, dir } = commandOf(unit.files, unit.id, hostname);
-    if (!usual && !args.some((arg) => /(^|\/)etcd$/.test(arg))) return [];
-    // A container's process is in the runtime's cgroup, not the unit's.
-    const contained = unit.active && args.some((arg) => CONTAINER_RUNTIME.test(arg)) ? processes[0] : undefined;
-    return [{ unit, args, dir, process: own ?? contained }];
-  });
-  const running = candidates.filter((candidate) => candidate.process);
-  const usual = candidates.find(({ unit, process }) => USUAL_UNITS.includes(unit.id) && (process || unit.enabled));
-  if (usual?.process || (usual && !running.some(({ unit }) => USUAL_UNITS.includes(unit.id)))) return usual;
-  if (running.length > 1) {
-    throw new Unrecognised(`runs etcd as ${running.map(({ unit }) => unit.id).join(' and ')}; set etcd_unit to one`);
-  }
-  return running[0] ?? candidates[0];
+/** Without these, a member that does not run can be neither found nor reached. */
+const ESSENTIAL = /^(data-dir|wal-dir|.+-file|.+-urls)$/;
+
+/** Throws unless it is certain where this etcd keeps its data, and how it is started. */
+function refuseGuesswork(survey: Survey, { unit, process }: Candidate, reading: UnitReading): void {
+  const { obstacle, computed, settings, runtime, launch, named } = reading;
+  if (obstacle) throw new Unrecognised(obstacle);
+  const outsider = etcdProcesses(survey).find((each) => dataDirOf(liveSettingsOf(each)) === dataDirOf(settings));
+  const [program] = launch.invocation.args;
+  if (unit.up && !process && outsider)
+    throw new Unrecognised(`${unit.id} runs ${program}, but etcd (process ${outsider.pid}) runs outside that unit`);
+  if (!named.every(isKnown))
+    throw new Unrecognised(`${unit.id} names a file by a specifier that quorate cannot resolve`);
+  const root = ['RootDirectory', 'RootImage'].find((key) => reading.service.last(key));
+  if (root) throw new Unrecognised(`${unit.id} sets ${root}, so its paths are not the host's`);
+  const binds = ['BindPaths', 'BindReadOnlyPaths'].flatMap((key) => reading.service.list(key));
+  checkMounts(unit.id, binds, { ...process?.settings, ...settings });
+  if (runtime) checkContainerMounts(unit.id, launch.invocation.args, settings, process?.settings);
+  const unsettled = [...computed, ...(settings['data-dir'] ? [] : ['data-dir'])].filter((name) => ESSENTIAL.test(name));
+  if (!process && unsettled.length > 0)
+    throw new Unrecognised(`${unit.id} is stopped, and only a start would settle its ${listed(unique(unsettled))}`);
+}
+
+function liveSettingsOf({ settings, dir }: EtcdProcess): Settings {
+  return withDataDir(settings, dir);
+}
+
+function settingsWith(
+  { settings, defaultDataDir }: UnitReading,
+  process: EtcdProcess | undefined,
+  files: ConfigFile[],
+): Pick<Installation, 'settings' | 'liveSettings'> {
+  if (!process) return { settings };
+  if (files.some((file) => file.syntax === 'yaml')) return { settings: withDataDir(settings, process.dir) };
+  // The data is where the process has it, even if the files have lost the line that says so.
+  const { 'data-dir': _, ...given } = settings;
+  return withLive(defaultDataDir && process.settings['data-dir'] ? given : settings, liveSettingsOf(process));
 }

@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { editMemberConfig } from '../../../src/platforms/config/edit.js';
 import { parseEnv, setEnv } from '../../../src/platforms/config/env.js';
-import { addFlag, setFlag, settingsFromArgs } from '../../../src/platforms/config/flags.js';
+import { addFlag, findFlag, setFlag, settingsFromArgs } from '../../../src/platforms/config/flags.js';
 import { setYamlList, setYamlScalar } from '../../../src/platforms/config/yaml.js';
 import { memberPlatform } from '../../../src/platforms/index.js';
 import { Unrecognised } from '../../../src/platforms/platform.js';
@@ -99,7 +99,8 @@ describe('editing config files', () => {
       });
 
       it("changes etcd's own YAML, nested settings too", () => {
-        const yaml = "name: 'one' # first\nheartbeat-interval: 0100\npeer-transport-security:\n  cert-file: /a.crt\n";
+        const yaml =
+          "name: 'one' # first\ndata-dir: /d\nheartbeat-interval: 0100\npeer-transport-security:\n  cert-file: /a.crt\n";
         const files = [
           file('unit', '[Service]\nExecStart=/usr/bin/etcd --config-file /etc/etcd.yaml\n'),
           file('yaml', as(yaml)),
@@ -128,7 +129,7 @@ describe('editing config files', () => {
   it('leaves a flag alone whose name only begins or ends the same', () => {
     const text = '--peer-cert-file=/p --cert-file "/s" --cert-file-x=/x';
     expect(setFlag(text, 'cert-file', '/n')).to.equal(text.replace('/s', '/n'));
-    expect(addFlag('etcd --a=1 --b=2', 'a', 'c', '3')).to.equal('etcd --a=1 --c=3 --b=2');
+    expect(addFlag('etcd --a=1 --b=2', findFlag('etcd --a=1', 'a')[0], 'c', '3')).to.equal('etcd --a=1 --c=3 --b=2');
   });
 
   it('renames whole addresses only', () => {
