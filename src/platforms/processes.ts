@@ -28,16 +28,19 @@ for f in /etc/systemd/system/*etcd*.service /etc/systemd/system/*.wants/*etcd*.s
   case $unit in *@.service | quorate-*) ;; *) [ ! -e "$f" ] || { echo "$unit"; etcd_units="$etcd_units $unit"; } ;; esac
 done`;
 
-/** Leaves the units that run an etcd, or may, in `$etcd_units`. */
+/**
+ * Leaves the units that run an etcd, or may, in `$etcd_units`. The program is read last, so that a process which ends
+ * meanwhile is passed over, and not taken for one without settings.
+ */
 export const PROCESS_SURVEY = `etcd_units=
 for comm in $(grep -lxs etcd /proc/[0-9]*/comm); do
   p=\${comm%/comm}
   unit=$(sed -n 's|^.*/\\([^/]*\\.service\\)\\(/.*\\)*$|\\1|p' "$p/cgroup" | head -n 1)
   etcd_units="$etcd_units $unit"
-  say process "\${p#/proc/}"; echo "$unit"; echo "$(readlink "$p/exe")"; echo "$(stat -c %U "$p")"; cat "$p/stat"
   say cwd "\${p#/proc/}"; readlink "$p/cwd"
   say cmdline "\${p#/proc/}"; cat "$p/cmdline"
   say environ "\${p#/proc/}"; tr '\\0' '\\n' <"$p/environ" | grep '^ETCD_'
+  say process "\${p#/proc/}"; echo "$unit"; echo "$(readlink "$p/exe")"; echo "$(stat -c %U "$p")"; cat "$p/stat"
 done
 ${OTHER_UNITS_SURVEY}`;
 
