@@ -11,6 +11,11 @@ import type { StepKind } from './step.js';
 const START_SECONDS = 600;
 /** For etcd to stop when it is asked to, before it is killed. */
 const STOP_SECONDS = 30;
+/**
+ * After a crash, the database may hold writes that the WAL does not mark as committed, and a forced start drops those
+ * from the log alone. Joiners that replayed that log would lack them. With a raft snapshot, they are sent the database.
+ */
+const CUT_THE_LOG = '--snapshot-count=1';
 
 /**
  * A force flag that stays in a config evicts every other member at the next restart. So etcd is run once by hand,
@@ -33,6 +38,7 @@ export const forceNewCluster: StepKind<{ host: string }> = {
     const dir = dataDirOf(settings);
     const flags = [
       ...['--force-new-cluster', '--name', settings.name ?? 'default', '--data-dir', dir],
+      CUT_THE_LOG,
       ...['--listen-client-urls', 'unix://client:1', '--advertise-client-urls', clientUrlsOf(settings).join()],
       ...['--listen-peer-urls', 'unix://peer:2', '--initial-advertise-peer-urls', peerUrlsOf(settings).join()],
       ...['wal-dir', 'quota-backend-bytes'].flatMap((name) => (settings[name] ? [`--${name}=${settings[name]}`] : [])),
