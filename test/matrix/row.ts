@@ -26,12 +26,12 @@ const CELL_TIMEOUT_MS = 300_000;
 async function playCell(subject: Subject, name: JobName, last: boolean): Promise<'pass' | 'refused'> {
   const job: Job = JOBS[name];
   const { cluster, hosts, lab, setup } = subject;
-  const refusal = setup.refusals?.find(({ jobs }) => jobs.includes(name));
+  const reason = setup.refusal?.says[name];
   const risk = setup.risks?.[name];
   const allowed = risk ? ['--allow', risk] : [];
   const writer = await cluster.startWriter();
   try {
-    await job.run({ subject, writer, apply: (...args) => subject.apply([...args, ...allowed], refusal) });
+    await job.run({ subject, writer, apply: (...args) => subject.apply([...args, ...allowed], reason) });
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
     // Without quorum nothing can be read back, and the untouched hosts are the whole proof.

@@ -2,13 +2,12 @@ import type { Flavour } from '../lab/boot.js';
 import type { Cluster, EtcdVersion, Host, KeyPair, Lab } from '../lab/index.js';
 import type { JobName } from './jobs.js';
 
-/** A job that quorate may refuse on a layout. Any other refusal fails its cell. */
+/** Jobs that quorate may refuse on a layout. Any other refusal fails its cell. */
 export interface Refusal {
-  jobs: JobName[];
-  /** Why the job cannot be done there, for the table. */
+  /** Why they cannot be done there, for the table. */
   because: string;
-  /** What quorate's answer must say. */
-  says: RegExp;
+  /** What quorate's answer to each of them must say. */
+  says: Partial<Record<JobName, RegExp>>;
 }
 
 export interface Installed {
@@ -39,5 +38,5 @@ export interface Setup {
   keeps?: string;
   /** A risk that a job has on this layout alone, and that its owner allows. */
   risks?: Partial<Record<JobName, string>>;
-  refusals?: Refusal[];
+  refusal?: Refusal;
 }

@@ -1,4 +1,4 @@
-import { type ClusterOptions, type Host, installCluster } from '../lab/index.js';
+import { artifactOnHost, type ClusterOptions, type Host, installCluster } from '../lab/index.js';
 import { AUTOBASE_TLS } from '../lab/installers/autobase.js';
 import { OWN_LOG, OWN_WAL } from '../lab/installers/hand-made.js';
 import { installKubeadmEtcd } from '../lab/installers/kubeadm.js';
@@ -26,9 +26,8 @@ const discoverySrv = unit({ layout: 'discovery-srv', version: '3.6', keyType: 'e
 const dataIn = (dir: string) => `ls ${dir}/member/snap/db`;
 
 const NO_TLS: Refusal = {
-  jobs: ['renew', 'redeploy-ca'],
   because: 'The members speak plain HTTP, so there is no certificate to replace.',
-  says: /The members use no certificates/,
+  says: { renew: /use no certificates/, 'redeploy-ca': /use no certificates/ },
 };
 
 export const SETUPS: Record<string, Setup> = {
@@ -47,7 +46,7 @@ export const SETUPS: Record<string, Setup> = {
     ...unit({ layout: 'debian', version: '3.4' }),
     joinerName: (host) => host.name,
     keeps: dataIn('/var/lib/etcd/default'),
-    refusals: [NO_TLS],
+    refusal: NO_TLS,
   },
   hardway: {
     source: "Kubernetes the Hard Way, 2021: flags in the unit, and Kubernetes' own CA",
@@ -61,12 +60,14 @@ export const SETUPS: Record<string, Setup> = {
     keeps: 'test -s /etc/ssl/etcd/ssl/ca-key.pem',
   },
   kubeadm: {
-    source: "kubeadm's external etcd: static pods under a real kubelet",
+    source: "kubeadm's external etcd: static pods under a real kubelet, with `etcdutl` added to one host",
     version: '3.5',
     flavour: 'containers',
     prepare: (host) => installKubelet(host),
     async install(lab, [first, ...others]) {
       const cluster = await installKubeadmEtcd(lab, [first, ...others], { external: true });
+      // A restore needs it on a host, and says so.
+      await first.sh(`cp ${await artifactOnHost('etcd-3.5')}/usr/bin/etcdutl /usr/local/bin`);
       const read = (suffix: string) => first.read(`/etc/kubernetes/pki/etcd/ca.${suffix}`);
       return { cluster, ca: { cert: await read('crt'), key: await read('key') } };
     },
@@ -141,20 +142,17 @@ export const SETUPS: Record<string, Setup> = {
       cluster: await installCluster(lab, { layout: 'auto-tls', version: '3.6', hosts }),
     }),
     keeps: 'ls /var/lib/etcd/*.etcd/fixtures/peer/cert.pem',
-    refusals: [
-      {
-        jobs: ['renew', 'redeploy-ca'],
-        because: 'Each member signs its own certificates, so there is no CA.',
-        says: /auto-tls/,
-      },
-    ],
+    refusal: {
+      because: 'Each member signs its own certificates, so there is no CA.',
+      says: { renew: /auto-tls/, 'redeploy-ca': /auto-tls/ },
+    },
   },
   password: {
     source: "etcd's authentication guide: a password for root, on Debian's layout without TLS",
     ...unit({ layout: 'debian', version: '3.7', password: PASSWORD }),
     inventory: (lab, hosts) => lab.inventory({ etcd: hosts, vars: { etcd_user: 'root', etcd_password: PASSWORD } }),
     keeps: dataIn('/var/lib/etcd/default'),
-    refusals: [NO_TLS],
+    refusal: NO_TLS,
   },
   'relative-data-dir': {
     source: "etcd's security guide: a relative `--data-dir`",

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { untouched } from '../e2e/support.js';
 import type { Cluster, Host, KeyPair, Lab, Result } from '../lab/index.js';
-import type { Refusal, Setup } from './setup.js';
+import type { Setup } from './setup.js';
 
 const EXIT_REFUSED = 3;
 
@@ -9,10 +9,10 @@ const EXIT_REFUSED = 3;
 export class Refused extends Error {}
 
 /** Throws unless quorate has done the job. Only a refusal that gives the declared reason is a `Refused`. */
-export function expectDone(args: string[], { code, stdout, stderr }: Result, refusal: Refusal | undefined): void {
+export function expectDone(args: string[], { code, stdout, stderr }: Result, reason: RegExp | undefined): void {
   if (code === 0) return;
   const output = stdout + stderr;
-  if (code === EXIT_REFUSED && refusal?.says.test(output)) throw new Refused(output);
+  if (code === EXIT_REFUSED && reason?.test(output)) throw new Refused(output);
   const how = code === EXIT_REFUSED ? 'was refused, with no reason that the layout declares' : `exited ${code}`;
   throw new Error(`quorate ${args.join(' ')} ${how}\n${output}`);
 }
@@ -62,9 +62,10 @@ export class Subject {
     return result;
   }
 
-  async apply(playbookAndFlags: string[], refusal?: Refusal): Promise<void> {
+  /** With a `reason`, quorate may refuse for it. */
+  async apply(playbookAndFlags: string[], reason?: RegExp): Promise<void> {
     const args = ['apply', ...playbookAndFlags, '--yes'];
-    if (!refusal) return expectDone(args, await this.quorate(args), undefined);
+    if (!reason) return expectDone(args, await this.quorate(args), undefined);
 
     let result: Result | undefined;
     const touched = await untouched(this.hosts, async () => {
@@ -73,12 +74,16 @@ export class Subject {
     if (touched && (!result || result.code === EXIT_REFUSED)) {
       throw new Error(`quorate ${args.join(' ')} did not leave the hosts as they were\n${touched.message}`);
     }
-    expectDone(args, result as Result, refusal);
+    expectDone(args, result as Result, reason);
   }
 
-  /** What every job must leave: three voters of the layout's kind, and nothing for `converge` to do. */
+  /** What every job must leave: three voters of the layout's kind with the same data, and nothing for `converge` to do. */
   async expectSettled(): Promise<void> {
     await this.cluster.assertHealthy(this.hosts);
+    const { revision } = await this.cluster.status(this.hosts[0]);
+    const everything = ['get', '', '--prefix', `--rev=${revision}`];
+    const [first, ...others] = await Promise.all(this.hosts.map((on) => this.cluster.etcdctl(everything, { on })));
+    for (const data of others) expect(data === first, `the members agree at revision ${revision}`).to.equal(true);
     const { keeps } = this.setup;
     if (keeps) await Promise.all(this.hosts.map((host) => host.sh(keeps)));
     const plan = await this.quorate(['plan', '--detailed-exitcode']);

@@ -33,9 +33,11 @@ function layoutsTable(setups: Record<string, Setup>): string {
 }
 
 function refusalsTable(setups: Record<string, Setup>): string {
-  const lines = Object.entries(setups).flatMap(([name, { refusals = [] }]) =>
-    refusals.map(({ jobs, because }) => [`\`${name}\``, jobs.map((job) => `\`${job}\``).join(', '), because]),
-  );
+  const lines = Object.entries(setups).flatMap(([name, { refusal }]) => {
+    if (!refusal) return [];
+    const jobs = Object.keys(refusal.says).map((job) => `\`${job}\``);
+    return [[`\`${name}\``, jobs.length === JOB_NAMES.length ? 'all' : jobs.join(', '), refusal.because]];
+  });
   return markdown(['Layout', 'Jobs', 'Reason'], lines);
 }
 

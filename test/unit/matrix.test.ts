@@ -14,7 +14,7 @@ describe('the matrix', () => {
   });
 
   it('counts as refused only exit 3 with the declared reason', () => {
-    const declared = { jobs: ['renew'], because: 'Plain HTTP.', says: /no certificates/ };
+    const declared = /no certificates/;
     const judge = (code, stdout, refusal) => () => expectDone(['apply'], { code, stdout, stderr: '' }, refusal);
     expect(judge(0, '', declared)).to.not.throw();
     expect(judge(3, 'They use no certificates', declared)).to.throw(Refused);
