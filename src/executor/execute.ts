@@ -106,6 +106,8 @@ function task(step: PlannedStep, number: number, live: Omit<Live, 'progress'>, {
       await kind.warmUp?.(step.params, live.before, live.fleet);
       // A start can only help, and most of all when another voter has just died.
       if (kind.guarded && step.kind !== startMember.kind) await expectAsPlanned(live.fleet, live.before);
+      // Once the cluster may have come to depend on a host, what was staged there stays.
+      if (kind.guarded) live.journal.undo.close();
       await kind.run(step.params, { ...live, progress });
       done.push(step);
       log.write('step-done', { ...about, ms: Math.round(performance.now() - began) });

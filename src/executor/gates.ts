@@ -6,6 +6,7 @@ import type { Finding, Plan, Risk } from '../model/plan.js';
 import { listed, unique } from '../model/words.js';
 import { stepKind } from '../planner/step-kinds.js';
 import { clearIntent } from '../steps/clear-intent.js';
+import { discardRehearsal } from '../steps/discard-rehearsal.js';
 import { discardUnpacked } from '../steps/discard-unpacked.js';
 import { setAsideNote } from '../steps/set-aside-note.js';
 import { startMember } from '../steps/start-member.js';
@@ -46,7 +47,13 @@ export function refuseWithoutLock(lock: Lock | undefined, { steps }: Plan, clust
   if (!recovers && !onlyCallsOff) lock?.requireMajority(cluster);
 }
 
-const CALLING_OFF = [clearIntent.kind, setAsideNote.kind, discardUnpacked.kind, startMember.kind];
+const CALLING_OFF = [
+  clearIntent.kind,
+  setAsideNote.kind,
+  discardRehearsal.kind,
+  discardUnpacked.kind,
+  startMember.kind,
+];
 
 /** A shorter password may well be an ordinary word of a command. */
 const SHORTEST_SECRET = 8;

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { REHEARSAL } from '../model/facts/rehearsal.js';
 import { sh } from '../remote/quote.js';
 import { parseConfig } from './config/yaml.js';
 import { Unrecognised } from './platform.js';
@@ -27,7 +28,7 @@ if [ -e "$parked" ] && ! [ "$live" -nt "$parked" ]; then next=$parked; else next
 
 const KUBELETS = `grep -lxs -e kubelet -e hyperkube /proc/[0-9]*/comm`;
 export const KUBELET_RUNS = `[ -n "$(${KUBELETS})" ]`;
-const NEEDS_KUBELET = `${KUBELET_RUNS} || { echo 'no kubelet is running; start it with systemctl start kubelet' >&2; exit 1; }`;
+export const NEEDS_KUBELET = `${KUBELET_RUNS} || { echo 'no kubelet is running; start it with systemctl start kubelet' >&2; exit 1; }`;
 
 export const POD_SURVEY = `${DIRS.map(
   (dir) => `show ${dir}/* ${posix.dirname(dir)}/*${PARKED}
@@ -78,6 +79,7 @@ export function findPod(
   const files = survey
     .allFiles()
     .filter(({ path }) => DIRS.includes(posix.dirname(livePath(path))) && !outdated.includes(path))
+    .filter(({ path }) => !path.includes(REHEARSAL))
     .filter((file) => hint.test(file.text) && specOf(file).containers.some(runs));
   const paths = [...new Set(files.map((file) => livePath(file.path)))];
   if (paths.length > 1) {

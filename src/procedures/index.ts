@@ -2,6 +2,7 @@ import { present } from '../model/facts/facts.js';
 import type { Intent } from '../model/facts/intent.js';
 import { caChangeProcedure } from './ca-change/index.js';
 import { voterJoin } from './join/index.js';
+import { rehearsal } from './join/rehearsal.js';
 import { masterInstallation } from './master-install/index.js';
 import type { Procedure } from './procedure.js';
 import { rebuild } from './rebuild/index.js';
@@ -16,6 +17,7 @@ export const PROCEDURES: Procedure[] = [
   move,
   masterInstallation,
   temporaryVoter,
+  rehearsal,
 ];
 
 export function procedureOf({ kind }: Intent): Procedure {

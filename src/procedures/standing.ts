@@ -6,6 +6,7 @@ import { TEMPORARY_NAME } from '../model/facts/temporary.js';
 import type { Finding } from '../model/plan.js';
 import { warning } from '../model/plan.js';
 import { listed } from '../model/words.js';
+import { discardRehearsal } from '../steps/discard-rehearsal.js';
 import type { Draft } from './draft.js';
 import { PROCEDURES, procedureOf } from './index.js';
 import { clearOn } from './intents.js';
@@ -41,6 +42,7 @@ export function clearLeftovers(draft: Draft, kind?: Intent['kind']): void {
   for (const { intent, standing, holders, why } of workOn(draft.cluster)) {
     if (standing !== 'leftover' || intent.kind !== (kind ?? intent.kind)) continue;
     discardUnpackedOf(draft, intent);
+    for (const host of intent.kind === 'rehearsal' ? holders : []) draft.add(discardRehearsal, { host }, `${why}`);
     clearOn(draft, intent, holders, `it is a leftover: ${why}`);
   }
 }

@@ -24,7 +24,7 @@ export const copyBinaries: StepKind<CopyBinaries> = {
     hostFacts(facts, host).programs[path] = version ?? null;
   },
 
-  async run({ host, from, source, path }, { fleet }) {
+  async run({ host, from, source, path }, { fleet, journal }) {
     const [theirs, ours] = await Promise.all([fleet.shell(from), fleet.shell(host)]);
     const [sourceDir, dir] = [posix.dirname(source), posix.dirname(path)];
     const present = (where: string): string => sh`for t in etcdctl etcdutl; do [ ! -x ${where}/$t ] || echo $t; done`;
@@ -35,6 +35,7 @@ export const copyBinaries: StepKind<CopyBinaries> = {
     const copy = (a: string, b: string): Promise<unknown> =>
       writeStream(ours, b, readStream(theirs, a), { mode: '755' });
     const tools = offered.split('\n').filter((tool) => tool && !held.includes(tool));
+    await journal.undo.remember(host, [path, ...tools.map((tool) => `${dir}/${tool}`)]);
     // etcd comes last, as its presence is how a later run tells that this step is done.
     for (const tool of tools) await copy(`${sourceDir}/${tool}`, `${dir}/${tool}`);
     await copy(source, path);

@@ -7,6 +7,7 @@ import { copyFiles } from './copy-files.js';
 import { createCa } from './create-ca.js';
 import { defragmentMember } from './defragment-member.js';
 import { disarmAlarm } from './disarm-alarm.js';
+import { discardRehearsal } from './discard-rehearsal.js';
 import { discardUnpacked } from './discard-unpacked.js';
 import { downloadSnapshot } from './download-snapshot.js';
 import { editClient } from './edit-client.js';
@@ -20,6 +21,7 @@ import { installRestoredData } from './install-restored-data.js';
 import { issueCertificates } from './issue-certificates.js';
 import { prepareHost } from './prepare-host.js';
 import { promoteMember } from './promote-member.js';
+import { rehearseMember } from './rehearse-member.js';
 import { removeMember } from './remove-member.js';
 import { restartClient } from './restart-client.js';
 import { restartMember } from './restart-member.js';
@@ -51,6 +53,7 @@ export const HOST_STEPS: StepKind<Params>[] = [
   createCa,
   defragmentMember,
   disarmAlarm,
+  discardRehearsal,
   discardUnpacked,
   downloadSnapshot,
   editClient,
@@ -64,6 +67,7 @@ export const HOST_STEPS: StepKind<Params>[] = [
   issueCertificates,
   prepareHost,
   promoteMember,
+  rehearseMember,
   removeMember,
   restartClient,
   restartMember,

@@ -31,7 +31,7 @@ export const prepareHost: StepKind<PrepareHost> = {
     for (const { path, ...attributes } of adopt) if (pki[path]) pki[path] = { ...pki[path], ...attributes };
   },
 
-  async run({ host, from, owners, dirs, adopt = [] }, { fleet }) {
+  async run({ host, from, owners, dirs, adopt = [] }, { fleet, journal }) {
     const all = new Map(dirs.flatMap(withParents).sort(([a], [b]) => a.length - b.length));
     const script = sh`for d in ${[...all.values()]}; do stat -L -c '%U:%G %a' -- "$d" || echo; done`;
     const seen = (await must(await fleet.shell(from), 'look at its directories', script)).split('\n');
@@ -39,13 +39,14 @@ export const prepareHost: StepKind<PrepareHost> = {
       const [owner = '', mode = '755'] = seen[i]?.includes('UNKNOWN') ? [] : (seen[i]?.split(' ') ?? []);
       return { dir, owner: owner || 'root:root', mode };
     });
-    const accounts = unique([...owners, ...made.map(({ owner }) => owner)])
-      .filter((owner) => !/^\d/.test(owner))
-      .map((owner) => {
-        const [user = '', group = user] = owner.split(':').filter(Boolean);
-        return sh`getent group ${group} >/dev/null || groupadd --system -- ${group}
+    const accounts = unique([...owners, ...made.map(({ owner }) => owner)]).filter((owner) => !/^\d/.test(owner));
+    const useradds = accounts.map((owner) => {
+      const [user = '', group = user] = owner.split(':').filter(Boolean);
+      return sh`getent group ${group} >/dev/null || groupadd --system -- ${group}
 id -u -- ${user} >/dev/null 2>&1 || useradd --system -g ${group} -M -d /var/lib/etcd -s /sbin/nologin -- ${user}`;
-      });
+    });
+    journal.undo.open(host);
+    await journal.undo.remember(host, [...all.keys(), ...adopt.map(({ path }) => path)], accounts);
     // A directory of root's is handed over only if it is empty, or would keep etcd's user out.
     const mkdirs = made.map(
       ({ dir, owner, mode }) => sh`[ -d ${dir} ] || { mkdir -m ${mode} -- ${dir}; chown -- ${owner} ${dir}; }
@@ -56,7 +57,7 @@ case ${owner}/$(stat -L -c %u/%a -- ${dir}) in root:root/*) ;; */0/*0) chown -- 
     await must(
       await fleet.shell(host),
       'create users and directories',
-      ['set -e', ...accounts, ...mkdirs, ...chowns].join('\n'),
+      ['set -e', ...useradds, ...mkdirs, ...chowns].join('\n'),
     );
   },
 };

@@ -131,7 +131,11 @@ describe('an alarm', () => {
 
   it('CORRUPT is disarmed only once the member and its data are gone', () => {
     const order = ['save-snapshot', 'remove-member', 'stop-member', 'set-aside-data', 'disarm-alarm'];
-    expect(kindsOf(planFor(alarmed('CORRUPT', ['etcd-2']), 'replace')).slice(0, 5)).to.deep.equal(order);
+    expect(kindsOf(planFor(alarmed('CORRUPT', ['etcd-2']), 'replace')).slice(0, 7)).to.deep.equal([
+      'prepare-host',
+      'rehearse-member',
+      ...order,
+    ]);
   });
 
   it('CORRUPT keeps the last sound voter from being retired', () => {

@@ -28,7 +28,9 @@ describe('adding', () => {
     { faults: { 'etcd-4': 'new', 'etcd-5': 'new' } },
     {
       check({ steps }) {
-        const lists = steps.flatMap(({ params }) => params.changes?.['initial-cluster'] ?? []);
+        const lists = steps
+          .filter(({ kind }) => kind === 'write-config')
+          .flatMap(({ params }) => params.changes?.['initial-cluster'] ?? []);
         expect(lists.map((list) => list.split(',').length)).to.deep.equal([4, 5]);
       },
     },

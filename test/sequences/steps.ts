@@ -161,6 +161,9 @@ const nothing = () => {};
 const STEPS: Record<string, (run: Run, host: Host, params, step) => void> = {
   'prepare-host': nothing,
   'borrow-binary': nothing,
+  // It starts a copy that cannot become a member, and the real start that follows is judged.
+  'rehearse-member': nothing,
+  'discard-rehearsal': nothing,
   'defragment-member': nothing,
   'compact-history': (run) => void leading(run),
   'save-snapshot': (_, host) => void needsData(host),

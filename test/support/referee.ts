@@ -26,7 +26,7 @@ interface Master extends Process {
 const [PEER, SERVER, CLIENT] = ['/etc/etcd/peer.crt', '/etc/etcd/server.crt', `${MASTER_DIR}/master.etcd-client.crt`];
 const CHANGES_THE_LIST = /^(add|promote|remove|update)-member$|^start-temporary-voter$/;
 const HARMLESS =
-  /^(prepare-host|copy-binaries|write-config|edit-config|update-member|(write|clear)-intent|stop-temp.*)$/;
+  /^(prepare-host|rehearse-member|copy-binaries|write-config|edit-config|update-member|(write|clear)-intent|stop-temp.*)$/;
 
 class Model {
   readonly members: Etcd[];
@@ -134,7 +134,11 @@ class Model {
     return undefined;
   }
 
-  private playOn(member: Etcd, kind: string, params: { learner?: boolean; from?: string }): string | undefined {
+  private playOn(
+    member: Etcd,
+    kind: string,
+    params: { learner?: boolean; from?: string; staging?: boolean },
+  ): string | undefined {
     const started = !this.is(member.host, 'added') && member.host !== 'temporary';
     if (kind === 'copy-files') member.onFile = this.members.find(({ host }) => host === params.from)?.onFile ?? [];
     else if (kind === 'start-member' || kind === 'restart-member') {
@@ -153,6 +157,9 @@ class Model {
         !this.is(member.host, 'retired') && member.host !== 'temporary' && this.spec.vars?.member !== member.host;
       if (keep && member.runs) return 'it is alive, and nobody asked for that';
       Object.assign(member, { seat: undefined, runs: false });
+    } else if (kind === 'stop-member' && params.staging && !this.serving().includes(member)) {
+      // One that serves nobody may be stopped before its removal, as its host is about to be staged.
+      member.runs = false;
     } else if (kind === 'stop-member' || kind === 'set-aside-data') {
       if (member.seat && !this.is(member.host, 'added')) return 'it is still a member';
     } else return 'the referee does not know this kind of step';

@@ -16,6 +16,7 @@ export type Intent = Stamp &
     | { kind: 'move'; host: string; peerUrls: string[]; clientUrls: string[] }
     | { kind: 'voter-join'; host: string; peerUrls: string[] }
     | { kind: 'temporary-voter'; host: string; peerUrl: string }
+    | { kind: 'rehearsal'; host: string; paths: string[] }
     | { kind: 'master-install'; host: string }
     | ({ kind: 'rebuild' } & Rebuild)
   );

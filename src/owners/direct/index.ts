@@ -7,7 +7,7 @@ import { disarmForDeparted } from '../../procedures/alarms.js';
 import { repairUnderASigningCa } from '../../procedures/ca-change/index.js';
 import { keepCaKeyOnFirstHost, nameEveryMember } from '../../procedures/certificates/autobase.js';
 import { joinHosts } from '../../procedures/join/join.js';
-import { removeDead, removeFromCluster, retire, retireHosts } from '../../procedures/remove/remove.js';
+import { BY_HAND, removeDead, retireHosts } from '../../procedures/remove/remove.js';
 import { removeForReplacement } from '../../procedures/remove/replace.js';
 import { clearFinishedMoves } from '../../procedures/repair/move.js';
 import { repairMembers } from '../../procedures/repair/repair.js';
@@ -29,7 +29,7 @@ export const direct: Owner = {
     const { quorum, rows } = draft.cluster;
     // A removal takes quorum, and the member that would bring it back may be waiting for a new CA.
     if (!quorum && rows.some(({ dead }) => dead) && canRegainQuorum(draft.cluster)) repairUnderASigningCa(draft, scope);
-    removeDead(draft, scope, rejoining, { remove: removeFromCluster, retire });
+    removeDead(draft, scope, rejoining, BY_HAND);
   },
 
   finish(draft) {

@@ -21,6 +21,7 @@ import type { Draft, Scope } from '../draft.js';
 import { clear, record } from '../intents.js';
 import { removeFromCluster } from '../remove/remove.js';
 import { dismissTemporaryVoter } from '../temporary-voter/index.js';
+import { rehearseRejoin } from './rejoin.js';
 import { stage } from './stage.js';
 
 /** Makes voters of wanted hosts, one at a time. Each is staged while etcd waits out the join before it. */
@@ -107,7 +108,8 @@ function resume(draft: Draft, row: HostRow): void {
   // etcd breaks a learner whose URL is updated, and panics at one that has lost the log it once had.
   if (!sameUrls(member.peerUrls, urls ?? []) || (!started && member.name !== '')) {
     if (!draft.cluster.listed && draft.cluster.quorum) draft.report(NEXT_PLAN);
-    else removeFromCluster(draft, row, 'its join cannot be finished as it was begun');
+    else if (rehearseRejoin(draft, name))
+      removeFromCluster(draft, rowOf(draft.cluster, name), 'its join cannot be finished as it was begun');
   } else if (started) startAndPromote(draft, name);
   else join(draft, name, false);
 }

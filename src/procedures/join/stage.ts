@@ -1,42 +1,112 @@
+import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
 import { binarySource } from '../../model/checks/joiner.js';
 import type { Blueprint } from '../../model/cluster/blueprint.js';
-import { type Cluster, type HostRow, managedRows } from '../../model/cluster/cluster.js';
+import { type Cluster, type HostRow, managedRows, rowOf } from '../../model/cluster/cluster.js';
+import { dataOf } from '../../model/cluster/data.js';
 import type { PkiFile } from '../../model/facts/facts.js';
 import { STATE_DIR } from '../../model/facts/intent.js';
+import type { Rehearsed } from '../../model/facts/rehearsal.js';
 import { dataDirOf, forcesNewCluster, peerUrlsOf, trustFilesOf } from '../../model/facts/settings.js';
 import { warning } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
 import { certsIn, ETCD, keyBeside, memberDaemon, sharedFiles } from '../../model/tls/daemons.js';
+import type { Need } from '../../model/tls/leaves.js';
 import { leafProblem } from '../../model/tls/leaves.js';
 import { issuers } from '../../model/tls/trust.js';
 import { unique } from '../../model/words.js';
+import type { ConfigEdit } from '../../platforms/config/edit.js';
 import { copyBinaries } from '../../steps/copy-binaries.js';
 import { copyFiles } from '../../steps/copy-files.js';
 import { prepareHost } from '../../steps/prepare-host.js';
+import { rehearseMember } from '../../steps/rehearse-member.js';
 import { storeCa } from '../../steps/store-ca.js';
 import { writeConfig } from '../../steps/write-config.js';
 import { canSign, issue, renewDays } from '../certificates/issue.js';
 import type { Draft } from '../draft.js';
 import { clearOn } from '../intents.js';
-import { clearHost } from '../remove/clear-host.js';
+import { clearHost, stopIfArmed } from '../remove/clear-host.js';
 import { copyHelpers } from './helpers.js';
 import { initialCluster } from './initial-cluster.js';
 
 /** Everything that a joiner needs before it is added, so that nothing can fail in between but its start. */
 export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean {
-  const { cluster } = draft;
+  if (!stageAndRehearse(draft, row, blueprint)) return false;
   const { name: host, machine } = row;
-  const { template, layout, settings } = blueprint;
-  const from = template.name;
-  const reason = row.verdict === 'new' ? 'it is wanted, and not a member' : row.detail;
+  const from = blueprint.template.name;
+  const reason = reasonFor(row);
   clearHost(draft, host, reason);
   // With this cluster's data on the host, the intent of a rebuild there would read as one that has got that far.
   for (const { holder, intent, standing } of draft.cluster.held) {
     if (holder === host && intent.kind === 'rebuild' && standing === 'leftover')
       clearOn(draft, intent, [host], 'it is a leftover, and the host is to join this cluster');
   }
+  // A member that served during its rehearsal has kept its own until now.
+  const trust = trustToCopy(rowOf(draft.cluster, host), blueprint).map((path): [string, string] => [path, path]);
+  if (trust.length > 0) draft.add(copyFiles, { host, from, files: trust }, SAME_ON_ALL);
 
+  draft.add(writeConfig, { host, from, ...editFor(draft.cluster, blueprint) }, reason);
+  if (!row.host.vars.etcd_member_name && ![host, machine.hostname].some((name) => name?.startsWith(blueprint.name))) {
+    const fix = `Add this to its line in the inventory, as kubespray's next run needs it too: ${host} etcd_member_name=${blueprint.name}`;
+    draft.report(warning(host, `Its member name will be ${blueprint.name}, which the inventory does not say`, fix));
+  }
+  return true;
+}
+
+/**
+ * Gives a host all but its unit and settings, and starts a copy of those. Its own unit, settings and data are left as
+ * they are, so this can come before its old member is removed. It is done once, unless the plan changes its terms.
+ */
+export function stageAndRehearse(draft: Draft, row: HostRow, blueprint: Blueprint): boolean {
+  const { name: host, machine } = row;
+  const proves = termsOf(draft.cluster, blueprint);
+  if ((machine as Rehearsed).rehearsed === proves) return true;
+  const reason = reasonFor(row);
+  // A unit that keeps failing for want of a file would start once it has that, empty and under its old ID.
+  const holdsData = dataOf(draft.cluster.facts, machine) !== undefined;
+  const harmless = row.up || draft.cluster.packageDefaults.includes(host) || (holdsData && !machine.etcd?.running);
+  if (!harmless) stopIfArmed(draft, host, reason, { staging: true });
+  if (!giveFiles(draft, rowOf(draft.cluster, host), blueprint, reason)) return false;
+  const params = { host, from: blueprint.template.name, ...editFor(draft.cluster, blueprint), proves };
+  draft.add(
+    rehearseMember,
+    params,
+    `it must be able to start before ${row.member ? 'its member is touched' : 'it is added'}`,
+  );
+  return true;
+}
+
+const SAME_ON_ALL = 'all members have the same';
+
+function reasonFor({ verdict, detail }: HostRow): string {
+  return verdict === 'new' ? 'it is wanted, and not a member' : detail || 'it is to join again';
+}
+
+/** What a rehearsal depends on: the model, the joiner's identity, and the CAs. */
+function termsOf(cluster: Cluster, { template, changes, settings }: Blueprint): string {
+  const trust = trustFilesOf(settings).map((path) => certsIn(template.machine, path));
+  const terms = JSON.stringify([template.name, changes, trust, issuers(cluster)]);
+  return createHash('sha256').update(terms).digest('hex');
+}
+
+function editFor({ members }: Cluster, { name, renames, changes, settings }: Blueprint): ConfigEdit {
+  return {
+    renames,
+    changes: {
+      ...changes,
+      'initial-cluster': initialCluster(members, name, peerUrlsOf(settings)),
+      'initial-cluster-state': 'existing',
+      ...(forcesNewCluster(settings) && { 'force-new-cluster': 'false' }),
+    },
+  };
+}
+
+/** The user, the directories, the program and the certificates. */
+function giveFiles(draft: Draft, row: HostRow, blueprint: Blueprint, reason: string): boolean {
+  const { cluster } = draft;
+  const { name: host, machine } = row;
+  const { template, layout, settings } = blueprint;
+  const from = template.name;
   const files = [
     ...layout.files.map((file) => file.path),
     ...trustFilesOf(settings),
@@ -63,33 +133,22 @@ export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean
     );
   }
   const copies = filesToCopy(cluster, row, blueprint).map((path): [string, string] => [path, path]);
-  if (copies.length > 0) draft.add(copyFiles, { host, from, files: copies }, 'all members have the same');
+  if (copies.length > 0) draft.add(copyFiles, { host, from, files: copies }, SAME_ON_ALL);
   copyHelpers(draft, row, blueprint);
   for (const ca of ownCas(cluster, row))
     draft.add(storeCa, { host, ca }, 'each member holds the key of a CA that quorate made');
+  return issue(draft, host, ETCD, dueCertificates(cluster, row, blueprint), 'its own, for its name and address');
+}
 
-  // Valid certificates that are already there are used as they are. Spare ones are no reason for a new CA.
-  const due = blueprint.needs.filter((need) => {
+/** Valid certificates that are already there are used as they are. Spare ones are no reason for a new CA. */
+export function dueCertificates(cluster: Cluster, { machine }: HostRow, { needs }: Blueprint): Need[] {
+  return needs.filter((need) => {
     const signable = canSign(cluster, need);
     return (
       (signable || !need.uses.includes('spare')) &&
       leafProblem(cluster, machine, need, signable ? renewDays(cluster) : 0)
     );
   });
-  if (!issue(draft, host, ETCD, due, 'its own, for its name and address')) return false;
-
-  const changes = {
-    ...blueprint.changes,
-    'initial-cluster': initialCluster(cluster.members, blueprint.name, peerUrlsOf(settings)),
-    'initial-cluster-state': 'existing',
-    ...(forcesNewCluster(settings) && { 'force-new-cluster': 'false' }),
-  };
-  draft.add(writeConfig, { host, from, renames: blueprint.renames, changes }, reason);
-  if (!row.host.vars.etcd_member_name && ![host, machine.hostname].some((name) => name?.startsWith(blueprint.name))) {
-    const fix = `Add this to its line in the inventory, as kubespray's next run needs it too: ${host} etcd_member_name=${blueprint.name}`;
-    draft.report(warning(host, `Its member name will be ${blueprint.name}, which the inventory does not say`, fix));
-  }
-  return true;
 }
 
 /** Files that the joiner already has, under another owner than the member's. */
@@ -111,12 +170,18 @@ function filesToAdopt(
   });
 }
 
-/** The trusted CAs, other files that the settings name, and the CA key if the installer puts it on every member. */
-function filesToCopy(cluster: Cluster, { machine, name }: HostRow, { template, settings }: Blueprint): string[] {
-  const trust = trustFilesOf(settings).filter((path) => {
+function trustToCopy({ machine }: HostRow, { template, settings }: Blueprint): string[] {
+  return trustFilesOf(settings).filter((path) => {
     const [ours, theirs] = [certsIn(machine, path), certsIn(template.machine, path)];
     return ours.join() !== theirs.join() && !(ours.length > 0 && sharedFiles(machine).includes(path));
   });
+}
+
+/** The trusted CAs, other files that the settings name, and the CA key if the installer puts it on every member. */
+function filesToCopy(cluster: Cluster, row: HostRow, blueprint: Blueprint): string[] {
+  const { machine, name } = row;
+  const { template, settings } = blueprint;
+  const trust = trustToCopy(row, blueprint).filter((path) => !row.up || certsIn(machine, path).length === 0);
   const named = Object.entries(settings).flatMap(([setting, value]) =>
     /crl-file$|^auth-token$/.test(setting) ? (value.match(/\/[^,]+/g) ?? []) : [],
   );

@@ -6,9 +6,9 @@ import { stopMember } from '../../steps/stop-member.js';
 import type { Draft } from '../draft.js';
 
 /** A removed member exits, but its unit would start it again at the next boot. Another cluster's etcd is left alone. */
-export function stopIfArmed(draft: Draft, host: string, reason: string): void {
+export function stopIfArmed(draft: Draft, host: string, reason: string, how: { staging?: boolean } = {}): void {
   if (isArmed(hostFacts(draft.cluster.facts, host)) && isOurEtcd(draft.cluster, host))
-    draft.add(stopMember, { host }, reason);
+    draft.add(stopMember, { host, ...how }, reason);
 }
 
 /** Stops the host's etcd, and renames its data aside. */

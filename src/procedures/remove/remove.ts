@@ -7,6 +7,7 @@ import { count, listed } from '../../model/words.js';
 import { removeMember } from '../../steps/remove-member.js';
 import { storeCa } from '../../steps/store-ca.js';
 import type { Draft, Scope } from '../draft.js';
+import { rehearseRejoin } from '../join/rejoin.js';
 import { outOfScope } from '../join/scope.js';
 import { ensureSnapshot } from '../snapshot.js';
 import { stopIfArmed } from './clear-host.js';
@@ -58,7 +59,11 @@ export interface Exit {
   /** False if it is refused. */
   remove(draft: Draft, row: Row, reason: string): boolean;
   retire(draft: Draft, host: string): void;
+  /** Shows that the host could join again, before its member is removed. False if it is refused. */
+  rehearse?(draft: Draft, host: string): boolean;
 }
+
+export const BY_HAND: Exit = { remove: removeFromCluster, retire, rehearse: rehearseRejoin };
 
 /** Removes dead members. With `rejoining`, also those whose hosts are wanted, and so must join again. */
 export function removeDead(draft: Draft, scope: Scope, rejoining: boolean, exit: Exit): void {
@@ -70,6 +75,8 @@ export function removeDead(draft: Draft, scope: Scope, rejoining: boolean, exit:
   const inTheWay = (row: Row): boolean =>
     row.dead || (row.verdict === 'retired' && quorum && isListed && holdsUpJoins(row));
   const rows = draft.cluster.rows.filter((row) => inTheWay(row) && (!row.host || scope.hosts.includes(row.name)));
+  const wiped = rejoining ? rows.filter((row) => row.verdict === 'wiped') : [];
+  if (!wiped.every(({ name }) => exit.rehearse?.(draft, name) ?? true)) return;
   // Those that are down go first, as they give no vote.
   for (const row of rows.sort((a, b) => Number(a.up) - Number(b.up))) {
     if (row.verdict === 'retired') exit.retire(draft, row.name);

@@ -13,8 +13,9 @@ import { repairUnderASigningCa } from '../ca-change/index.js';
 import { configureClients } from '../clients.js';
 import type { Draft } from '../draft.js';
 import { everywhere } from '../draft.js';
+import { rehearseRejoin } from '../join/rejoin.js';
 import { clearHost } from './clear-host.js';
-import { removeDead, removeFromCluster, retire } from './remove.js';
+import { BY_HAND, removeDead, removeFromCluster } from './remove.js';
 
 /** The host that `-e member=HOST` names. */
 export function rowToReplace(cluster: Cluster): HostRow {
@@ -51,6 +52,7 @@ export function removeForReplacement(draft: Draft): void {
     draft,
     [row, ...others].map(({ name }) => name),
   );
+  if (![row, ...others].every(({ name }) => rehearseRejoin(draft, name))) return;
   for (const { name } of [row, ...others]) {
     const reason = name === row.name ? 'the playbook asks to replace it' : 'the CORRUPT alarm names it';
     if (!removeFromCluster(draft, rowOf(draft.cluster, name), reason)) return;
@@ -79,7 +81,7 @@ function seeToOtherVoters(draft: Draft, replaced: string[]): void {
     scope.hosts.includes(name),
   );
   if (ailing) repairUnderASigningCa(draft, scope);
-  removeDead(draft, scope, true, { remove: removeFromCluster, retire });
+  removeDead(draft, scope, true, BY_HAND);
 
   // An interrupted run may have left a client that knows no member but this one.
   const { cluster } = draft;

@@ -7,6 +7,7 @@ import { must } from '../../remote/commands.js';
 import { type FileToWrite, readFile, writeFiles } from '../../remote/files.js';
 import type { Fleet } from '../../remote/fleet.js';
 import { sh } from '../../remote/quote.js';
+import { Undo } from './undo.js';
 
 interface Pending {
   /** The PEM that the running process holds, by file. */
@@ -25,16 +26,25 @@ export function settleOwed(service: string): string {
 
 /** The files that a run has changed under each service since it was last seen healthy. */
 export class Journal {
+  readonly undo: Undo;
   private readonly pending = new Map<string, Pending>();
 
   constructor(
     private readonly fleet: Fleet,
     private readonly start: Facts,
-  ) {}
+  ) {
+    this.undo = new Undo(fleet);
+  }
 
   async write(host: string, service: string, files: FileToWrite[]): Promise<void> {
+    await this.undo.remember(
+      host,
+      files.map(({ path }) => path),
+    );
     for (const { path, backup } of await writeFiles(await this.fleet.shell(host), files)) {
-      if (backup) this.replaced(host, service, path, backup);
+      if (!backup) continue;
+      this.replaced(host, service, path, backup);
+      this.undo.add(host, sh`mv -f -- ${backup} "$(readlink -f -- ${path})"`);
     }
     for (const { path, data } of files) this.fleet.remember(host, path, String(data));
     this.fleet.hangUp(host);

@@ -41,3 +41,14 @@ export async function readEdited(
     }),
   );
 }
+
+/** The files as `readEdited` makes them, under their own paths and with their real text. */
+export async function readAsEdited(
+  source: Shell,
+  etcd: Installation,
+  machine: HostFacts,
+  edit: ConfigEdit = { renames: {}, changes: {} },
+): Promise<ConfigFile[]> {
+  const files = await readEdited(source, etcd, machine, edit);
+  return files.map(({ file, data }) => ({ ...file, text: new TextDecoder().decode(Buffer.from(data)) }));
+}

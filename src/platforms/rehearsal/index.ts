@@ -1,0 +1,52 @@
+// A rehearsal starts a copy of a member's unit or pod, which cannot become a member, and leaves the real one alone.
+
+import { posix } from 'node:path';
+import type { ConfigFile, Installation, Settings } from '../../model/facts/facts.js';
+import { copyPathOf } from '../../model/facts/rehearsal.js';
+import { databaseOf } from '../../model/facts/settings.js';
+import { unique } from '../../model/words.js';
+import { editMemberConfig } from '../config/edit.js';
+import { memberPlatform } from '../index.js';
+import { podRunner } from './pod.js';
+import type { Rehearsal } from './rehearsal.js';
+import { rehearsalChanges, type Surroundings, scratchDirOf } from './settings.js';
+import { unitRunner } from './unit.js';
+
+export interface Casting extends Surroundings {
+  hostname: string;
+  /** The real start will find the member's data, and not an empty directory. */
+  hasData: boolean;
+  bundleConfig?: string;
+}
+
+/** The rehearsal of a start from these files. It throws an Unrecognised if no harmless copy can be made of them. */
+export function rehearsalOf(etcd: Installation, real: ConfigFile[], casting: Casting): Rehearsal {
+  const { hostname, hasData, bundleConfig, taken } = casting;
+  const settings = memberPlatform(etcd).settingsOf(real, etcd, hostname);
+  const logs = logFilesOf(settings, real);
+  const changes = rehearsalChanges(settings, casting);
+  const renames = Object.fromEntries(logs.map((path) => [path, copyPathOf(path)]));
+  const files = editMemberConfig(real, etcd, hostname, { renames, changes });
+  // etcd builds a new WAL beside its directory, and renames it. The rehearsal ends before that.
+  const walDir = settings['wal-dir'];
+  const writes = hasData ? [databaseOf(settings), walDir] : [walDir && posix.dirname(walDir)];
+  const draft = { etcd, files, hostname, bundleConfig, beside: taken !== undefined, writes: unique(writes) };
+  const runner = etcd.platform === 'static-pod' ? podRunner(draft) : unitRunner(draft);
+  const sockets = Object.values(changes).flatMap((value) => value.match(/(?<=unixs?:\/\/)\/[^,]+/g) ?? []);
+  return {
+    ...runner,
+    litter: [...runner.litter, scratchDirOf(settings), ...Object.values(renames), ...sockets],
+    database: databaseOf({ ...settings, ...changes }),
+    logFiles: Object.values(renames),
+  };
+}
+
+/** The files that etcd, systemd or a wrapper's redirection sends the log to. */
+function logFilesOf(settings: Settings, files: ConfigFile[]): string[] {
+  const outputs = settings['log-outputs']?.match(/(?<=^|[\s,["'])\/[^\s,\]"']+/g) ?? [];
+  const redirected = files.flatMap(
+    ({ text }) =>
+      text.match(/(?<=^[ \t]*Standard(?:Output|Error)=(?:file|append|truncate):|^[^#\n]*>[ \t]*)\/[\w./-]+/gm) ?? [],
+  );
+  return unique([...outputs, ...redirected]).filter((path) => !/^\/(dev|proc|sys)\//.test(path));
+}

@@ -1,0 +1,110 @@
+import type { ConfigFile, Installation } from '../../model/facts/facts.js';
+import { REHEARSAL } from '../../model/facts/rehearsal.js';
+import { sh } from '../../remote/quote.js';
+import { plainValue } from '../config/edit.js';
+import { asOtherContainer, BUNDLE_COPY, bundleConfigOf, bundleCopy, runsContainer } from './container.js';
+import { isRoot, pointedAtCopies } from './copies.js';
+import type { Draft, Runner } from './rehearsal.js';
+
+const UNIT = `${REHEARSAL}.service`;
+/** Under /run, so that no boot can start it. */
+const UNIT_PATH = `/run/systemd/system/${UNIT}`;
+
+export const STOP_UNIT = `[ ! -e ${UNIT_PATH} ] || {
+  systemctl reset-failed ${UNIT}; [ "$ended" = yes ] || { systemctl kill -s KILL ${UNIT}; timeout 20 systemctl stop ${UNIT}; systemctl reset-failed ${UNIT}; }
+} 2>/dev/null`;
+
+/** Settings by which the copy would act on the real member, on other units or on the host, or start a second time. */
+const LEFT_OUT =
+  /^[ \t]*(?:Exec(?:Stop|StopPost|StartPost|Reload)|Restart\w*|PIDFile|BusName|Sockets|Conflicts|Before|Upholds|OnFailure|OnSuccess|PropagatesStopTo|\w+Action|RefuseManual\w+|RemainAfterExit)[ \t]*=.*$/gm;
+/** Commands that clear the way for a start take for granted that the member is down. */
+const CLEARS_THE_WAY =
+  /^[ \t]*ExecStartPre[ \t]*=.*(?<![\w.])(?:p?kill|killall|fuser|rm|mv|systemctl|etcdctl|etcdutl|docker|podman|nerdctl|runc)(?![\w./-]).*$/gm;
+/** systemd deletes this directory when the unit stops. */
+const RUNTIME_DIRECTORY = /^[ \t]*RuntimeDirectory[ \t]*=.*$/gm;
+const TO_NOWHERE = /^[ \t]*Standard(?:Output|Error)[ \t]*=[ \t]*null[ \t\r]*$/gm;
+
+/** A unit under another name, made of the member's unit and drop-ins. */
+export function unitRunner(draft: Draft): Runner {
+  const { etcd, hostname, bundleConfig } = draft;
+  const joined = draft.files.map((file) =>
+    isRoot(file)
+      ? { ...file, text: withoutGlobs(withSpecifiers(joinLines(file.text), etcd, hostname), draft.files) }
+      : file,
+  );
+  const bundle = bundleConfigOf(etcd);
+  const sourced = bundle ? joined.filter((file) => !isRoot(file)) : [];
+  const files = pointedAtCopies(
+    joined,
+    sourced.map(({ path }) => path),
+  ).map((file) => (isRoot(file) || runsContainer(joinLines(file.text)) ? inOtherContainer(file) : file));
+  const unit = { path: UNIT_PATH, text: unitText(files.filter(isRoot), draft), owner: 'root:root', mode: '600' };
+  const masks = ['/etc', '/run'].map((dir) => `${dir}/systemd/system/${etcd.service}`);
+  return {
+    files: [
+      ...files.filter((file) => !isRoot(file)),
+      ...(bundle && bundleConfig !== undefined ? [bundleCopy(bundle, bundleConfig, sourced)] : []),
+      unit,
+    ],
+    litter: bundle ? [BUNDLE_COPY] : [],
+    check: sh`for link in ${masks}; do
+  [ ! -L "$link" ] || [ "$(readlink -- "$link")" != /dev/null ] || { echo "$link is a link to /dev/null: the unit is masked" >&2; exit 1; }
+done
+for target in ${sourced.map(({ path }) => path)}; do [ -e "$target" ] || { : >"$target"; mount_points="$mount_points $target"; }; done`,
+    start: `cursor=$(journalctl --no-pager -q -n 1 -o cat --show-cursor | sed -n 's/^-- cursor: //p')
+systemctl start --no-block ${UNIT} 2>/dev/null || { systemctl daemon-reload; systemctl start --no-block ${UNIT} || { systemctl status --no-pager ${UNIT} >&2; false; }; }`,
+    ended: `case $(systemctl show -p Job -p SubState ${UNIT}) in *Job=[1-9]*) false ;; *=failed* | *=dead*) ;; *) false ;; esac`,
+    log: `journalctl --no-pager -q -o cat -u ${UNIT} \${cursor:+--after-cursor "$cursor"}`,
+  };
+}
+
+function inOtherContainer(file: ConfigFile): ConfigFile {
+  const text = joinLines(file.text);
+  // A wrapper may remove the old container by its name, which is the running member's.
+  const removal = /^(?![ \t]*Exec|.*\brun\b).*\b(?:docker|podman|nerdctl)[ \t]+(?:rm|stop|kill)\b.*$/gm;
+  return { ...file, text: asOtherContainer(isRoot(file) ? text : text.replace(removal, ':')) };
+}
+
+function joinLines(text: string): string {
+  return text.replace(/^[ \t]*(?:#(?!!)|;(?!;)).*\n?/gm, '').replace(/\\\r?\n/g, ' ');
+}
+
+/** The specifiers that stand for the unit's name or may be part of a path, as the member's own unit would have them. */
+function withSpecifiers(text: string, { service }: Installation, hostname: string): string {
+  const name = service.replace(/\.service$/, '');
+  const [prefix = '', instance = ''] = name.split('@');
+  const values: Record<string, string | undefined> = {
+    n: service,
+    N: name,
+    p: prefix,
+    i: instance,
+    H: hostname,
+    l: hostname.split('.')[0],
+  };
+  return text.replace(/%(.)/g, (all, letter: string) => values[letter] ?? all);
+}
+
+/** Names each environment file that a pattern stands for, so that its copy can take its place. */
+function withoutGlobs(text: string, files: ConfigFile[]): string {
+  return text.replace(/^[ \t]*EnvironmentFile[ \t]*=[ \t]*-?(\/[^*?\n]*)[*?].*$/gm, (_, start: string) =>
+    files
+      .filter(({ syntax, path }) => syntax === 'env' && path.startsWith(start))
+      .map(({ path }) => `EnvironmentFile=${path}`)
+      .join('\n'),
+  );
+}
+
+function unitText(parts: ConfigFile[], { etcd, beside, writes }: Draft): string {
+  const whole = parts.map(({ text }) => text).join('\n\n');
+  let text = whole.replace(LEFT_OUT, '').replace(TO_NOWHERE, '').replace(CLEARS_THE_WAY, '');
+  if (beside) text = text.replace(RUNTIME_DIRECTORY, '');
+  // A dynamic user is named after its unit, and systemd would hand the member's data over to a new one.
+  const isDynamic = /^[ \t]*DynamicUser[ \t]*=[ \t]*[1yto]/im.test(text) && !/^[ \t]*User[ \t]*=/m.test(text);
+  // As the unit's own command, the test is run by its user and in its sandbox.
+  const test = `p=$$0; while [ ! -e "$$p" ]; do p=$$(dirname "$$p"); done; [ -w "$$p" ] || { echo "etcd needs $$0, and may not write to $$p"; exit 1; }`;
+  const lines = [
+    ...(isDynamic ? [`User=${etcd.service.replace(/(@.*)?\.service$/, '')}`] : []),
+    ...(etcd.binary ? writes.map((path) => `ExecStartPre=/bin/sh -c '${test}' ${plainValue(path)}`) : []),
+  ];
+  return `${text}\n\n[Service]\n${lines.join('\n')}\n`;
+}

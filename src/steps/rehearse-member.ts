@@ -1,0 +1,59 @@
+import { dataOf } from '../model/cluster/data.js';
+import { QuorateError } from '../model/errors.js';
+import { etcdOn, hostFacts } from '../model/facts/facts.js';
+import type { Rehearsed } from '../model/facts/rehearsal.js';
+import type { ConfigEdit } from '../platforms/config/edit.js';
+import { memberPlatform } from '../platforms/index.js';
+import { Unrecognised } from '../platforms/platform.js';
+import type { StepKind } from './step.js';
+import { readAsEdited } from './support/member-config.js';
+import { rehearse } from './support/rehearse.js';
+
+export interface RehearseMember extends ConfigEdit {
+  host: string;
+  /** The member whose files it will get, with this edit. Without an edit, it may be the host itself. */
+  from: string;
+  /** Set where no peer can be counted on, as before a restore. */
+  alone?: boolean;
+  /** Stands for all that the rehearsal depends on, so that the rest of the plan can tell whether it still holds. */
+  proves?: string;
+}
+
+/** Shows that etcd will start on a host, before the cluster is changed for it. If not, its staging is taken back. */
+export const rehearseMember: StepKind<RehearseMember> = {
+  kind: 'rehearse-member',
+  sign: '~',
+
+  describe: ({ from, alone }, { facts }) =>
+    `rehearse: start a copy of ${etcdOn(facts, from).service}${alone ? '' : ' as far as its peers'}`,
+
+  simulate({ host, proves }, facts) {
+    const machine: Rehearsed = hostFacts(facts, host);
+    machine.rehearsed = proves;
+  },
+
+  async run(params, live) {
+    const { host, from, alone } = params;
+    const { before, fleet, journal } = live;
+    const [etcd, machine] = [etcdOn(before.facts, from), hostFacts(before.facts, host)];
+    const staged = async () =>
+      (await readAsEdited(await fleet.shell(from), etcd, machine, params)).map((file) => ({
+        ...file,
+        path: memberPlatform(etcd).stagedPath(file, etcd, machine.etcd),
+      }));
+    const hasData = from === host && dataOf(before.facts, machine) !== undefined;
+    const start = { host, etcd, files: staged(), hasData, withPeers: !alone };
+    const problem = await rehearse(live, start).catch((error) => {
+      if (!(error instanceof Unrecognised)) throw error;
+      const fix = `Change that on ${from}, and run again.`;
+      throw new QuorateError(`${from}: its config cannot be copied for a rehearsal: ${error.message}`, fix, {
+        cause: error,
+      });
+    });
+    if (!problem) return journal.undo.close();
+    throw new QuorateError(
+      `${host}: etcd would not start: ${problem}\nThe member list was not changed for it. ${await journal.undo.run()}`,
+      `Mend the cause on ${host}, then run again.`,
+    );
+  },
+};
