@@ -18,6 +18,7 @@ import { diskSurvey, disksIn, freeSpaceSurvey, MOUNT_SURVEY } from './disks.js';
 import { helperSurvey, helpersIn } from './helpers.js';
 import { detectMember } from './member.js';
 import { addressesIn, connectedIn, listeningIn, NETWORK_SURVEY, socketSurvey } from './network.js';
+import { trustAgeSurvey } from './stale-trust.js';
 import { STATE_SURVEY } from './state.js';
 
 const BASICS = `say time; date +%s
@@ -55,6 +56,7 @@ export async function surveyHost(survey: Survey, host: DesiredHost, machine: Hos
   );
   await survey.ask(
     pkiSurvey(survey, pki[0] ?? [], pki.flat()),
+    trustAgeSurvey(etcd),
     freeSpaceSurvey(STATE_DIR),
     callerSurvey(host, machine),
     etcd ? helperSurvey(etcd.binary) : '',

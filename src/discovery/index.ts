@@ -21,6 +21,7 @@ import { followUp } from './follow-up.js';
 import { surveyHost } from './host.js';
 import { readOperatorFiles } from './operator-files.js';
 import { surveyForRebuild } from './rebuild.js';
+import { noticeStaleTrust } from './stale-trust.js';
 import { readState } from './state.js';
 import { readStoredState } from './stored.js';
 
@@ -97,7 +98,13 @@ export async function discover(
   const early = setInterval(() => crossChecks.run(interpret(desired, facts)).catch(() => {}), HEAD_START_MS);
   await visits.finally(() => clearInterval(early));
   await awaitElection(desired, facts, ask);
-  await onEach((_, machine) => readStoredState(surveys.get(machine.name), facts, machine));
+  await onEach(async (_, machine) => {
+    const survey = surveys.get(machine.name);
+    await Promise.all([
+      readStoredState(survey, facts, machine),
+      survey && noticeStaleTrust(survey, facts, machine, fleet),
+    ]);
+  });
   const cluster = interpret(desired, facts);
   const followUps = onEach(async (host, machine) => {
     const survey = surveys.get(host.name);

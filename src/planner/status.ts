@@ -1,4 +1,5 @@
 import { alarmFindings } from '../model/checks/alarms.js';
+import { certificateFindings } from '../model/checks/certificates.js';
 import {
   clientsWithinReach,
   forceFlagFindings,
@@ -7,6 +8,7 @@ import {
   quorumFindings,
 } from '../model/checks/health.js';
 import { isAnonymous, isLoginRefused, mayAdminister } from '../model/checks/login.js';
+import { nextRunFindings } from '../model/checks/next-run.js';
 import { isQuorumKnown } from '../model/checks/unasked.js';
 import { damagedFiles, damagedNotes, verdictsThatStop } from '../model/checks/verdicts.js';
 import { alarmsOf, type Cluster, hostRows, type Row, tally } from '../model/cluster/cluster.js';
@@ -70,7 +72,7 @@ export interface Status {
   /** Every intent on the hosts, whether or not it is acted on. */
   intents: IntentStatus[];
   findings: Finding[];
-  /** There is no quorum, a verdict other than `healthy` or `new`, an alarm or no sight of alarms, or unfinished work. */
+  /** There is no quorum, a verdict other than `healthy` or `new`, a fault in TLS files, an alarm or no sight of alarms, or unfinished work. */
   needsAttention: boolean;
 }
 
@@ -84,8 +86,10 @@ export function statusOf(cluster: Cluster): Status {
     const keys = facts.caKeys.filter((key) => key.ca === fingerprint).map(({ host, path }) => ({ host, path }));
     return ca ? [{ commonName: ca.commonName, expiry: ca.notAfter, keys }] : [];
   });
+  const tlsFaults = certificateFindings(cluster);
   const findings = [
     ...verdictsThatStop(cluster),
+    ...tlsFaults,
     ...quorumFindings(cluster),
     ...(isLoginRefused(cluster) && !isAnonymous(cluster) ? mayAdminister(cluster) : []),
     ...alarmFindings(cluster),
@@ -97,6 +101,7 @@ export function statusOf(cluster: Cluster): Status {
     ...workOn(cluster).map((work) => findingOn(cluster, work)),
     ...clientsWithinReach(cluster, () => false),
     ...advice(cluster),
+    ...nextRunFindings(cluster),
   ];
   const notes = intentsOf(cluster);
   const unfinished =
@@ -104,9 +109,11 @@ export function statusOf(cluster: Cluster): Status {
     owedRestarts(cluster).length > 0 ||
     facts.controller?.unfinished !== undefined;
   // Another cluster on a host that has left is named, but is nothing to mend.
-  const unwell = cluster.rows.some(
-    ({ verdict, host }) => verdict !== 'healthy' && verdict !== 'new' && (verdict !== 'foreign' || host?.wanted),
-  );
+  const unwell =
+    tlsFaults.length > 0 ||
+    cluster.rows.some(
+      ({ verdict, host }) => verdict !== 'healthy' && verdict !== 'new' && (verdict !== 'foreign' || host?.wanted),
+    );
   return {
     clusterId: cluster.id ?? null,
     quorum: cluster.quorum,
@@ -210,7 +217,10 @@ function advice(cluster: Cluster): Finding[] {
       ),
     );
   }
-  const owed = owedRestarts(cluster).map(daemonName);
+  // A trusted CA file that something else has changed has a finding of its own.
+  const owed = owedRestarts(cluster)
+    .filter(({ client, machine }) => client || !machine.etcd?.staleTrust)
+    .map(daemonName);
   const repairable = hostRows(cluster, 'stopped', 'moved', 'wiped', 'stale', 'joining', 'retired').length > 0;
   if (owed.length > 0) {
     const message = `An earlier run changed the files of ${listed(owed)}, and did not get to the restart`;

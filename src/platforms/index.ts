@@ -1,4 +1,5 @@
 import { type Client, type Installation, present } from '../model/facts/facts.js';
+import { confd } from './clients/confd.js';
 import { declared, unlessDeclared } from './clients/declared.js';
 import { etcdEvents } from './clients/etcd-events.js';
 import { kubeApiserverPod } from './clients/kube-apiserver-pod.js';
@@ -6,6 +7,7 @@ import { kubeApiserverUnit } from './clients/kube-apiserver-unit.js';
 import { kubeadmConfig } from './clients/kubeadm-config.js';
 import { openshiftMaster } from './clients/openshift-master.js';
 import { patroni } from './clients/patroni.js';
+import { vipManager } from './clients/vip-manager.js';
 import { anyProcess } from './members/any-process.js';
 import { composeService } from './members/compose.js';
 import { k0sMember } from './members/k0s.js';
@@ -28,7 +30,9 @@ export const MEMBER_PLATFORMS: MemberPlatform[] = [
 ];
 
 export const CLIENT_PLATFORMS: ClientPlatform[] = [
-  ...[etcdEvents, openshiftMaster, kubeApiserverUnit, kubeApiserverPod, kubeadmConfig, patroni].map(unlessDeclared),
+  ...[etcdEvents, openshiftMaster, kubeApiserverUnit, kubeApiserverPod, kubeadmConfig, patroni, vipManager, confd].map(
+    unlessDeclared,
+  ),
   declared,
 ];
 

@@ -89,6 +89,8 @@ export function restartAClient(draft: Draft, daemon: Daemon, reason: string): vo
       ),
     );
   }
+  const outage = daemon.client?.outage;
+  if (outage) draft.report(warning(null, outage.message, outage.fix));
   draft.add(restartClient, { host: machine.name, client: service }, reason);
 }
 

@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { statusOf } from '../../src/planner/status.js';
 import { ipOf, type Spec, world } from '../support/world.js';
 import { certFile, certificate, keyFile } from '../support/world-parts.js';
 import { scenario } from './scenario.js';
@@ -81,8 +82,9 @@ describe('autobase', () => {
 
   scenario('installers/autobase-copied-over', () => autobase({}, { named: ['etcd-1'] }), {
     status: true,
-    check(plan) {
+    check(plan, cluster) {
       expectOneForAll(plan, THREE);
+      expect(statusOf(cluster).needsAttention).to.equal(true);
     },
   });
 });

@@ -11,6 +11,11 @@ const MEND_TLS = [
   "If clients have a CA of their own, put a client certificate and its key beside the member's.",
 ].join('\n    ');
 
+const STALE_TRUST = {
+  what: 'it has yet to load its trusted CA file',
+  fix: 'Restart the members that have an older one, one at a time: quorate apply',
+};
+
 const OBSTACLES: Record<string, { what: string; fix: string }> = {
   tls: { what: 'the TLS handshake fails', fix: MEND_TLS },
   auth: { what: 'it wants a login', fix: GIVE_CREDENTIALS },
@@ -19,6 +24,7 @@ const OBSTACLES: Record<string, { what: string; fix: string }> = {
 /** What kept quorate from asking a running member, if that was a handshake or a login. */
 export function obstacleAt({ machine, answer, foreign }: Row): { what: string; fix: string } | undefined {
   const silence = machine?.etcd?.running && !answer && !foreign ? machine.etcd.silence : undefined;
+  if (silence?.kind === 'tls' && machine?.etcd?.staleTrust?.fitting) return STALE_TRUST;
   return silence && Object.hasOwn(OBSTACLES, silence.kind) ? OBSTACLES[silence.kind] : undefined;
 }
 

@@ -167,6 +167,8 @@ export interface Installation {
   restartOwed?: boolean;
   /** Set where quorate can only call its API. `files` is then empty, and `settings` has paths as the host sees them. */
   uneditable?: Uneditable;
+  /** Trusted CA files that were changed under the process, not by quorate. If `fitting`, they vouch for its own certificates. */
+  staleTrust?: { files: string[]; fitting: boolean };
   /** Why the running process did not answer. */
   silence?: { kind: string; message: string };
   log?: string;
@@ -278,6 +280,8 @@ export interface Client {
   caveat?: Advice;
   /** What the operator should do before a member that serves it goes away, however briefly. */
   precaution?: Advice;
+  /** What its own restart costs, where that is more than its users would expect. */
+  outage?: Advice;
   /** What its platform needs to restart and check it. */
   handle: Record<string, string>;
 }
