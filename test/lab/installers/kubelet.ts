@@ -7,6 +7,8 @@ import { unitFile } from './layout.js';
 export const REGISTRY = 'lab.invalid';
 export const ETCD_TAG = '3.5.16-0';
 export const KUBERNETES_VERSION = 'v1.34.0';
+/** The tag that this kubeadm asks for. */
+const PAUSE = 'pause:3.10.1';
 
 /** A script that copies programs, with their libraries, into a root filesystem. */
 export function rootfsScript(dir: string, programs: string[]): string {
@@ -33,7 +35,7 @@ function imageScript(name: string, fill: string, entrypoint: string[] = []): str
 
 const CONTAINERD = `version = 2
 [plugins."io.containerd.grpc.v1.cri"]
-  sandbox_image = "${REGISTRY}/pause:1"
+  sandbox_image = "${REGISTRY}/${PAUSE}"
   disable_cgroup = true
   disable_apparmor = true
   restrict_oom_score_adj = true
@@ -58,7 +60,42 @@ const SHOW_SYSCTLS = Object.entries(SYSCTLS)
   )
   .join('');
 
-/** A real kubelet with no API server, and containerd with images of etcd and kube-apiserver. Flavour `containers`. */
+/** What a kubelet must leave alone on a host that shares the machine's kernel and disk. */
+export const KUBELET_LIMITS = {
+  ...{ cgroupsPerQOS: false, enforceNodeAllocatable: ['none'], protectKernelDefaults: true, failSwapOn: false },
+  ...{ makeIPTablesUtilChains: false, evictionHard: { 'nodefs.available': '0%' }, imageGCHighThresholdPercent: 100 },
+  ...{ localStorageCapacityIsolation: false, oomScoreAdj: 0 },
+};
+
+/** The image is a link into a volume, which saves copying the program for each start. sleep brings the loader. */
+export function linkedImageScript(program: string, dir: string): string {
+  const fill = `${rootfsScript('root', ['/bin/sleep'])}; ln -s ${dir}/usr/bin/${program} root/bin/`;
+  return imageScript(`${program}:${KUBERNETES_VERSION}`, fill);
+}
+
+/** Kubernetes' programs, containerd with images of etcd and kube-apiserver, and a kubelet unit with these lines. */
+export async function installNodePrograms(host: Host, kubeletUnit: string[]): Promise<void> {
+  await installKubernetesBinaries(host);
+  await host.writeAll([
+    { path: '/etc/containerd/config.toml', content: CONTAINERD },
+    { path: '/usr/local/lib/show-sysctls', content: SHOW_SYSCTLS },
+    unitFile('/etc/systemd/system/containerd.service', 'containerd', [
+      ...['Type=notify', 'ExecStart=/usr/bin/containerd', 'Delegate=yes', 'KillMode=process'],
+    ]),
+    unitFile('/etc/systemd/system/kubelet.service', 'kubelet', [
+      'ExecStartPre=/bin/sh -e /usr/local/lib/show-sysctls',
+      ...kubeletUnit,
+    ]),
+  ]);
+  const etcd = `${await artifactOnHost('etcd-3.5')}/usr/bin/etcd`;
+  await host.sh(`systemctl enable --quiet --now containerd
+    ${imageScript(PAUSE, rootfsScript('root', ['/bin/sleep']), ['sleep', 'infinity'])}
+    ${imageScript(`etcd:${ETCD_TAG}`, `${rootfsScript('root', [etcd, '/bin/bash'])}; ln -s bash root/bin/sh`)}
+    ${linkedImageScript('kube-apiserver', await artifactOnHost('kubernetes'))}
+    systemctl enable --quiet --now kubelet`);
+}
+
+/** A real kubelet with no API server. Flavour `containers`. */
 export async function installKubelet(host: Host, staticPodPath = '/etc/kubernetes/manifests'): Promise<void> {
   const kubelet = {
     apiVersion: 'kubelet.config.k8s.io/v1beta1',
@@ -67,30 +104,12 @@ export async function installKubelet(host: Host, staticPodPath = '/etc/kubernete
     enableServer: false,
     authentication: { webhook: { enabled: false } },
     authorization: { mode: 'AlwaysAllow' },
-    ...{ cgroupsPerQOS: false, enforceNodeAllocatable: [], protectKernelDefaults: true, failSwapOn: false },
-    ...{ makeIPTablesUtilChains: false, evictionHard: { 'nodefs.available': '0%' }, imageGCHighThresholdPercent: 100 },
-    ...{ localStorageCapacityIsolation: false, oomScoreAdj: 0 },
+    ...KUBELET_LIMITS,
   };
-  await installKubernetesBinaries(host);
-  await host.writeAll([
-    { path: '/etc/containerd/config.toml', content: CONTAINERD },
-    { path: '/var/lib/kubelet/config.yaml', content: JSON.stringify(kubelet) },
-    { path: '/usr/local/lib/show-sysctls', content: SHOW_SYSCTLS },
-    unitFile('/etc/systemd/system/containerd.service', 'containerd', [
-      ...['Type=notify', 'ExecStart=/usr/bin/containerd', 'Delegate=yes', 'KillMode=process'],
-    ]),
-    unitFile('/etc/systemd/system/kubelet.service', 'kubelet', [
-      'ExecStartPre=/bin/sh -e /usr/local/lib/show-sysctls',
-      'ExecStart=/usr/local/bin/kubelet --config=/var/lib/kubelet/config.yaml',
-      ...['Restart=always', 'RestartSec=1'],
-    ]),
+  await host.write('/var/lib/kubelet/config.yaml', JSON.stringify(kubelet));
+  await host.sh(`mkdir -p ${staticPodPath}`);
+  await installNodePrograms(host, [
+    'ExecStart=/usr/local/bin/kubelet --config=/var/lib/kubelet/config.yaml',
+    ...['Restart=always', 'RestartSec=1'],
   ]);
-  const etcd = `${await artifactOnHost('etcd-3.5')}/usr/bin/etcd`;
-  // The API server's image is a link into a volume, which saves copying it for each start. sleep brings the loader.
-  const apiserver = `${rootfsScript('root', ['/bin/sleep'])}; ln -s ${await artifactOnHost('kubernetes')}/usr/bin/kube-apiserver root/bin/`;
-  await host.sh(`mkdir -p ${staticPodPath}; systemctl enable --quiet --now containerd
-    ${imageScript('pause:1', rootfsScript('root', ['/bin/sleep']), ['sleep', 'infinity'])}
-    ${imageScript(`etcd:${ETCD_TAG}`, `${rootfsScript('root', [etcd, '/bin/bash'])}; ln -s bash root/bin/sh`)}
-    ${imageScript(`kube-apiserver:${KUBERNETES_VERSION}`, apiserver)}
-    systemctl enable --quiet --now kubelet`);
 }
