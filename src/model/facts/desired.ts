@@ -2,6 +2,8 @@
 export interface Desired {
   hosts: DesiredHost[];
   vars: ClusterVars;
+  /** The first host of `etcd` as Ansible orders it, which is where installers sign. */
+  firstEtcdHost?: string;
   /** Set where the inventory is written for one of these installers. */
   installer?: Installer;
 }
@@ -58,6 +60,9 @@ export interface HostVars {
   etcd_cert_alt_ips?: string[];
   master_install_command?: string;
   master_install_on?: 'host' | 'operator';
+  kubeadm_ignore_preflight_errors?: string[];
+  /** On the host. */
+  kubeadm_patches_dir?: string;
   k0s_install_command?: string;
   k0s_install_on?: 'host' | 'operator';
   etcd_client_configs?: DeclaredClient[];
@@ -85,6 +90,8 @@ export interface ClusterVars {
   /** On the operator's machine. */
   etcd_ca_key_file?: string;
   etcd_ca_hosts?: string[];
+  /** openshift-ansible's own variable for the host that it signs on. */
+  etcd_ca_host?: string;
   etcd_cert_days?: number;
   etcd_renew_days?: number;
   etcd_temporary_voter?: boolean;

@@ -1,5 +1,6 @@
 import type { CertInfo } from './certificate.js';
 import type { DamagedNote, Intent } from './intent.js';
+import type { KubeadmFacts, KubeletState } from './kubeadm.js';
 
 /** All that is known of the hosts and of etcd: plain JSON, with no secrets. Steps are simulated on a copy. */
 export interface Facts {
@@ -90,6 +91,11 @@ export interface HostFacts {
   programs: Record<string, string | null>;
   /** Certificate and key files, by path. */
   pki: Record<string, PkiFile>;
+  /** Those of openshift-ansible's other files and directories for signing that the host has. */
+  signingPaths?: string[];
+  /** Known only of a host that may have to start a static pod anew. */
+  kubelet?: KubeletState;
+  kubeadm?: KubeadmFacts;
   clients: Client[];
   unrecognisedClient?: string;
   /** By service: a restart is owed, and the process still holds these certificates for these files. */

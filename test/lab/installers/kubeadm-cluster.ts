@@ -31,7 +31,9 @@ export async function installKubeadmPackages(host: Host): Promise<void> {
     ...['Restart=always', 'RestartSec=10', 'StartLimitInterval=0'],
   ]);
   const programs = await artifactOnHost('control-plane');
-  await host.sh(['kube-controller-manager', 'kube-scheduler'].map((name) => linkedImageScript(name, programs)).join('\n'));
+  await host.sh(
+    ['kube-controller-manager', 'kube-scheduler'].map((name) => linkedImageScript(name, programs)).join('\n'),
+  );
 }
 
 async function kubeadm(host: Host, command: string, documents: object[]): Promise<void> {
