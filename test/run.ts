@@ -49,11 +49,12 @@ if (values['failed-checks'] === undefined) {
 }
 const checksFailed = totals.failed;
 
-await runMocha(
-  files.filter((file) => !labFiles.includes(file)),
-  availableParallelism(),
-);
-if (labFiles.length > 0 && !labUnavailable()) await setUpLab();
+// On a new machine the set-up has much to download, which need not wait for the offline tests.
+const offlineFiles = files.filter((file) => !labFiles.includes(file));
+await Promise.all([
+  labFiles.length > 0 && !labUnavailable() && setUpLab(),
+  runMocha(offlineFiles, availableParallelism()),
+]);
 // Lab tests mostly wait, so a core carries two.
 await runMocha(labFiles, Number(process.env.QUORATE_LAB_JOBS ?? 2 * availableParallelism()));
 

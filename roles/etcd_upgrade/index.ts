@@ -76,7 +76,7 @@ function upgradePath({ version = '' }: Cluster, rows: HostRow[], target: string)
     findings.push(
       warning(
         null,
-        `quorate is not tested with etcd ${to}, which drops some settings`,
+        `etcd ${to} drops some settings, and quorate's upgrade to it is not tested`,
         "Check the members' settings against its release notes.",
       ),
     );

@@ -61,12 +61,13 @@ export type Artifact = keyof typeof RECIPES;
 export const ARTIFACTS = Object.keys(RECIPES) as Artifact[];
 
 // The rename makes a directory appear whole or not at all, and the lock lets one process build it for all.
+// Tests may be running meanwhile, and go first.
 const BUILD = `
   out=$1 recipe=$2; shift 2
   exec 9> "$out.lock"; flock 9
   [ ! -d "$out" ] || exit 0
   umask 022; rm -rf --one-file-system "$out.part"; mkdir "$out.part"
-  unshare --mount sh -eu "$recipe" "$out.part" "$@"
+  nice unshare --mount sh -eu "$recipe" "$out.part" "$@"
   mv "$out.part" "$out"`;
 
 async function build(name: Artifact): Promise<string> {

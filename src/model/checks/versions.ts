@@ -14,6 +14,8 @@ const FAULTS: [string, string, Job, string][] = [
   ['3.4.0', '3.4.24', 'learners', 'can promote a learner that never started (quorate checks this itself)'],
   ['3.5.0', '3.5.7', 'learners', 'can promote a learner that never started (quorate checks this itself)'],
   ['3.5.0', '3.5.25', 'force-new-cluster', 'can leave old members or learners in the list of a forced new cluster'],
+  ['3.6.0', '3.6.6', 'force-new-cluster', 'can leave learners in the list of a forced new cluster'],
+  ['3.6.0', '3.6.4', 'learners', 'can fail to start while it replays a promotion'],
 ];
 
 /** For one job, or for all. */
