@@ -70,7 +70,8 @@ export function clientsWithinReach(cluster: Cluster, blocks: (host: DesiredHost)
     const machine = hostFacts(cluster.facts, host.name);
     const { unrecognisedClient, clients } = machine;
     if (!host.master && !host.client) return [];
-    const report = blocks(host) && !host.retired && !host.broken ? blocker : warning;
+    const givenUp = host.retired || host.broken || host.groups.includes('broken_kube_control_plane');
+    const report = blocks(host) && !givenUp ? blocker : warning;
     if (machine.unreachable) return withinReach(machine, report);
     if (host.newMaster && clients.length === 0) return [];
     const declare = `Describe it in etcd_client_configs, or take ${host.name} out of its group and keep its config in step yourself.`;
