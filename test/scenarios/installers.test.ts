@@ -1,6 +1,7 @@
 import { expect } from 'chai';
+import { interpret } from '../../src/model/cluster/cluster.js';
 import { statusOf } from '../../src/planner/status.js';
-import { ipOf, type Spec, world } from '../support/world.js';
+import { ipOf, planFor, type Spec, world } from '../support/world.js';
 import { certFile, certificate, keyFile } from '../support/world-parts.js';
 import { scenario } from './scenario.js';
 
@@ -90,8 +91,11 @@ describe('autobase', () => {
 });
 
 describe('Pigsty', () => {
-  const pigsty = () => {
-    const { desired, facts } = world({ caKeyOn: [] });
+  const pigsty = (spec: Spec = {}) => {
+    const { desired, facts } = world({ ...spec, caKeyOn: [] });
+    // As PostgreSQL has the files of Patroni.
+    for (const client of facts.hosts.flatMap(({ clients }) => clients))
+      client.shared = [client.caFile, client.certFile, client.keyFile] as string[];
     facts.caKeys.push({ ca: 'ca', host: null, path: '/home/dba/pigsty/files/pki/ca/ca.key' });
     return {
       desired: { ...desired, installer: { name: 'Pigsty', caDir: '/home/dba/pigsty/files/pki/ca' } as const },
@@ -105,5 +109,25 @@ describe('Pigsty', () => {
       expect(plan.risks).to.deep.equal(['new-ca']);
       expect(plan.findings.filter(({ message }) => message.includes("Pigsty's next run"))).to.have.length(1);
     },
+  });
+
+  scenario('installers/pigsty-new-ca-with-postgres', () => pigsty({ masters: ['pg-1'] }), {
+    playbook: 'redeploy-ca',
+    check: (plan) => expect(plan.findings[0]?.message).to.include('cannot be replaced for etcd alone'),
+  });
+
+  scenario('installers/pigsty-renewal', () => pigsty({ masters: ['pg-1'] }), {
+    playbook: 'redeploy-certificates',
+    check: (plan) => expect(plan.steps.map(({ host }) => host)).to.deep.equal(THREE),
+  });
+
+  it('is told the name of a joiner that has no etcd_seq', () => {
+    const { desired, facts } = pigsty({ faults: { 'etcd-4': 'new' } });
+    for (const member of facts.answers.flatMap(({ members = [] }) => members))
+      member.name = member.name.replace('etcd', 'dcs');
+    const fixes = planFor(interpret(desired, facts))
+      .findings.map(({ fix }) => fix)
+      .join();
+    expect(fixes).to.include('etcd-4: { etcd_seq: 4 }').and.not.include('kubespray');
   });
 });

@@ -46,7 +46,7 @@ function staleTrust(cluster: Cluster): Finding[] {
     const { files, fitting } = machine.etcd?.staleTrust ?? {};
     if (!files) return [];
     const fix = fitting
-      ? 'etcd reads its trusted CAs only at its start, so restart it: quorate apply'
+      ? 'etcd reads its trusted CAs only at its start, so restart etcd there: quorate apply'
       : 'The file lacks the CA of its own certificates, so a restart would cut it off. Put that CA back, or see what else would mend it: quorate plan';
     return [
       warning(name, `${listed(files)} has changed since etcd started, and it still trusts what was there before`, fix),

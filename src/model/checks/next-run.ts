@@ -3,9 +3,18 @@
 import { posix } from 'node:path';
 import { type Cluster, managedRows } from '../cluster/cluster.js';
 import { STATE_DIR } from '../facts/intent.js';
-import { type Finding, warning } from '../plan.js';
+import { blocker, type Finding, warning } from '../plan.js';
 import { CA_NAME_PREFIX } from '../tls/ca-change.js';
-import { keyBeside, leafAt, memberDaemon, memberDaemons } from '../tls/daemons.js';
+import {
+  clientDaemons,
+  type Daemon,
+  daemonName,
+  keyBeside,
+  leafAt,
+  memberDaemon,
+  memberDaemons,
+  sharedFiles,
+} from '../tls/daemons.js';
 import { lacking, memberAddresses, sharedCertificatePath, sharers } from '../tls/shared-certificate.js';
 import { issuers, signerFor } from '../tls/trust.js';
 import { listed, unique } from '../words.js';
@@ -68,6 +77,25 @@ export function isPigstys(cluster: Cluster): boolean {
     leaves.map(({ cert }) => leafAt(cluster.facts, machine, cert)),
   );
   return cluster.desired.installer?.name === 'Pigsty' || leaves.some((leaf) => leaf?.organizations.includes('pigsty'));
+}
+
+/** Pigsty gives PostgreSQL, Patroni and vip-manager one certificate. It is PostgreSQL's own, so it is left to Pigsty. */
+export function leftToPigsty(cluster: Cluster): Daemon[] {
+  if (!isPigstys(cluster)) return [];
+  return clientDaemons(cluster).filter(
+    ({ machine, leaves, client }) =>
+      client?.platform !== 'declared' && leaves.some(({ cert }) => sharedFiles(machine).includes(cert)),
+  );
+}
+
+/** Nor can those clients be given another CA. */
+export function caIsPigstysAlone(cluster: Cluster): Finding[] {
+  const clients = leftToPigsty(cluster).map(daemonName);
+  if (clients.length === 0) return [];
+  const message = `Pigsty's CA cannot be replaced for etcd alone: PostgreSQL has the same certificate files as ${listed(clients)}`;
+  const fix = `If you have its key, run quorate beside files/pki/ca or set etcd_ca_key_file: new certificates then take no new CA.
+    To replace it, put another in files/pki/ca, and let Pigsty issue everything anew, with etcd.yml and pgsql.yml -t pg_cert.`;
+  return [blocker(null, message, fix)];
 }
 
 function pigstyCaDir({ desired: { installer } }: Cluster): string | undefined {

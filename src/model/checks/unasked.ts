@@ -13,7 +13,7 @@ const MEND_TLS = [
 
 const STALE_TRUST = {
   what: 'it has yet to load its trusted CA file',
-  fix: 'Restart the members that have an older one, one at a time: quorate apply',
+  fix: 'Restart etcd on those hosts, which may pause the clients that are still connected: quorate apply',
 };
 
 const OBSTACLES: Record<string, { what: string; fix: string }> = {

@@ -1,4 +1,5 @@
 import { clientsWithinReach, quorumFindings } from '../../model/checks/health.js';
+import { caIsPigstysAlone } from '../../model/checks/next-run.js';
 import { canRegainQuorum } from '../../model/checks/survivors.js';
 import { ADD_ITS_HOST } from '../../model/checks/verdicts.js';
 import { blueprintFor } from '../../model/cluster/blueprint.js';
@@ -70,7 +71,7 @@ export function everyoneWithinReach(cluster: Cluster): Finding[] {
 /** Marks the CAs in use as outgoing, and makes the new one. */
 export function beginCaChange(draft: Draft, reason: string, grounds: Grounds): void {
   const { cluster } = draft;
-  if (draft.report(...usesTls(cluster), ...everyoneWithinReach(cluster))) return;
+  if (draft.report(...usesTls(cluster), ...caIsPigstysAlone(cluster), ...everyoneWithinReach(cluster))) return;
   // One that an earlier run has left would never come to trust the new CA.
   if (cluster.quorum) removeTemporaryVoter(draft, 'it does not trust the CA that is to come');
   const earlier = caChange(cluster);

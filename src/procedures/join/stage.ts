@@ -8,7 +8,6 @@ import type { PkiFile } from '../../model/facts/facts.js';
 import { STATE_DIR } from '../../model/facts/intent.js';
 import type { Rehearsed } from '../../model/facts/rehearsal.js';
 import { dataDirOf, forcesNewCluster, peerUrlsOf, trustFilesOf } from '../../model/facts/settings.js';
-import { warning } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
 import { certsIn, ETCD, keyBeside, memberDaemon, sharedFiles } from '../../model/tls/daemons.js';
 import type { Need } from '../../model/tls/leaves.js';
@@ -28,11 +27,12 @@ import { clearOn } from '../intents.js';
 import { clearHost, stopIfArmed } from '../remove/clear-host.js';
 import { copyHelpers } from './helpers.js';
 import { initialCluster } from './initial-cluster.js';
+import { nameNotInInventory } from './naming.js';
 
 /** Everything that a joiner needs before it is added, so that nothing can fail in between but its start. */
 export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean {
   if (!stageAndRehearse(draft, row, blueprint)) return false;
-  const { name: host, machine } = row;
+  const host = row.name;
   const from = blueprint.template.name;
   const reason = reasonFor(row);
   clearHost(draft, host, reason);
@@ -46,10 +46,7 @@ export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean
   if (trust.length > 0) draft.add(copyFiles, { host, from, files: trust }, SAME_ON_ALL);
 
   draft.add(writeConfig, { host, from, ...editFor(draft.cluster, blueprint) }, reason);
-  if (!row.host.vars.etcd_member_name && ![host, machine.hostname].some((name) => name?.startsWith(blueprint.name))) {
-    const fix = `Add this to its line in the inventory, as kubespray's next run needs it too: ${host} etcd_member_name=${blueprint.name}`;
-    draft.report(warning(host, `Its member name will be ${blueprint.name}, which the inventory does not say`, fix));
-  }
+  draft.report(...nameNotInInventory(draft.cluster, row, blueprint));
   return true;
 }
 
