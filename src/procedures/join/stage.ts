@@ -183,7 +183,9 @@ function filesToCopy(cluster: Cluster, row: HostRow, blueprint: Blueprint): stri
     /crl-file$|^auth-token$/.test(setting) ? (value.match(/\/[^,]+/g) ?? []) : [],
   );
   const members = managedRows(cluster).filter((row) => row.name !== name);
+  // Members that are all masters have the key of Kubernetes' own CA for that reason, and a joiner has no use for it.
   const keys = trustFilesOf(settings)
+    .filter((path) => !sharedFiles(template.machine).includes(path))
     .flatMap(keyBeside)
     .filter(
       (path) =>
