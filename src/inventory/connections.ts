@@ -5,10 +5,10 @@ import type { Host } from './graph.js';
 import type { Reading } from './read-variable.js';
 import { errorAt, type Place, where } from './values.js';
 
-/** Collects how to reach each host, and refuses two names for one machine. */
+/** Collects how to reach each host, and refuses two names for one machine, unless each is for a member of its own. */
 export class Connections {
   readonly byName = new Map<string, Connection>();
-  private readonly endpoints = new Map<string, { name: string; at: Place }>();
+  private readonly endpoints = new Map<string, { name: string; at: Place; member?: unknown }[]>();
 
   add(host: Host, vars: Map<string, Reading>): void {
     const words = (name: string): string[] => {
@@ -29,19 +29,20 @@ export class Connections {
       sshArgs: [...words('ansible_ssh_common_args'), ...words('ansible_ssh_extra_args')],
       ...Object.fromEntries(optional),
     };
-    this.claim(connection, vars.get('ansible_host')?.at ?? host.at);
+    this.claim(connection, vars.get('ansible_host')?.at ?? host.at, vars.get('etcd_member_name')?.value);
     this.byName.set(host.name, connection);
   }
 
-  private claim({ name, address, port = 22 }: Connection, at: Place): void {
+  private claim({ name, address, port = 22 }: Connection, at: Place, member: unknown): void {
     const ipv6 = isIPv6(address) && !address.includes('%');
     const canonical = ipv6 ? new SocketAddress({ address, family: 'ipv6' }).address : address.toLowerCase();
     const endpoint = `${canonical.replace(/\.$/, '')} port ${port}`;
-    const other = this.endpoints.get(endpoint);
+    const others = this.endpoints.get(endpoint) ?? [];
+    const other = others.find((each) => member === undefined || each.member === undefined || each.member === member);
     if (other) {
       const message = `${name} and ${other.name} (${where(other.at)}) are both ${endpoint}`;
       throw errorAt(at, message, 'Use one name for a machine in all of its groups, or correct ansible_host.');
     }
-    this.endpoints.set(endpoint, { name, at });
+    this.endpoints.set(endpoint, [...others, { name, at, member }]);
   }
 }

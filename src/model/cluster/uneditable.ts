@@ -18,7 +18,7 @@ export function withUneditable(rows: Row[]): Row[] {
     const { verdict, machine, member } = row;
     if (verdict === 'healthy') return { ...row, detail: row.detail || (machine?.etcd?.uneditable?.reason ?? '') };
     if (verdict === 'unlisted' || verdict === 'orphaned') {
-      const fix = `Add its host to [etcd]. A host with several members is listed once for each, as in: ${row.name} ansible_host=HOST`;
+      const fix = `Add its host to [etcd]. A host with several members is listed once for each, as in: ${row.name} ansible_host=HOST etcd_member_name=${row.name}`;
       // From the host, a member on a container network looks dead whether or not it is.
       const hidden = rows.some((other) => other.machine?.etcd?.uneditable?.ownNetwork) && !row.answer;
       return hidden ? { ...row, verdict: 'unlisted', detail: 'not in the inventory', dead: false, fix } : row;
