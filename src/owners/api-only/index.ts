@@ -70,7 +70,7 @@ export function apiOnly(cluster: Cluster): Owner | undefined {
     finish(draft) {
       const limit = warning(
         null,
-        `${owns}, so quorate keeps neither their certificates nor their clients in step`,
+        `${owns}, so quorate keeps neither certificates nor clients in step`,
         'Here, status, backup and defrag work. For any other job, its plan says how to do it by hand.',
       );
       draft.report(...quorumFindings(draft.cluster), ...leftUnwell(draft.cluster), limit);

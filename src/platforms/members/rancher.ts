@@ -23,7 +23,7 @@ export const RKE2: RancherProduct = { name: 'RKE2', program: 'rke2', unit: 'rke2
 const DATA = '/server/db/etcd';
 /** In a unit, its environment files or config.yaml. k3s's installer puts each argument on a line of its own. */
 const DATA_DIR_SETTING =
-  /^(?![ \t]*#)(?:.*?[\s"'])??(?:--data-dir|-d|["']?data-dir["']?:|\w+_DATA_DIR)[\s=\\"']+(\/[^\s"']*)/gm;
+  /^(?![ \t]*#)(?:.*?[\s"'=])??(?:--data-dir|-d|["']?data-dir["']?:|\w+_DATA_DIR)[\s=\\"']+(\/[^\s"']*)/gm;
 
 /** Both write etcd's config anew at each start, so it can be read, and an edit would not last. */
 export function rancherServer(product: RancherProduct): MemberPlatform {
