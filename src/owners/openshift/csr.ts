@@ -14,7 +14,7 @@ export interface CsrObject {
 
 export interface NodeObject {
   metadata: { name: string };
-  status?: { addresses?: { type: string; address: string }[] };
+  status?: { addresses?: { type: string; address: string }[]; nodeInfo?: { kubeletVersion?: string } };
 }
 
 /** A pending request that concerns a node. */

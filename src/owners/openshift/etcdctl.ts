@@ -5,12 +5,12 @@ import type { Etcd, EtcdMember } from '../../remote/etcd-api.js';
 import { verifiedSnapshot } from '../../remote/grpc/snapshot.js';
 import { sh } from '../../remote/quote.js';
 import { NAMESPACE } from './oc.js';
-import { execArgs, type Pods, SNAPSHOT_DIR } from './pods.js';
+import { execArgs, type Pods } from './pods.js';
 
 const CALL_MS = 3000;
 /** For `oc exec` itself. */
 const ENTRY_MS = 20_000;
-export const SNAPSHOT_MS = 600_000;
+const SNAPSHOT_MS = 600_000;
 const ALARMS = ['NONE', 'NOSPACE', 'CORRUPT'];
 
 type Listed = { ID: string; name?: string; peerURLs: string[]; clientURLs?: string[]; isLearner?: boolean };
@@ -26,7 +26,7 @@ function toMember({ ID, name = '', peerURLs, clientURLs = [], isLearner = false 
 }
 
 /** The container presets etcdctl's variables, and a flag beside its variable is an error. */
-export function etcdctl(url: string | undefined, ms: number, args: string[]): string {
+function etcdctl(url: string | undefined, ms: number, args: string[]): string {
   return (url ? sh`ETCDCTL_ENDPOINTS=${url} ` : '') + sh`etcdctl --command-timeout=${ms}ms ${args}`;
 }
 
@@ -44,7 +44,8 @@ export function etcdInPod(pods: Pods, url: string | undefined): Etcd {
   const change = async (args: string[], ms?: number): Promise<void> => void (await run(args, ms));
 
   async function* download(): AsyncIterable<{ blob: Buffer }> {
-    const path = `${SNAPSHOT_DIR}-${randomBytes(6).toString('hex')}.part`;
+    // Never under /var/lib/etcd, where a file that a killed run leaves would make cluster-restore.sh fail.
+    const path = `/tmp/quorate-${randomBytes(6).toString('hex')}.db`;
     const { node } = await run(['snapshot', 'save', path], SNAPSHOT_MS);
     const { execa } = await import('execa');
     const args = [...pods.oc.flags, ...execArgs(node, sh`exec <${path}; rm -f ${path}; cat`)];

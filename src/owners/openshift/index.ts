@@ -4,11 +4,12 @@ import { OPENSHIFT, OPERATOR_OWNED } from '../../platforms/members/openshift-nod
 import type { Owner } from '../owner.js';
 import { takeLease } from './lease.js';
 import { lookThroughOc } from './look.js';
-import { addUnlessAdded, awaitVoter, snapshotInPod } from './member-steps.js';
+import { addUnlessAdded, awaitVoter } from './member-steps.js';
 import { BY_MACHINES, finish, moveMembers, putOverrideBack, refuseRemovals, replace } from './members.js';
 import { Oc } from './oc.js';
 import { INTENT, OVERRIDE, restoreOverride, setOverride } from './override.js';
 import { approveCsr, renewSecrets } from './secrets.js';
+import { snapshotToOperator } from './snapshot.js';
 
 const KNOWN = { platform: OPENSHIFT, source: 'Node', mend: BY_MACHINES, hostless: true, records: [] };
 
@@ -64,5 +65,10 @@ export const openshift: Owner = {
     bootstrap: 'Install a cluster with openshift-install.',
   },
 
-  steps: [snapshotInPod, setOverride, renewSecrets, approveCsr, addUnlessAdded, awaitVoter, restoreOverride],
+  backupCaveat: {
+    message: "cluster-restore.sh takes a snapshot only together with the static pods' resources, which this one lacks",
+    fix: 'For a backup to restore from, run /usr/local/bin/cluster-backup.sh DIRECTORY on a control plane node.',
+  },
+
+  steps: [snapshotToOperator, setOverride, renewSecrets, approveCsr, addUnlessAdded, awaitVoter, restoreOverride],
 };

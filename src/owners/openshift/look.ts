@@ -9,10 +9,12 @@ import {
   type Reach,
 } from '../../model/facts/facts.js';
 import { canonicalHost, hostOf, hostPort, parseUrl } from '../../model/facts/urls.js';
+import { compareVersions } from '../../model/facts/version.js';
 import { unique } from '../../model/words.js';
 import { OPENSHIFT } from '../../platforms/members/openshift-node.js';
 import type { Etcd } from '../../remote/etcd-api.js';
 import type { Fleet } from '../../remote/fleet.js';
+import { sh } from '../../remote/quote.js';
 import { dialled, dialScript } from '../../remote/reach.js';
 import type { CsrObject, NodeObject } from './csr.js';
 import { etcdInPod } from './etcdctl.js';
@@ -21,6 +23,7 @@ import type { Oc } from './oc.js';
 import { CONFIG, type Details, type EtcdConfig, intentIn } from './override.js';
 import { execArgs, Pods } from './pods.js';
 import { ofKind, staleSecrets } from './secrets.js';
+import { OLD_SNAPSHOT_DIR } from './snapshot.js';
 
 interface PodObject {
   metadata: { name: string };
@@ -85,13 +88,29 @@ export async function lookThroughOc(
   );
   const others = asked.filter((each) => !serving.includes(each));
   const stale = others.map(async ({ name, address }) => ((await staleSecrets(oc, name, address))[0] ? [name] : []));
-  const [staleOnes] = await Promise.all([Promise.all(stale), Promise.all(probes)]);
+  const littered = serving.map(async ({ name }) =>
+    (await oc.attempt(execArgs(name, sh`[ -e ${OLD_SNAPSHOT_DIR} ]`))).code === 0 ? [name] : [],
+  );
+  const [staleOnes, oldSnapshots] = await Promise.all([Promise.all(stale), Promise.all(littered), Promise.all(probes)]);
   const { csrsOf } = await import('./csr.js');
   const csrs = asked.flatMap(({ node }) => csrsOf(node, nodes, ofKind<CsrObject>(items, 'CertificateSigningRequest')));
   return {
     records: hosts.map(({ name, address }) => ({ name, address })),
-    details: { intent: intentIn(config), pods: withPods, staleSecrets: staleOnes.flat(), csrs },
+    details: {
+      intent: intentIn(config),
+      pods: withPods,
+      staleSecrets: staleOnes.flat(),
+      csrs,
+      signsBetweenRollouts: hosts.some(({ node }) => isAtLeast417(node)),
+      oldSnapshots: oldSnapshots.flat(),
+    },
   };
+}
+
+/** OpenShift 4.17 has Kubernetes 1.30. An upgrade brings the operator to a release before any node. */
+function isAtLeast417({ status }: NodeObject): boolean {
+  const [version] = /\d+\.\d+\.\d+/.exec(status?.nodeInfo?.kubeletVersion ?? '') ?? [];
+  return version !== undefined && compareVersions(version, '1.30.0') >= 0;
 }
 
 /** Of a node's internal addresses, the one that is a member's, or else the first of the members' family. */

@@ -6,10 +6,11 @@ import { blocker, warning } from '../../model/plan.js';
 import type { Draft, Scope } from '../../procedures/draft.js';
 import { snapshotsToKeep } from '../../procedures/snapshot.js';
 import { removeMember } from '../../steps/remove-member.js';
-import { addUnlessAdded, awaitVoter, snapshotInPod, urlAt } from './member-steps.js';
+import { addUnlessAdded, awaitVoter, urlAt } from './member-steps.js';
 import { NAMESPACE } from './oc.js';
 import { detailsOf, INTENT, OVERRIDE, restoreOverride, setOverride } from './override.js';
 import { approveCsr, type OnNode, renewSecrets } from './secrets.js';
+import { OLD_SNAPSHOT_DIR, snapshotToOperator } from './snapshot.js';
 
 export const BY_MACHINES =
   "Add or delete the control plane Machine, as in OpenShift's manual under Replacing an unhealthy etcd member.";
@@ -32,6 +33,8 @@ export function moveMembers(draft: Draft, { hosts }: Scope): void {
 
   const message = 'This uses an unsupported override, and Red Hat expects a support case for it';
   draft.report(warning(null, message, 'Open one before you apply, and attach this plan.'));
+  // Removing a member starts a rollout, which the node cannot finish without its certificates.
+  if (detailsOf(draft.cluster.facts).signsBetweenRollouts) for (const row of due) renewIfStale(draft, row);
   for (const row of due.filter(({ verdict }) => verdict === 'moved')) removeOld(draft, row);
   draft.add(setOverride, { host: null }, 'the operator rolls out nothing while a member is missing');
   for (const row of due) rejoin(draft, row);
@@ -42,16 +45,21 @@ function removeOld(draft: Draft, { name, member, detail }: HostRow): void {
   const holder = hostRows(draft.cluster, 'healthy').find((row) => row.record);
   const keep = snapshotsToKeep(draft.cluster);
   if (holder && !draft.cluster.facts.snapshotSaved)
-    draft.add(snapshotInPod, { ...onNode(holder), keep }, 'before a member is removed');
+    draft.add(snapshotToOperator, { host: holder.name, keep }, 'before a member is removed');
   draft.add(removeMember, { host: name, id: present(member, `member of ${name}`).id }, detail);
+}
+
+function renewIfStale(draft: Draft, row: HostRow): void {
+  const params = onNode(row);
+  if (detailsOf(draft.cluster.facts).staleSecrets.includes(params.node))
+    draft.add(renewSecrets, params, `its certificates must name ${params.address}`);
 }
 
 function rejoin(draft: Draft, row: HostRow): void {
   const params = onNode(row);
-  const { staleSecrets, csrs } = detailsOf(draft.cluster.facts);
+  const { csrs } = detailsOf(draft.cluster.facts);
   const reason = row.detail || 'its node has an etcd pod, and no member';
-  if (row.verdict === 'moved' || staleSecrets.includes(params.node))
-    draft.add(renewSecrets, params, `its certificates must name ${params.address}`);
+  renewIfStale(draft, row);
   draft.add(approveCsr, params, "the kubelet's certificate must name the new address too");
   for (const { name, objection } of csrs.filter((csr) => csr.node === params.node && csr.objection)) {
     const fix = `Judge it yourself: oc describe csr ${name}`;
@@ -95,6 +103,11 @@ export function putOverrideBack(draft: Draft): void {
 export function finish(draft: Draft): void {
   putOverrideBack(draft);
   draft.report(...quorumFindings(draft.cluster));
+  for (const node of detailsOf(draft.cluster.facts).oldSnapshots ?? []) {
+    const message = `An earlier release left ${OLD_SNAPSHOT_DIR} on ${node}, which would make cluster-restore.sh fail`;
+    const fix = `Move it: oc debug node/${node} -- chroot /host mv ${OLD_SNAPSHOT_DIR} /home/core/`;
+    draft.report(warning(null, message, fix));
+  }
   for (const { name, detail, record } of hostRows(draft.cluster, 'unresponsive')) {
     const fix = `See its log: oc logs -n ${NAMESPACE} -c etcd etcd-${record?.name}`;
     draft.report(warning(name, `Its member does not serve: ${detail}`, fix));

@@ -17,6 +17,10 @@ const API_MS = 120_000;
 export interface EtcdConfig {
   metadata: { resourceVersion: string; annotations?: Record<string, string> };
   spec?: { unsupportedConfigOverrides?: Record<string, unknown> | null };
+  status?: {
+    latestAvailableRevision?: number;
+    nodeStatuses?: { nodeName: string; currentRevision?: number; targetRevision?: number }[];
+  };
 }
 
 /** `earlier` is absent if the override was. */
@@ -34,6 +38,10 @@ export interface Details {
   /** Nodes with a secret that is missing, or that does not name their address. */
   staleSecrets: string[];
   csrs: Csr[];
+  /** From 4.17 on, the signer needs no override, and issues nothing while a revision rolls out. */
+  signsBetweenRollouts?: boolean;
+  /** Nodes on which an earlier release has left snapshots in etcd's directory. */
+  oldSnapshots?: string[];
 }
 
 export function detailsOf(facts: Facts): Details {

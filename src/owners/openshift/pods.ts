@@ -2,9 +2,6 @@ import { logTail } from '../../platforms/mask.js';
 import { EtcdError } from '../../remote/errors.js';
 import { NAMESPACE, type Oc, type Outcome } from './oc.js';
 
-/** The only directory of the node that the `etcdctl` container can write to is etcd's own. */
-export const SNAPSHOT_DIR = '/var/lib/etcd/quorate-snapshots';
-
 export function execArgs(node: string, script: string): string[] {
   return ['exec', `etcd-${node}`, '-c', 'etcdctl', '--', 'bash', '-c', script];
 }

@@ -1,15 +1,21 @@
 import { QuorateError } from '../../model/errors.js';
 import { listed } from '../../model/words.js';
 import { describeCertificate } from '../../pki/inspect.js';
+import { GiveUp } from '../../remote/poll.js';
 import type { StepKind } from '../../steps/step.js';
 import { startTimeoutMs } from '../../steps/support/await-member.js';
 import { waitForController } from '../wait.js';
 import type { CsrObject, NodeObject } from './csr.js';
 import { NAMESPACE, Oc } from './oc.js';
-import { changeDetails, detailsOf } from './override.js';
+import type { EtcdConfig } from './override.js';
+import { CONFIG, changeDetails, detailsOf } from './override.js';
 
 export const SEE_OPERATOR =
   'See what the operator says (oc get clusteroperator etcd; oc logs -n openshift-etcd-operator deployment/etcd-operator), then run again.';
+
+/** In start timeouts. A rollout restarts each member in turn, and the signer looks at least once a minute. */
+const ROLLOUT_PATIENCE = 30;
+const SIGNER_PATIENCE = 2;
 
 /** A host of the inventory, with its Node's name and address. */
 export interface OnNode {
@@ -35,10 +41,21 @@ export async function staleSecrets(oc: Oc, node: string, address: string): Promi
   return names.filter((name) => !good.includes(name));
 }
 
+/** What is left of a rollout, if one is under way. */
+export function rolloutIn({ status }: EtcdConfig): string | undefined {
+  const latest = status?.latestAvailableRevision;
+  const behind = (status?.nodeStatuses ?? []).filter(
+    ({ currentRevision, targetRevision }) =>
+      currentRevision !== latest || (targetRevision && targetRevision !== latest),
+  );
+  if (behind.length === 0) return undefined;
+  return `revision ${latest} has yet to reach ${listed(behind.map(({ nodeName }) => nodeName))}`;
+}
+
 export const renewSecrets: StepKind<OnNode> = {
   kind: 'openshift-renew-secrets',
   sign: '~',
-  describe: ({ node }) => `delete secrets ${listed(secretsOf(node))}, wait for their return`,
+  describe: ({ node }) => `delete those of ${listed(secretsOf(node))} that are stale, wait for their return`,
 
   simulate({ node }, facts) {
     changeDetails(facts, { staleSecrets: detailsOf(facts).staleSecrets.filter((each) => each !== node) });
@@ -47,11 +64,24 @@ export const renewSecrets: StepKind<OnNode> = {
   async run({ node, address }, live) {
     const { before, progress } = live;
     const oc = new Oc(before.desired);
-    await oc.must('delete secrets', ['delete', 'secret', ...secretsOf(node), '--ignore-not-found', '--wait=false']);
-    progress('waiting for the operator');
-    const complaint = await waitForController(live, startTimeoutMs(before), async () => {
-      const stale = await staleSecrets(oc, node, address);
-      return stale.length > 0 ? `${listed(stale)} in ${NAMESPACE} did not come back for ${address}` : undefined;
+    // The operator may have issued them by now, and would not do so again until a rollout has ended.
+    const outdated = await staleSecrets(oc, node, address);
+    if (outdated.length === 0) return;
+    await oc.must('delete secrets', ['delete', 'secret', ...outdated, '--ignore-not-found', '--wait=false']);
+    let busyAt = Date.now();
+    const complaint = await waitForController(live, ROLLOUT_PATIENCE * startTimeoutMs(before), async () => {
+      // Time counts against the signer only while the API serves and no revision rolls out.
+      const idleSince = busyAt;
+      busyAt = Date.now();
+      const [stale, config] = await Promise.all([staleSecrets(oc, node, address), oc.get<EtcdConfig>(...CONFIG)]);
+      if (stale.length === 0) return undefined;
+      const missing = `${listed(stale)} in ${NAMESPACE} did not come back for ${address}`;
+      const rollout = rolloutIn(config);
+      progress(rollout ?? 'waiting for the operator');
+      if (rollout) return `${missing}: ${rollout}`;
+      busyAt = idleSince;
+      if (Date.now() - idleSince > SIGNER_PATIENCE * startTimeoutMs(before)) throw new GiveUp(missing);
+      return missing;
     });
     if (complaint) throw new QuorateError(complaint, SEE_OPERATOR);
   },

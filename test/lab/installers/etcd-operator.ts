@@ -18,6 +18,8 @@ const USES = ['peer', 'serving', 'serving-metrics'];
 
 /** A stand-in for OpenShift 4's etcd operator and kubelets, around real members and a real API server. */
 export class EtcdOperator {
+  private revision = 1;
+
   private constructor(
     readonly cluster: InstalledCluster,
     readonly objects: KubeObjects,
@@ -41,6 +43,7 @@ export class EtcdOperator {
       await operator.register(host);
     };
     await Promise.all(hosts.map(populate));
+    await operator.reportRevision();
     return operator;
   }
 
@@ -71,25 +74,54 @@ nsenter --target "$pid" --all "$@" || { code=$?; echo "command terminated with e
     chmodSync(lab.file('bin/oc', oc), 0o755);
   }
 
-  /** Only under the override: it makes the node's missing secrets, and starts its member once that is listed. */
+  /** Makes the nodes those of 4.17, which has Kubernetes 1.30. */
+  async upgrade(): Promise<void> {
+    const status = { nodeInfo: { kubeletVersion: 'v1.30.4' } };
+    for (const { name } of this.cluster.hosts)
+      await this.objects.send('PATCH', `/api/v1/nodes/${name}/status`, { status });
+  }
+
+  /** Begins a revision that these hosts have yet to get. With none, it ends the rollout. */
+  async reportRevision(...behind: Host[]): Promise<void> {
+    if (behind.length > 0) this.revision++;
+    const nodeStatuses = this.cluster.hosts.map((host) => ({
+      nodeName: host.name,
+      currentRevision: this.revision - Number(behind.includes(host)),
+    }));
+    await this.objects.send('PATCH', `${CONFIG}/status`, {
+      status: { latestAvailableRevision: this.revision, nodeStatuses },
+    });
+  }
+
+  /**
+   * As from 4.17: the signer makes missing secrets unless a revision rolls out. Under the override, the loss of a member
+   * begins a revision, which ends only once that node's member runs. It is started when it is listed.
+   */
   async rollOut(host: Host, csr: string, signal: AbortSignal): Promise<void> {
     for (; !signal.aborted; await sleep(400)) {
-      const { spec } = await this.objects.send('GET', CONFIG);
-      if (spec.unsupportedConfigOverrides?.[OVERRIDE] !== true) continue;
-      const names = (await this.objects.send('GET', SECRETS)).items.map((each) => each.metadata.name);
-      await this.issueSecrets(host, names);
+      const { spec, status: rollout } = await this.objects.send('GET', CONFIG);
+      const overridden = spec.unsupportedConfigOverrides?.[OVERRIDE] === true;
+      const calm = rollout.nodeStatuses.every(({ currentRevision }) => currentRevision === this.revision);
+      if (calm && overridden) await this.reportRevision(host);
+      else if (calm) await this.issueSecrets(host, await this.secretNames());
+      if (!overridden || !(await this.secretNames()).includes(`etcd-peer-${host.name}`)) continue;
       const members = await this.cluster.members({ on: this.cluster.hosts.at(-1) });
       const { status } = await this.objects.send('GET', `${CSRS}/${csr}`);
       if (!status.conditions || !members.some(({ peerURLs }) => peerURLs[0] === `https://${host.ip}:2380`)) continue;
       this.cluster.lab.file('approved', '');
-      return this.start(
+      await this.start(
         host,
         members.map(({ name, peerURLs }) => `${name || host.name}=${peerURLs[0]}`),
       );
+      return this.reportRevision();
     }
   }
 
-  private async issueSecrets(host: Host, present: string[]): Promise<void> {
+  async secretNames(): Promise<string[]> {
+    return (await this.objects.send('GET', SECRETS)).items.map((each) => each.metadata.name);
+  }
+
+  async issueSecrets(host: Host, present: string[]): Promise<void> {
     const { lab, ca } = this.cluster;
     for (const name of USES.map((use) => `etcd-${use}-${host.name}`).filter((each) => !present.includes(each))) {
       const { cert, key } = await lab.pki.issue(ca as KeyPair, { cn: name, names: [host.ip, '127.0.0.1'] });
