@@ -27,7 +27,8 @@ describe('k0s', () => {
     plans(`k0s-${name}`, () => k0sWorld(spec, records), outcome, options);
   const RESTART = ['restart-member', 'await'];
   const LEAVE = ['save-snapshot', 'leave'];
-  const JOIN = ['install', 'await'];
+  const INSTALL = ['install', 'await', 'void-token'];
+  const JOIN = ['give-token', ...INSTALL];
 
   it('joins an EtcdMember to a member by ID, then by peer address, then by name', () => {
     const records = {
@@ -55,17 +56,18 @@ describe('k0s', () => {
   k0s('orphaned', third('commented-out', 'powered-off'), {}, LEAVE, { risks: ['remove'] });
   k0s('reinstalled', third('reinstalled'), {}, [...LEAVE, ...JOIN]);
   k0s('two-join', { faults: { 'etcd-4': 'new', 'etcd-5': 'stale' } }, {}, [
-    ...[...JOIN, 'stop-member', 'set-aside-data'],
-    ...JOIN,
+    ...[...JOIN, 'give-token', 'stop-member', 'set-aside-data'],
+    ...INSTALL,
   ]);
   k0s('joining', fourth('joining'), {}, ['await']);
   k0s('join-with-a-voter-down', { faults: { 'etcd-3': 'powered-off', 'etcd-4': 'new' } }, {}, /etcd-3 is down/);
   k0s('moved', third('moved'), {}, []);
-  k0s('expiring', third('expiring'), {}, ['restart-member']);
+  k0s('expiring', third('expiring'), {}, ['restart-member', 'await-api']);
   k0s('scaledown-joins-nothing', fourth('new'), {}, [], { playbook: 'scaledown' });
   const member = { vars: { member: 'etcd-3' } };
   const replace = { playbook: 'replace' };
-  k0s('replace', { ...member, ...third('moved') }, {}, [...LEAVE, 'stop-member', 'set-aside-data', ...JOIN], replace);
+  const CLEAR = ['give-token', ...LEAVE, 'stop-member', 'set-aside-data'];
+  k0s('replace', { ...member, ...third('moved') }, {}, [...CLEAR, ...INSTALL], replace);
   k0s('replace-unknown', member, { 'etcd-3': null }, /etcd-3 is unknown/, replace);
   plans('k0s-without-learners', () => k0sWorld({ members: 1, faults: { 'etcd-2': 'new' } }, {}, '1.34.2'), JOIN, {
     risks: ['downtime'],
@@ -81,6 +83,47 @@ describe('k0s', () => {
   const silent = ({ facts }) =>
     Object.assign(facts.controller, { records: [], silence: { message: 'no API', fix: 'Wait.' } });
   plans('k0s-no-api', changed(third('retired'), silent), /no API/);
+
+  const unit = { path: '/etc/systemd/system/k0scontroller.service', flags: ['enable-worker', 'labels'] };
+  const replacing = (name, run, setup, outcome) => {
+    const change = ({ desired, facts }) => {
+      desired.hosts[2].vars.k0s_install_command = run;
+      facts.controller.details.setups = { 'etcd-3': { config: '/etc/k0s/k0s.yaml', unit, ...setup } };
+    };
+    plans(`k0s-replace-${name}`, changed(member, change), outcome, replace);
+  };
+  const BY_UNIT = [...CLEAR, 'start-with-token', 'await', 'void-token'];
+  const install = (flags) => `k0s install controller ${flags} && k0s start`;
+  const WORKER = '--enable-worker --labels=a=b';
+  replacing('by-its-unit', undefined, {}, BY_UNIT);
+  replacing('flags-dropped', install('--force --enable-worker --token-file /t'), {}, BY_UNIT);
+  replacing('without-force', install(`${WORKER} --token-file /t`), {}, BY_UNIT);
+  replacing('flags-kept', install(`--force ${WORKER} --token-file=/root/t`), {}, [...CLEAR, ...INSTALL]);
+  replacing('by-a-script', 'sh /root/join.sh', {}, [...CLEAR, ...INSTALL]);
+  replacing('without-a-token', install(`--force ${WORKER}`), {}, /gives no token/);
+  replacing('inline-token', undefined, { unit: { ...unit, inlineToken: true } }, /none is given/);
+  replacing('pinned-address', undefined, { peerAddress: '192.0.2.99', apiAddress: '192.0.2.99' }, /pins the address/);
+  replacing('broken-config', undefined, { problem: '/etc/k0s/k0s.yaml is not YAML' }, /could not start/);
+
+  const withNode = (node) => changed(third('retired'), ({ facts }) => (facts.controller.details.nodes = [node]));
+  const atItsAddress = { name: 'other', addresses: [ipOf('etcd-3')] };
+  const WITH_NODE = ['save-snapshot', 'remove-node', 'leave', 'stop-member'];
+  plans('k0s-worker', withNode({ name: 'etcd-3', addresses: [], controller: false }), WITH_NODE);
+  plans('k0s-worker-renamed', withNode({ ...atItsAddress, controller: true }), WITH_NODE);
+  plans('k0s-worker-at-its-address', withNode({ ...atItsAddress, controller: false }), [...LEAVE, 'stop-member']);
+
+  it('removes a member itself only where an older k0s would look for it under another name', () => {
+    const records = { 'etcd-3': null, lower: { id: idOf('etcd-3'), address: ipOf('etcd-3') } };
+    const overlooked = (version, given = records) =>
+      planFor(k0sWorld(third('retired'), given, version).cluster, 'converge').steps[1].params.overlooked;
+    expect(['1.34.10', '1.35.4', '1.35.5', '1.36.1'].map((each) => overlooked(each))).to.deep.equal([
+      true,
+      true,
+      undefined,
+      undefined,
+    ]);
+    expect(overlooked('1.35.4', {})).to.equal(undefined);
+  });
 });
 
 describe('OpenShift 4', () => {
@@ -93,8 +136,19 @@ describe('OpenShift 4', () => {
   const intent = { formatVersion: 1, kind: 'override', earlier: false };
 
   const csrs = [{ name: 'csr-x', node: 'etcd-3', objection: 'its requestor is admin' }];
-  openshift('moved', third('moved'), { csrs }, MOVE, downtime);
-  openshift('moved-one-of-five', { members: 5, ...third('moved') }, {}, MOVE);
+  const staleSecrets = ['etcd-3'];
+  openshift('moved', third('moved'), { csrs, staleSecrets }, MOVE, downtime);
+  const FRESH = [...REMOVE, 'set-override', ...END];
+  openshift(
+    'moved-from-4.17',
+    third('moved'),
+    { staleSecrets, signsBetweenRollouts: true },
+    ['renew-secrets', ...FRESH],
+    downtime,
+  );
+  openshift('moved-with-fresh-secrets', third('moved'), {}, FRESH, downtime);
+  openshift('old-snapshots', {}, { oldSnapshots: ['etcd-1'] }, []);
+  openshift('moved-one-of-five', { members: 5, ...third('moved') }, { staleSecrets }, MOVE);
   openshift('resumed', { members: 2, ...third('new') }, { intent }, ['set-override', ...END], downtime);
   openshift('added-by-the-operator', fourth('added'), {}, [
     'set-override',
@@ -122,8 +176,10 @@ describe('playbooks under a controller', () => {
       for (const name of builtInPlaybooks().filter((each) => each !== 'replace')) {
         const { steps, findings } = planFor(build({ vars: { dest: '/backup.db' } }).cluster, name);
         expect(steps.length, name).to.equal(WORKS[name] ?? 0);
-        expect(findings.length, name).to.equal(name in WORKS ? 0 : 1);
-        for (const { message, fix } of findings) expect(`${message}\n${fix}`).to.match(/behind its back\n(?!See docs)/);
+        expect(findings.length, name).to.equal(name in WORKS && name !== 'backup' ? 0 : 1);
+        const said =
+          name === 'backup' ? /this one lacks\nFor a backup to restore from/ : /behind its back\n(?!See docs)/;
+        for (const { message, fix } of findings) expect(`${message}\n${fix}`).to.match(said);
       }
     });
 

@@ -1,11 +1,14 @@
 import { messageOf, QuorateError } from '../../model/errors.js';
 import { K0S, UNIT } from '../../platforms/members/k0s.js';
 import type { Owner } from '../owner.js';
-import { joinControllers } from './join.js';
-import { awaitController, installController } from './join-steps.js';
+import { joinControllers, replace } from './join.js';
+import { awaitApi, awaitController, installController, startWithToken } from './join-steps.js';
 import { askToLeave, deleteLeftover } from './leave-steps.js';
-import { finish, leaveIfDead, repair, replace, retireControllers } from './members.js';
+import { finish, leaveIfDead, repair, retireControllers } from './members.js';
+import { readNodes, removeNode } from './nodes.js';
 import { k0sRows, onAController, readObjects, recordOf } from './objects.js';
+import { readSetups } from './setup.js';
+import { giveToken, voidToken } from './token-steps.js';
 
 export const k0s: Owner = {
   name: K0S,
@@ -15,11 +18,17 @@ export const k0s: Owner = {
     const mend = `k0s writes that object when ${UNIT} starts, so restart it there. If the host is gone for good, run on another controller: k0s etcd leave --peer-address ADDRESS`;
     const known = { platform: K0S, source: 'EtcdMember', mend };
     try {
-      const [objects, version] = await Promise.all([
+      const [objects, version, nodes, setups] = await Promise.all([
         readObjects(cluster, fleet),
-        onAController(cluster, fleet, 'ask k0s for its version', ['version']),
+        onAController(cluster, fleet, 'ask k0s for its version', () => ['version']),
+        readNodes(cluster, fleet),
+        readSetups(cluster, fleet),
       ]);
-      return { ...known, records: objects.map(recordOf), details: { version: /\d+\.\d+\.\d+/.exec(version)?.[0] } };
+      return {
+        ...known,
+        records: objects.map(recordOf),
+        details: { version: /\d+\.\d+\.\d+/.exec(version)?.[0], nodes, setups },
+      };
     } catch (error) {
       const fix = error instanceof QuorateError ? error.fix : `Try it there: k0s kubectl get etcdmembers -o json`;
       return { ...known, records: [], silence: { message: messageOf(error), fix } };
@@ -43,5 +52,21 @@ export const k0s: Owner = {
     bootstrap: 'Install the first controller with k0s or k0sctl.',
   },
 
-  steps: [askToLeave, deleteLeftover, installController, awaitController],
+  backupCaveat: {
+    message:
+      "`k0s restore` takes a snapshot only in an archive with the cluster's keys and config, which this one lacks",
+    fix: 'For a backup to restore from, run `k0s backup` on a controller, or `k0sctl backup`.',
+  },
+
+  steps: [
+    removeNode,
+    askToLeave,
+    deleteLeftover,
+    giveToken,
+    installController,
+    startWithToken,
+    awaitController,
+    awaitApi,
+    voidToken,
+  ],
 };

@@ -1,7 +1,7 @@
 import { QuorateError } from '../../model/errors.js';
 import { present } from '../../model/facts/facts.js';
 import { GiveUp } from '../../remote/poll.js';
-import { removeMember, risksOfRemoval } from '../../steps/remove-member.js';
+import { removeFromList, removeMember, risksOfRemoval } from '../../steps/remove-member.js';
 import type { StepKind } from '../../steps/step.js';
 import { handOver, LOOK_AGAIN, leaderOf } from '../../steps/support/members.js';
 import { waitForController } from '../wait.js';
@@ -14,6 +14,8 @@ interface AskToLeave {
   host: string | null;
   id: string;
   object: string;
+  /** An older k0s looks the member up by the object's name, which is in lower case. It then only says that it has left. */
+  overlooked?: boolean;
 }
 
 export const askToLeave: StepKind<AskToLeave> = {
@@ -22,7 +24,8 @@ export const askToLeave: StepKind<AskToLeave> = {
   guarded: true,
   needsSnapshot: () => true,
   risks: risksOfRemoval,
-  describe: ({ id, object }) => `set spec.leave on EtcdMember ${object}, wait until k0s has removed member ${id}`,
+  describe: ({ id, object, overlooked }) =>
+    `set spec.leave on EtcdMember ${object}, ${overlooked ? `and remove member ${id}, which this k0s cannot find by that name` : `wait until k0s has removed member ${id}`}`,
 
   simulate(params, facts, before) {
     removeMember.simulate(params, facts, before);
@@ -30,7 +33,7 @@ export const askToLeave: StepKind<AskToLeave> = {
     Object.assign(present(record, `EtcdMember ${params.object}`), { leaving: true, left: true });
   },
 
-  async run({ id, object }, live) {
+  async run({ id, object, overlooked }, live) {
     const { before, after, fleet } = live;
     const row = present(
       before.rows.find((each) => each.member?.id === id),
@@ -46,7 +49,7 @@ export const askToLeave: StepKind<AskToLeave> = {
       { op: 'add', path: '/spec', value: { ...seen.spec, leave: true } },
     ]);
     await kubectl(after, fleet, `ask ${object} to leave`, 'patch', RESOURCE, object, '--type=json', '-p', patch);
-    if (!row.up) live.progress('k0s waits until an offline controller has been silent for five minutes');
+    if (!row.up && !overlooked) live.progress('k0s waits until an offline controller has been silent for five minutes');
 
     const complaint = await waitForController(live, LEAVE_MS, async () => {
       const [now] = await read();
@@ -54,6 +57,7 @@ export const askToLeave: StepKind<AskToLeave> = {
       // A failure from before the request may stand until k0s comes to look at it.
       if (now?.status?.reconcileStatus === 'Failed' && said !== seen.status?.message) throw new GiveUp(said);
       if (now && !recordOf(now).left) return `k0s says: ${said}`;
+      if (overlooked) await removeFromList(live, row.name, present(row.member, `member ${id}`), null);
       const members = await (await leaderOf(fleet, after)).etcd.members();
       return members.some((member) => member.id === id) ? 'etcd still lists it' : undefined;
     });

@@ -1,5 +1,4 @@
-import { leftUnwell, mayChangeMembers, quorumFindings, withinReach } from '../../model/checks/health.js';
-import { verdictsThatStop } from '../../model/checks/verdicts.js';
+import { leftUnwell, mayChangeMembers, quorumFindings } from '../../model/checks/health.js';
 import { hasAddress } from '../../model/cluster/address.js';
 import { aliasesOf, shortName } from '../../model/cluster/aliases.js';
 import { type Cluster, type HostRow, hostRows, type Row, rowOf } from '../../model/cluster/cluster.js';
@@ -10,15 +9,16 @@ import { daysLeft } from '../../model/tls/trust.js';
 import { renewDays } from '../../procedures/certificates/issue.js';
 import type { Draft, Scope } from '../../procedures/draft.js';
 import { outOfScope } from '../../procedures/join/scope.js';
-import { clearHost, stopIfArmed } from '../../procedures/remove/clear-host.js';
+import { stopIfArmed } from '../../procedures/remove/clear-host.js';
 import { removeDead, retiredInOrder } from '../../procedures/remove/remove.js';
-import { rowToReplace } from '../../procedures/remove/replace.js';
 import { inRestartOrder } from '../../procedures/restart.js';
 import { ensureSnapshot } from '../../procedures/snapshot.js';
 import { restartMember } from '../../steps/restart-member.js';
 import { startMember } from '../../steps/start-member.js';
-import { awaitController } from './join-steps.js';
+import { awaitApi, awaitController } from './join-steps.js';
 import { askToLeave, deleteLeftover } from './leave-steps.js';
+import { nodeOf, removeNode } from './nodes.js';
+import { isRecent } from './setup.js';
 
 /** Whether members may change. Starting the stopped controllers may be what brings the API back, so that goes ahead. */
 export function mayAsk(draft: Draft): boolean {
@@ -50,16 +50,18 @@ function hasMoved({ verdict, machine, record }: HostRow): boolean {
 function restart(draft: Draft, host: string, reason: string): void {
   draft.add(restartMember, { host }, reason);
   if (lacksStatus(rowOf(draft.cluster, host))) draft.add(awaitController, { host }, reason);
+  else if (draft.cluster.quorum) draft.add(awaitApi, { host }, reason);
 }
 
 export function repair(draft: Draft, scope: Scope): void {
   if (outOfScope(draft.cluster, scope)) return;
   const rows = (): HostRow[] =>
     hostRows(draft.cluster).filter((row) => scope.hosts.includes(row.name) && !hasMoved(row));
-  for (const row of rows().filter(({ verdict }) => verdict === 'stopped')) {
-    draft.add(startMember, { host: row.name }, row.detail);
-    if (lacksStatus(row)) draft.add(awaitController, { host: row.name }, row.detail);
-  }
+  const stopped = rows().filter(({ verdict }) => verdict === 'stopped');
+  for (const { name, detail } of stopped) draft.add(startMember, { host: name }, detail);
+  // No API server is ready until there is quorum, which may take the last of these starts.
+  for (const row of draft.cluster.quorum ? stopped : [])
+    draft.add(lacksStatus(row) ? awaitController : awaitApi, { host: row.name }, row.detail);
   for (const host of inRestartOrder(draft, rows())) {
     const reason = whyRestart(draft.cluster, rowOf(draft.cluster, host));
     if (reason) restart(draft, host, reason);
@@ -77,7 +79,7 @@ export function repair(draft: Draft, scope: Scope): void {
 }
 
 /** False if it is refused. */
-function leave(draft: Draft, row: Row, reason: string): boolean {
+export function leave(draft: Draft, row: Row, reason: string): boolean {
   const { name, member, host } = row;
   if (!member) return true;
   if (!mayAsk(draft)) return false;
@@ -88,7 +90,11 @@ function leave(draft: Draft, row: Row, reason: string): boolean {
   }
   if (lacksStatus(row)) restart(draft, name, 'k0s removes only a member that its EtcdMember names');
   ensureSnapshot(draft, 'before a member is removed', name);
-  draft.add(askToLeave, { host: host?.name ?? null, id: member.id, object: row.record.name }, reason);
+  const node = nodeOf(draft.cluster, row);
+  if (node) draft.add(removeNode, { host: host?.name ?? null, node }, 'this controller is a worker too');
+  const byName = !isRecent(draft.cluster.facts) && row.record.name !== member.name;
+  const params = { host: host?.name ?? null, id: member.id, object: row.record.name, overlooked: byName || undefined };
+  draft.add(askToLeave, params, reason);
   return true;
 }
 
@@ -106,15 +112,6 @@ export function leaveIfDead(draft: Draft, scope: Scope, rejoining: boolean): voi
 
 export function retireControllers(draft: Draft, { hosts }: Scope): void {
   for (const name of retiredInOrder(draft, hosts)) retireOne(draft, name);
-}
-
-/** Unlike elsewhere, it does not lift the verdict `unknown`. */
-export function replace(draft: Draft): void {
-  const row = rowToReplace(draft.cluster);
-  if (draft.report(...verdictsThatStop(draft.cluster), ...withinReach(row.machine)) || row.verdict === 'joining')
-    return;
-  const reason = 'the playbook asks to replace it';
-  if (leave(draft, row, reason)) clearHost(draft, row.name, reason);
 }
 
 export function finish(draft: Draft): void {

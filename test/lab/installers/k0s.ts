@@ -9,25 +9,19 @@ import { KubeObjects } from './kube-objects.js';
 import { pairFiles, unitFile } from './layout.js';
 
 const PKI = '/var/lib/k0s/pki/etcd';
-/** The stand-in's `k0s_install_command`. */
-export const K0S_INSTALL = 'touch /etc/k0s/k0stoken && k0s install && systemctl enable --now k0scontroller';
+/** The `k0s_install_command` of the manual. */
+export const K0S_INSTALL = 'k0s install controller --force --token-file /etc/k0s/k0stoken && k0s start';
 
 /**
  * Members under a stand-in for k0s, and a real API server on the last of them. `spares` have the programs and
- * certificates, as k0s's join would bring them, and no unit.
+ * certificates, as k0s's join would bring them, and no unit. Hosts are left as k0sctl leaves them, with the peer address
+ * pinned and the token void. `flags` are more install flags, by host name.
  */
-export async function installK0s(lab: Lab, hosts: Host[], spares: Host[]) {
+export async function installK0s(lab: Lab, hosts: Host[], spares: Host[], flags: Record<string, string> = {}) {
   const ca = await lab.pki.newCa({ cn: 'etcd-ca' });
-  const program = `#!/bin/sh
-case $1 in
-  kubectl) shift; exec ${await artifactOnHost('kubernetes')}/usr/bin/kubectl "$@" ;;
-  version) echo v1.36.1+k0s.0 ;;
-  install) cp /etc/k0s/k0scontroller.service /etc/systemd/system/ ;;
-  controller) exec /opt/lab/node /opt/lab/programs/k0s.mjs ;;
-esac\n`;
+  const kubectl = `${await artifactOnHost('kubernetes')}/usr/bin/kubectl`;
   const prepare = async (host: Host) => {
     const config = {
-      address: host.ip,
       founders: hosts.map(({ name, ip }) => `${name}=https://${ip}:2380`),
       joinAt: `https://${hosts.at(-1)?.ip}:2379`,
     };
@@ -37,12 +31,16 @@ esac\n`;
       ...pairFiles([`${PKI}/ca.crt`, `${PKI}/ca.key`], ca),
       ...pairFiles([`${PKI}/server.crt`, `${PKI}/server.key`], await leaf('etcd-server', '127.0.0.1', 'localhost')),
       ...pairFiles([`${PKI}/peer.crt`, `${PKI}/peer.key`], await leaf(host.ip)),
-      { path: '/usr/local/bin/k0s', content: program, mode: 0o755 },
+      { path: '/usr/local/bin/k0s', content: '#!/bin/sh\nexec bash /opt/lab/programs/k0s-cli.sh "$@"\n', mode: 0o755 },
+      { path: '/var/lib/k0s/version', content: 'v1.36.1+k0s.0\n' },
       { path: '/etc/k0s/k0s.json', content: JSON.stringify(config) },
-      unitFile('/etc/k0s/k0scontroller.service', 'k0s (stand-in)', ['ExecStart=/usr/local/bin/k0s controller']),
+      { path: '/etc/k0s/k0s.yaml', content: `spec:\n  storage:\n    etcd:\n      peerAddress: ${host.ip}\n` },
+      { path: '/etc/k0s/k0stoken', content: '# overwritten by k0sctl after join\n' },
     ]);
+    await host.sh(`ln -s ${kubectl} /var/lib/k0s/bin/`);
     await relay(host);
-    if (hosts.includes(host)) await host.sh('k0s install; systemctl enable --quiet --now k0scontroller');
+    if (hosts.includes(host))
+      await host.sh(`k0s install controller --config=/etc/k0s/k0s.yaml ${flags[host.name] ?? ''}; k0s start`);
   };
   await Promise.all([...hosts, ...spares].map(prepare));
   const cluster = new InstalledCluster(lab, { hosts, layout: 'openshift', version: '3.5' }, ca);
@@ -56,6 +54,7 @@ esac\n`;
   const published = async () =>
     (await objects.send('GET', path)).items.filter((item: { status?: object }) => item.status).length === hosts.length;
   await waitFor('an EtcdMember for each controller', published, { timeoutMs: 60_000, intervalMs: 300 });
+  await Promise.all(hosts.map((host) => waitFor('its API server', () => host.exists('/run/k0s-api-ready'))));
   return { cluster, objects, path };
 }
 

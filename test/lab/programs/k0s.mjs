@@ -1,18 +1,35 @@
 // A stand-in for `k0s controller`: it supervises etcd, joins if there is no database, and reconciles EtcdMember objects.
 import { execFile, spawn } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { request } from 'node:https';
+import { createServer } from 'node:net';
 import { hostname } from 'node:os';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { promisify } from 'node:util';
+import { parseArgs, promisify } from 'node:util';
+import { gunzipSync } from 'node:zlib';
+import { parse } from 'yaml';
 
 const ROOT = '/var/lib/k0s';
 const PKI = `${ROOT}/pki/etcd`;
 const LOOPBACK = 'https://127.0.0.1:2379';
+const API_READY = '/run/k0s-api-ready';
+const API_START_MS = 2500;
 const name = hostname();
-const { address, founders, joinAt } = JSON.parse(readFileSync('/etc/k0s/k0s.json', 'utf8'));
+const objectName = name.toLowerCase();
+const { founders, joinAt } = JSON.parse(readFileSync('/etc/k0s/k0s.json', 'utf8'));
+const address = parse(readFileSync('/etc/k0s/k0s.yaml', 'utf8')).spec.storage.etcd.peerAddress;
 const peerUrl = `https://${address}:2380`;
+const { values: options } = parseArgs({ strict: false, options: { 'token-file': { type: 'string' } } });
+/** Before 1.35.5, k0s adds a voter, and looks a member up by its object's name. */
+const isOld = () => readFileSync(`${ROOT}/version`, 'utf8').startsWith('v1.35.4');
+
+rmSync(API_READY, { force: true });
+console.log('k0s: starting');
+process.on('SIGTERM', () => {
+  rmSync(API_READY, { force: true });
+  process.exit();
+});
 
 async function etcdctl(endpoints, ...args) {
   const tls = [`--cacert=${PKI}/ca.crt`, `--cert=${PKI}/peer.crt`, `--key=${PKI}/peer.key`];
@@ -53,8 +70,13 @@ async function until(work) {
 }
 
 const joined = (status) => [{ type: 'Joined', status }];
-const joins = !existsSync(`${ROOT}/etcd/member/snap/db`) && existsSync('/etc/k0s/k0stoken');
-if (joins) await until(() => etcdctl(joinAt, 'member', 'add', name, '--learner', `--peer-urls=${peerUrl}`));
+const joins = !existsSync(`${ROOT}/etcd/member/snap/db`) && options['token-file'] !== undefined;
+if (joins) {
+  const token = gunzipSync(Buffer.from(readFileSync(options['token-file'], 'utf8'), 'base64'));
+  const [id] = parse(token.toString()).users[0].user.token.split('.');
+  if (!(await until(() => etcdctl(joinAt, 'get', `/tokens/${id}`)))) throw new Error('failed to join controller: 401');
+  await until(() => etcdctl(joinAt, 'member', 'add', name, `--learner=${!isOld()}`, `--peer-urls=${peerUrl}`));
+}
 const initial = joins ? (await until(members)).map((member) => `${member.name || name}=${member.url}`) : founders;
 const secured = (prefix, leaf) => [
   `--${prefix}client-cert-auth=true`,
@@ -73,22 +95,34 @@ const flags = [
 const supervise = () =>
   spawn(`${ROOT}/bin/etcd`, flags, { stdio: 'inherit' }).on('exit', () => setTimeout(supervise, 5000));
 supervise();
+createServer((socket) => socket.destroy()).listen(9443);
+void until(() => etcdctl(LOOPBACK, 'get', 'health')).then(async () => {
+  await sleep(API_START_MS);
+  writeFileSync(API_READY, '');
+  console.log('k0s: API ready');
+});
 
 await until(async () => {
   const { id, learner } = (await members()).find((member) => member.url === peerUrl);
   if (learner === 'true') await etcdctl(joinAt, 'member', 'promote', id);
-  await api('POST', '', { apiVersion: 'etcd.k0sproject.io/v1beta1', kind: 'EtcdMember', metadata: { name } });
-  await api('PATCH', `/${name}`, { spec: { leave: null } });
-  await api('PATCH', `/${name}/status`, { status: { memberID: id, peerAddress: address, conditions: joined('True') } });
+  await api('POST', '', {
+    apiVersion: 'etcd.k0sproject.io/v1beta1',
+    kind: 'EtcdMember',
+    metadata: { name: objectName },
+  });
+  await api('PATCH', `/${objectName}`, { spec: { leave: null } });
+  await api('PATCH', `/${objectName}/status`, {
+    status: { memberID: id, peerAddress: address, conditions: joined('True') },
+  });
 });
 
 for (;;) {
   await sleep(700);
   await until(async () => {
     for (const { metadata, spec, status } of JSON.parse(await api('GET', '')).items) {
-      if (!spec?.leave || status?.conditions[0].status !== 'True' || metadata.name === name) continue;
-      if ((await members()).some(({ id }) => id === status.memberID))
-        await etcdctl(LOOPBACK, 'member', 'remove', status.memberID);
+      if (!spec?.leave || status?.conditions[0].status !== 'True' || metadata.name === objectName) continue;
+      const isIt = (member) => (isOld() ? member.name === metadata.name : member.id === status.memberID);
+      if ((await members()).some(isIt)) await etcdctl(LOOPBACK, 'member', 'remove', status.memberID);
       const change = { reconcileStatus: 'Success', conditions: joined('False') };
       await api('PATCH', `/${metadata.name}/status`, {
         metadata: { resourceVersion: metadata.resourceVersion },
