@@ -28,7 +28,7 @@ describe('inventory: the desired state', function () {
     expect([...connections.keys()]).to.deep.equal(['b', 'm', 'n', 'p', 'r']);
   });
 
-  it('does not depend on the order of the file', async () => {
+  it('does not depend on the order of the file, but for which host installers sign on', async () => {
     const sections = [
       '[etcd]\nb',
       '[etcd]\na ip=192.0.2.1',
@@ -36,9 +36,11 @@ describe('inventory: the desired state', function () {
       '[masters]\na',
       '[all:vars]\netcd_ca_hosts={{ groups.etcd }}',
     ];
-    const expected = JSON.stringify((await load(sections.join('\n'))).desired);
+    const { desired } = await load(sections.join('\n'));
+    const first = (order) => (order.indexOf(sections[0]) < order.indexOf(sections[1]) ? 'b' : 'a');
+    const expected = (order) => JSON.stringify({ ...desired, firstEtcdHost: first(order) });
     const orders = fc.shuffledSubarray(sections, { minLength: sections.length });
-    const same = async (order) => JSON.stringify((await load(order.join('\n'))).desired) === expected;
+    const same = async (order) => JSON.stringify((await load(order.join('\n'))).desired) === expected(order);
     await fc.assert(fc.asyncProperty(orders, same), { seed: 1, numRuns: 20 });
   });
 
