@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { CA_ARCHIVES } from '../model/facts/ca-directory.js';
 import type { CertInfo } from '../model/facts/certificate.js';
 import type { Certificate, Facts, HostFacts } from '../model/facts/facts.js';
 import { STATE_DIR } from '../model/facts/intent.js';
@@ -15,10 +16,9 @@ const CA_PLACES = [
   '/var/lib/kubernetes/ca-key.pem /etc/kubernetes/ssl/ca-key.pem /etc/kubernetes/pki/ca.key /etc/kubernetes/pki/etcd/ca.key',
   '/etc/ssl/etcd/ssl/ca-key.pem /etc/etcd/ssl/ca-key.pem /etc/etcd/pki/ca.key /etc/etcd/tls/ca.key',
 ];
-const CA_ARCHIVES = '/etc/etcd/etcd_ca.tgz /etc/etcd/generated_certs/etcd_ca.tgz';
 
 export const CA_SURVEY = `show ${CA_PLACES.join(' ')}
-for archive in ${CA_ARCHIVES}; do
+for archive in ${CA_ARCHIVES.join(' ')}; do
   [ ! -f "$archive" ] || tar -tzf "$archive" | grep '\\(^\\|/\\)ca\\.key$' | while read -r entry; do
     say archived "$archive $entry"; tar -xzOf "$archive" -- "$entry" | head -c 65536
   done

@@ -11,6 +11,7 @@ import { PROCESS_SURVEY } from '../platforms/processes.js';
 import type { Survey } from '../platforms/survey.js';
 import { unitSurvey } from '../platforms/units.js';
 import { sh } from '../remote/quote.js';
+import { CA_DIRECTORY_SURVEY, readCaDirectory } from './ca-directory.js';
 import { CALICO_SURVEY, calicoEndpointsIn } from './calico.js';
 import { callerSurvey, callersIn } from './callers.js';
 import { CA_SURVEY, pkiSurvey } from './certificates.js';
@@ -37,6 +38,7 @@ export async function surveyHost(survey: Survey, host: DesiredHost, machine: Hos
     MOUNT_SURVEY,
     STATE_SURVEY,
     CA_SURVEY,
+    CA_DIRECTORY_SURVEY,
     CALICO_SURVEY,
     PROCESS_SURVEY,
     unitSurvey(units, '$etcd_units'),
@@ -48,6 +50,7 @@ export async function surveyHost(survey: Survey, host: DesiredHost, machine: Hos
   machine.hostname = survey.text('hostname').trim();
   machine.arch = survey.text('arch').trim();
   machine.addresses = addressesIn(survey);
+  readCaDirectory(survey, machine);
   await detectPlatforms(survey, host, machine);
 
   const { etcd } = machine;

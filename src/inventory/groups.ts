@@ -37,6 +37,11 @@ export function managedHosts(
   );
 }
 
+export function firstEtcdHost(graph: Graph): string | undefined {
+  const [first] = hostsIn(graph, ['etcd']);
+  return first?.name;
+}
+
 function hostsIn(graph: Graph, names: string[]): Set<Host> {
   return new Set(names.flatMap((name) => graph.groups.get(name) ?? []).flatMap(hostsOf));
 }

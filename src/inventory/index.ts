@@ -3,7 +3,7 @@ import type { Connection } from '../model/connection.js';
 import { type ClusterVars, type Desired, type DesiredHost, type HostVars, isEtcdHost } from '../model/facts/desired.js';
 import { Connections } from './connections.js';
 import { Evaluator } from './evaluator.js';
-import { managedHosts } from './groups.js';
+import { firstEtcdHost, managedHosts } from './groups.js';
 import { readInstaller } from './installers.js';
 import { Inventory, type InventoryOptions } from './inventory.js';
 import { listing } from './list.js';
@@ -66,7 +66,12 @@ export async function loadInventory(options: InventoryOptions): Promise<LoadedIn
 
   const etcdPassword = cluster.get('etcd_password')?.value ?? native?.defaultPassword;
   return {
-    desired: { hosts, vars: pick(cluster, isShared) as ClusterVars, ...(native && { installer: native.installer }) },
+    desired: {
+      hosts,
+      vars: pick(cluster, isShared) as ClusterVars,
+      firstEtcdHost: firstEtcdHost(inventory.graph),
+      ...(native && { installer: native.installer }),
+    },
     connections: connections.byName,
     extraVars: VARIABLES.filter(({ name, aliases = [] }) =>
       [name, ...aliases].some((each) => inventory.extraVars.has(each)),

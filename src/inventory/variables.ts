@@ -81,6 +81,7 @@ export const VARIABLES: Variable[] = [
   { scope: 'cluster', name: 'etcd_cluster_id', schema: CLUSTER_ID, tidy: unpaddedHex },
   { scope: 'cluster', name: 'etcd_ca_key_file', schema: PATH, tidy: localPath },
   { scope: 'cluster', name: 'etcd_ca_hosts', schema: listOf(NAME) },
+  { scope: 'cluster', name: 'etcd_ca_host', schema: NAME },
   { scope: 'cluster', name: 'etcd_cert_days', schema: whole(1, 36500) },
   { scope: 'cluster', name: 'etcd_renew_days', schema: whole(0, 3650) },
   { scope: 'cluster', name: 'etcd_temporary_voter', schema: BOOLEAN },

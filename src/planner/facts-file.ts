@@ -56,6 +56,7 @@ const HOST = having(texts('name'), {
   appliedIndex: NUMBER,
   programs: mapOf(TEXT_OR_NULL),
   pki: mapOf(having({ ...texts('owner', 'mode'), certs: STRINGS })),
+  signingPaths: STRINGS,
   clients: listOf(CLIENT),
   owed: mapOf(mapOf(STRINGS)),
   intents: listOf(having(texts('kind'))),

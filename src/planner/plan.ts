@@ -4,6 +4,7 @@ import { alarmFindings } from '../model/checks/alarms.js';
 import { forceFlagFindings, leftAlone, quorumFindings } from '../model/checks/health.js';
 import { kubernetesInstallerWarnings } from '../model/checks/kubernetes-installers.js';
 import { nextRunFindings } from '../model/checks/next-run.js';
+import { serviceCatalogFindings } from '../model/checks/service-catalog.js';
 import { verdictsThatStop } from '../model/checks/verdicts.js';
 import { type Cluster, tally } from '../model/cluster/cluster.js';
 import type { Desired } from '../model/facts/desired.js';
@@ -114,6 +115,7 @@ function warningsAtTheEnd(start: Cluster, end: Cluster): Finding[] {
     ...forceFlagFindings(end),
     ...leftAlone(start),
     ...nextRunFindings(end),
+    ...serviceCatalogFindings(start, end),
     ...kubernetesInstallerWarnings(start, end),
     ...forgottenTemporaryVoters(end),
   ].map(asWarning);

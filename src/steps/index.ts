@@ -37,6 +37,7 @@ import { stopTemporaryVoter } from './stop-temporary-voter.js';
 import { storeCa } from './store-ca.js';
 import { unpackSnapshot } from './unpack-snapshot.js';
 import { updateMember } from './update-member.js';
+import { writeCaDirectory } from './write-ca-directory.js';
 import { writeConfig } from './write-config.js';
 import { writeIntent } from './write-intent.js';
 import { writeLayout } from './write-layout.js';
@@ -82,6 +83,7 @@ export const HOST_STEPS: StepKind<Params>[] = [
   storeCa,
   unpackSnapshot,
   updateMember,
+  writeCaDirectory,
   writeConfig,
   writeIntent,
   writeLayout,

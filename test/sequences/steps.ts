@@ -173,6 +173,11 @@ const STEPS: Record<string, (run: Run, host: Host, params, step) => void> = {
   'fence-member': (_, host) => stopAndDisable(host.etcd),
   'store-ca': storeCa,
 
+  'write-ca-directory'(run, host, { authority }) {
+    const paths = { cert: '/etc/etcd/ca/ca.crt', key: '/etc/etcd/ca/ca.key' };
+    if (authority) storeCa(run, host, { ca: authority.ca, paths });
+  },
+
   'download-snapshot'({ world, inventory: { owner } }, host) {
     world.backups[owner] = { owner, log: needsData(host).log };
   },

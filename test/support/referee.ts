@@ -118,7 +118,7 @@ class Model {
     if (params.intent?.kind === 'ca-change' && kind === 'write-intent' && !this.snapshot)
       return 'no snapshot before it';
     if (kind === 'save-snapshot') this.snapshot = true;
-    else if (kind === 'create-ca' || kind === 'store-ca' || HARMLESS.test(kind)) return undefined;
+    else if (['create-ca', 'store-ca', 'write-ca-directory'].includes(kind) || HARMLESS.test(kind)) return undefined;
     else if (kind === 'issue-certificates') {
       for (const { cert, ca } of params.orders) this.issued.set(`${host} ${cert}`, ca);
     } else if (kind === 'write-trust') {

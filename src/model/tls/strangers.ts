@@ -1,5 +1,6 @@
 // The clients that quorate can see but cannot keep in step.
 
+import { SERVICE_CATALOG } from '../checks/service-catalog.js';
 import { aliasesOf } from '../cluster/aliases.js';
 import { type Cluster, managedRows } from '../cluster/cluster.js';
 import { type DesiredHost, isEtcdHost } from '../facts/desired.js';
@@ -31,6 +32,7 @@ export function unknownAddresses(cluster: Cluster): string[] {
 export function unknownPrograms(cluster: Cluster): string[] {
   return cluster.facts.hosts.flatMap((machine) =>
     (machine.callers ?? [])
+      .filter(({ program }) => program !== SERVICE_CATALOG)
       .filter(({ to }) => tlsListeners(cluster, machine).some((listener) => to.includes(listener)))
       .map(({ program, unit }) => `${program}${unit ? ` (${unit})` : ''} on ${machine.name}`),
   );

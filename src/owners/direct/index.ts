@@ -6,6 +6,7 @@ import { abandonWork } from '../../procedures/abandon.js';
 import { disarmForDeparted } from '../../procedures/alarms.js';
 import { repairUnderASigningCa } from '../../procedures/ca-change/index.js';
 import { keepCaKeyOnFirstHost, nameEveryMember } from '../../procedures/certificates/autobase.js';
+import { supplyCaDirectory } from '../../procedures/certificates/ca-directory.js';
 import { joinHosts } from '../../procedures/join/join.js';
 import { BY_HAND, removeDead, retireHosts } from '../../procedures/remove/remove.js';
 import { removeForReplacement } from '../../procedures/remove/replace.js';
@@ -39,6 +40,7 @@ export const direct: Owner = {
     if (!caChange(draft.cluster)) removeTemporaryVoter(draft, 'its work is done');
     nameEveryMember(draft, memberAddresses(draft.cluster));
     keepCaKeyOnFirstHost(draft);
+    supplyCaDirectory(draft);
     clearFinishedMoves(draft);
     clearLeftovers(draft);
   },

@@ -3,6 +3,7 @@ import type { IntentOf } from '../../model/facts/intent.js';
 import { caChange, casOnFile } from '../../model/tls/ca-change.js';
 import { daemons } from '../../model/tls/daemons.js';
 import { listed } from '../../model/words.js';
+import { supplyCaDirectory } from '../certificates/ca-directory.js';
 import { renewDueCertificates } from '../certificates/leaves.js';
 import { configureClients } from '../clients.js';
 import type { Draft, Scope } from '../draft.js';
@@ -44,6 +45,7 @@ function finishCaChange(draft: Draft): void {
   repairUnderASigningCa(draft, scope);
   configureClients(draft, scope);
   dropOutgoingCa(draft);
+  supplyCaDirectory(draft);
 }
 
 /** Brings back members whose certificates must be issued anew, under a new CA if no present one can sign them. */

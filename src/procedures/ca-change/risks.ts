@@ -1,5 +1,6 @@
 import { KUBEASZ_WOULD_UNDO } from '../../model/checks/kubernetes-installers.js';
 import { isPigstys, pigstyWouldUndo } from '../../model/checks/next-run.js';
+import { RESTART_CATALOG, serviceCatalogHosts } from '../../model/checks/service-catalog.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
 import { rowOf } from '../../model/cluster/cluster.js';
 import type { RiskFinding } from '../../model/plan.js';
@@ -47,6 +48,11 @@ function riskToUnmanagedClients(cluster: Cluster): RiskFinding[] {
       who: someOf(workersWithCertificates(cluster).filter((name) => !calicoHosts(cluster).includes(name))),
       what: (who: string) => `kubespray has issued client certificates for ${who}, as it does for Calico and Cilium`,
       fix: howToTrustNewCa(cluster),
+    },
+    {
+      who: serviceCatalogHosts(cluster),
+      what: (who: string) => `OpenShift's service catalog runs on ${who}, and reads its certificates only at its start`,
+      fix: `The catalog uses the master's files, so restart it afterwards: ${RESTART_CATALOG}`,
     },
   ].filter(({ who }) => who.length > 0);
   if (kinds.length === 0) return [];

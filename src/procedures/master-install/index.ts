@@ -11,6 +11,7 @@ import { editClient } from '../../steps/edit-client.js';
 import { installMaster } from '../../steps/install-master.js';
 import type { Command } from '../../steps/run-command.js';
 import { runCommand } from '../../steps/run-command.js';
+import { supplyCaDirectory } from '../certificates/ca-directory.js';
 import { supplyCertificates } from '../certificates/leaves.js';
 import type { Draft, Scope } from '../draft.js';
 import { clear, record } from '../intents.js';
@@ -51,6 +52,7 @@ function install(draft: Draft, command: Command, reason: string): void {
   const { host } = command;
   const model = modelMaster(draft.cluster);
   const intent = { kind: 'master-install', host } as const;
+  supplyCaDirectory(draft);
   record(draft, intent, [host], reason);
   if (model)
     draft.add(installMaster, { ...command, like: { host: model.machine.name, client: model.service } }, reason);
