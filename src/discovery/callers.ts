@@ -67,11 +67,8 @@ export function callersIn(survey: Survey, host: DesiredHost, { clients }: HostFa
     const key = `${program} ${unit}`;
     callers.set(key, { program, unit, to: unique([...(callers.get(key)?.to ?? []), ...to]).sort() });
   }
-  // A declaration need not name its program. Where as many are unmatched as there are programs left, they are those.
-  const unmatched = clients.filter((client) => declared(client) && !connected.some((each) => runs(client, each)));
-  return callers.size > unmatched.length
-    ? [...callers].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, caller]) => caller)
-    : undefined;
+  const sorted = [...callers].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, caller]) => caller);
+  return sorted.length > 0 ? sorted : undefined;
 }
 
 function processesIn(survey: Survey): Process[] {
@@ -111,6 +108,7 @@ function isProcessOf(client: Client, declared: DeclaredClient | undefined, { pro
   return (
     [client.name, ...(PROGRAMS[client.platform] ?? [])].some((name) => names.includes(name)) ||
     words.some((word) => unit === word || unit === `${word}.service`) ||
+    (words.some((word) => /\b(pkill|killall)$/.test(word)) && words.includes(program)) ||
     args.some((arg) => arg === client.file || arg.endsWith(`=${client.file}`))
   );
 }
