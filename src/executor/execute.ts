@@ -104,6 +104,7 @@ function task(step: PlannedStep, number: number, live: Omit<Live, 'progress'>, {
     log.write('step-started', about);
     try {
       await kind.warmUp?.(step.params, live.before, live.fleet);
+      await kind.prove?.(step.params, { ...live, progress });
       // A start can only help, and most of all when another voter has just died.
       if (kind.guarded && step.kind !== startMember.kind) await expectAsPlanned(live.fleet, live.before);
       // Once the cluster may have come to depend on a host, what was staged there stays.

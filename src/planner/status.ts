@@ -1,5 +1,6 @@
 import { alarmFindings } from '../model/checks/alarms.js';
 import { certificateFindings } from '../model/checks/certificates.js';
+import { damagedConfigs } from '../model/checks/files.js';
 import {
   clientsWithinReach,
   forceFlagFindings,
@@ -94,6 +95,7 @@ export function statusOf(cluster: Cluster): Status {
     ...(isLoginRefused(cluster) && !isAnonymous(cluster) ? mayAdminister(cluster) : []),
     ...alarmFindings(cluster),
     ...forceFlagFindings(cluster),
+    ...damagedConfigs(cluster),
     ...leftUnwell(cluster),
     ...leftAlone(cluster),
     ...forgottenTemporaryVoters(cluster),
@@ -111,6 +113,7 @@ export function statusOf(cluster: Cluster): Status {
   // Another cluster on a host that has left is named, but is nothing to mend.
   const unwell =
     tlsFaults.length > 0 ||
+    damagedConfigs(cluster).length > 0 ||
     cluster.rows.some(
       ({ verdict, host }) => verdict !== 'healthy' && verdict !== 'new' && (verdict !== 'foreign' || host?.wanted),
     );

@@ -1,4 +1,5 @@
-import type { Installation, Settings } from '../model/facts/facts.js';
+import type { ConfigFile, Installation, Settings } from '../model/facts/facts.js';
+import { damageIn } from './config/damage.js';
 import { resolved } from './config/effective.js';
 import { settingsFromEnv } from './config/env.js';
 import { settingsFromArgs } from './config/flags.js';
@@ -49,11 +50,16 @@ export function startOfProcess(stat: string): number {
   return Number(stat.slice(stat.lastIndexOf(')')).split(' ')[20]) / TICKS_PER_SECOND;
 }
 
-/** The settings in the files, completed by those of the process, which are kept too if they differ. */
+/** The settings in the files, completed by those of the process, which are kept too if they differ. A member whose
+ * files are damaged is taken to be as it runs. `unknowable` are the settings that the files need not show. */
 export function withLive(
   written: Settings,
   live: Settings | undefined,
-): Pick<Installation, 'settings' | 'liveSettings'> {
+  files: ConfigFile[],
+  unknowable: string[] = [],
+): Pick<Installation, 'settings' | 'liveSettings' | 'damage'> {
+  const damage = live && damageIn(files, written, live, unknowable);
+  if (damage) return { settings: live, damage };
   const differs = live && Object.keys(written).some((name) => live[name] !== written[name]);
   return { settings: { ...live, ...written }, liveSettings: differs ? live : undefined };
 }

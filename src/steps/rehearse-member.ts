@@ -1,8 +1,9 @@
+import { damagedConfigs } from '../model/checks/files.js';
+import { rowOf } from '../model/cluster/cluster.js';
 import { dataOf } from '../model/cluster/data.js';
 import { QuorateError } from '../model/errors.js';
-import { etcdOn, hostFacts } from '../model/facts/facts.js';
-import type { Rehearsed } from '../model/facts/rehearsal.js';
-import type { ConfigEdit } from '../platforms/config/edit.js';
+import { type ConfigFile, etcdOn, hostFacts } from '../model/facts/facts.js';
+import { type ConfigEdit, installationAfter } from '../platforms/config/edit.js';
 import { memberPlatform } from '../platforms/index.js';
 import { Unrecognised } from '../platforms/platform.js';
 import type { StepKind } from './step.js';
@@ -27,32 +28,35 @@ export const rehearseMember: StepKind<RehearseMember> = {
   describe: ({ from, alone }, { facts }) =>
     `rehearse: start a copy of ${etcdOn(facts, from).service}${alone ? '' : ' as far as its peers'}`,
 
+  objections: ({ from }, before) => damagedConfigs(before, from),
+
   simulate({ host, proves }, facts) {
-    const machine: Rehearsed = hostFacts(facts, host);
-    machine.rehearsed = proves;
+    hostFacts(facts, host).rehearsed = proves;
   },
 
   async run(params, live) {
     const { host, from, alone } = params;
     const { before, fleet, journal } = live;
-    const [etcd, machine] = [etcdOn(before.facts, from), hostFacts(before.facts, host)];
-    const staged = async () =>
-      (await readAsEdited(await fleet.shell(from), etcd, machine, params)).map((file) => ({
+    const [model, machine] = [etcdOn(before.facts, from), hostFacts(before.facts, host)];
+    const own = from === host;
+    const etcd = own ? model : { ...installationAfter(model, params), host: { hostname: machine.hostname ?? host } };
+    const staged = async (): Promise<ConfigFile[]> =>
+      (await readAsEdited(await fleet.shell(from), model, machine, params)).map((file) => ({
         ...file,
         path: memberPlatform(etcd).stagedPath(file, etcd, machine.etcd),
       }));
-    const hasData = from === host && dataOf(before.facts, machine) !== undefined;
+    const hasData = own && dataOf(before.facts, machine) !== undefined;
     const start = { host, etcd, files: staged(), hasData, withPeers: !alone };
     const problem = await rehearse(live, start).catch((error) => {
       if (!(error instanceof Unrecognised)) throw error;
-      const fix = `Change that on ${from}, and run again.`;
-      throw new QuorateError(`${from}: its config cannot be copied for a rehearsal: ${error.message}`, fix, {
-        cause: error,
-      });
+      const why = `no harmless copy can be made of its files: ${error.message}`;
+      // Where no member is removed for it, the real start is the proof, and a join that fails is undone.
+      if (own || !rowOf(before, host).member) return void live.progress(`not rehearsed, as ${why}`);
+      return why;
     });
     if (!problem) return journal.undo.close();
     throw new QuorateError(
-      `${host}: etcd would not start: ${problem}\nThe member list was not changed for it. ${await journal.undo.run()}`,
+      `${host}: etcd would not start: ${problem}\nThe member list was not changed for it. ${await journal.undo.run()}`.trim(),
       `Mend the cause on ${host}, then run again.`,
     );
   },

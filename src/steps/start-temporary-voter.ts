@@ -1,7 +1,14 @@
 import { type Cluster, rowOf } from '../model/cluster/cluster.js';
 import { pendingId } from '../model/cluster/data.js';
 import { QuorateError } from '../model/errors.js';
-import { etcdOn, type Installation, type Member, present, type Settings } from '../model/facts/facts.js';
+import {
+  type ConfigFile,
+  etcdOn,
+  type Installation,
+  type Member,
+  present,
+  type Settings,
+} from '../model/facts/facts.js';
 import { MAKE_STATE_DIR } from '../model/facts/intent.js';
 import { trustFilesOf } from '../model/facts/settings.js';
 import { TEMPORARY_DIR, TEMPORARY_NAME, TEMPORARY_UNIT } from '../model/facts/temporary.js';
@@ -17,6 +24,7 @@ import type { Live, StepKind } from './step.js';
 import { caPem } from './support/authority.js';
 import { awaitMember, logOf } from './support/await-member.js';
 import { changeMembership, findMember } from './support/members.js';
+import { rehearse } from './support/rehearse.js';
 import { copyProgram } from './support/running-etcd.js';
 
 interface StartTemporaryVoter {
@@ -61,13 +69,26 @@ export const startTemporaryVoter: StepKind<StartTemporaryVoter> = {
     answerAs(facts, { ...before, members, listed: true }, null, memberOf(params));
   },
 
+  async prove(params, live) {
+    const { host } = params;
+    const { journal } = live;
+    journal.undo.open(host);
+    const files = await stage(params, live);
+    const start = { host, etcd: TEMPORARY_ETCD, files: Promise.resolve(files), hasData: false, withPeers: true };
+    const problem = await rehearse(live, start);
+    if (!problem) return;
+    throw new QuorateError(
+      `${host}: the temporary voter would not start: ${problem}\nThe member list was not changed for it. ${await journal.undo.run()}`,
+      'Mend the cause and run again; or leave out etcd_temporary_voter, and allow the downtime.',
+    );
+  },
+
   async run(params, live) {
     const { host, peerUrl } = params;
     const shell = await live.fleet.shell(host);
     const platform = memberPlatform(TEMPORARY_ETCD);
     const learner = hasLearners(live.before.version);
     const listed = (members: Member[]): Member | undefined => findMember(members, memberOf(params));
-    await stage(params, live);
     await changeMembership(
       live,
       'add the temporary voter',
@@ -103,7 +124,7 @@ export const startTemporaryVoter: StepKind<StartTemporaryVoter> = {
 async function stage(
   { host, peerUrl, clientUrl, initialCluster, trust }: StartTemporaryVoter,
   live: Live,
-): Promise<void> {
+): Promise<ConfigFile[]> {
   const { machine } = rowOf(live.before, host);
   const { settings, user, binary } = etcdOn(live.before.facts, host);
   const cas = unique([...trust, ...trustFilesOf(settings).flatMap((file) => certsIn(machine, file))]);
@@ -126,6 +147,7 @@ async function stage(
   };
   const program = binary ?? `${TEMPORARY_DIR}.bin/etcd`;
   const prepare = `set -e; ${MAKE_STATE_DIR}; ${sh`mkdir -p -m 700 ${TEMPORARY_DIR}; chown ${user}: ${TEMPORARY_DIR}`}; ${binary ? '' : copyProgram(settings, program)}`;
+  await live.journal.undo.remember(host, [TEMPORARY_DIR, program]);
   await must(await live.fleet.shell(host), 'prepare the temporary voter', prepare);
   const unit = `[Unit]
 Description=quorate's temporary etcd voter
@@ -142,11 +164,16 @@ LimitNOFILE=65536
 WantedBy=multi-user.target
 `;
   const env = Object.entries(own).map(([name, value]) => `${envName(name)}=${JSON.stringify(value)}\n`);
+  const rest = { digest: '', owner: 'root:root', mode: '644' };
+  const files: ConfigFile[] = [
+    { path: TEMPORARY_UNIT, syntax: 'unit', text: unit, ...rest },
+    { path: `${TEMPORARY_DIR}.env`, syntax: 'env', text: env.join(''), ...rest },
+  ];
   await live.journal.write(host, '', [
     { path: bundle, data: cas.map((ca) => caPem(live, ca)).join('') },
-    { path: `${TEMPORARY_DIR}.env`, data: env.join('') },
-    { path: TEMPORARY_UNIT, data: unit },
+    ...files.toReversed().map(({ path, text }) => ({ path, data: text })),
   ]);
+  return files;
 }
 
 /** etcd listens on addresses only. */

@@ -18,6 +18,8 @@ export interface StepKind<P extends Params> {
   simulate(params: P, facts: Facts, before: Cluster): void;
   /** Slow work that changes nothing. It comes before the live check, which must be fresh when `run` begins. */
   warmUp?(params: P, before: Cluster, fleet: Fleet): Promise<void>;
+  /** Shows that `run` can succeed, and rejects if not. It leaves the cluster alone, and also comes before the live check. */
+  prove?(params: P, live: Live): Promise<void>;
   run(params: P, live: Live): Promise<void>;
   edits?(params: P, before: Cluster): Edit[];
   /** What the step may cost, whoever has planned it. Procedures add the risks of their own steps to these. */

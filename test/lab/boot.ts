@@ -7,7 +7,12 @@ import type { Host } from './host.js';
 import { LAB_SOURCE, SYSTEM_PATH } from './machine.js';
 import { waitFor } from './process.js';
 
-const LAYERS = { base: ['rootfs'], containers: ['containers', 'rootfs'], patroni: ['patroni'] } as const;
+const LAYERS = {
+  base: ['rootfs'],
+  containers: ['containers', 'rootfs'],
+  patroni: ['patroni'],
+  firewalls: ['firewalls'],
+} as const;
 export type Flavour = keyof typeof LAYERS;
 
 export async function overlayOptions(host: Host): Promise<string> {

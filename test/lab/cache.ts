@@ -55,6 +55,11 @@ const RECIPES = {
     script: 'rootfs',
     args: ['patroni,postgresql,python3-etcd'],
   },
+  firewalls: {
+    what: 'a root filesystem with firewalld and ufw',
+    script: 'rootfs',
+    args: ['firewalld,ufw'],
+  },
 } satisfies Record<string, Recipe>;
 
 export type Artifact = keyof typeof RECIPES;

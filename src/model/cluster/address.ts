@@ -13,6 +13,7 @@ import {
   parseUrl,
 } from '../facts/urls.js';
 import { unique } from '../words.js';
+import { damageTo } from './damage.js';
 
 export function hasAddress(host: HostFacts, ip: string): boolean {
   return host.addresses.some((address) => address.ip === ip);
@@ -46,6 +47,8 @@ export interface Relocation {
 export function relocation(host: DesiredHost, facts: HostFacts, member: Member, others: Member[]): Relocation {
   // A container's addresses are not its host's, so their absence there shows no move.
   if (facts.etcd?.uneditable?.ownNetwork) return { renames: {}, changes: {}, peerUrls: member.peerUrls };
+  // What a damaged config says of an address is no sign of a move.
+  if (facts.etcd && damageTo(facts.etcd, member)) return { renames: {}, changes: {}, peerUrls: member.peerUrls };
   const settings = facts.etcd?.settings ?? {};
   const neighbours = (urls: 'peerUrls' | 'clientUrls'): string[] => others.flatMap((other) => other[urls].map(hostOf));
   const bound = listenersOf(settings)

@@ -1,4 +1,5 @@
 import type { CertInfo } from './certificate.js';
+import type { Firewall } from './firewall.js';
 import type { DamagedNote, Intent } from './intent.js';
 import type { KubeadmFacts, KubeletState } from './kubeadm.js';
 
@@ -118,6 +119,10 @@ export interface HostFacts {
   appliedIndex?: number;
   /** Whether each `unless` command succeeded. */
   checks: Record<string, boolean>;
+  /** Looked at only while some host is to join, and absent where none is active. */
+  firewall?: Firewall;
+  /** Only in a simulation: its start has been rehearsed, on the terms that this stands for. */
+  rehearsed?: string;
 }
 
 export interface Caller {
@@ -162,6 +167,8 @@ export interface Installation {
   host?: UnitHost;
   /** A file of settings that its unit requires, and that is not there. */
   missingFile?: string;
+  /** How its files have been damaged since its process started. `settings` are then those of the process. */
+  damage?: string;
   /** Why no plan can vouch for an edit of its files. */
   editObstacle?: string;
   /** What the next start would read, with every path absolute and no empty value. */

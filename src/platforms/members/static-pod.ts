@@ -47,7 +47,7 @@ export const staticPod: MemberPlatform = {
       startedAt: process?.startedAt,
       user: 'root',
       needs: kubelet.startsWith('/') ? [kubelet] : [],
-      ...withLive(settings, process?.settings),
+      ...withLive(settings, process?.settings, files),
       ...(process && pod.enabled && pod.parked && { restartOwed: true }),
       files,
     };

@@ -125,13 +125,16 @@ function liveSettingsOf({ settings, dir }: EtcdProcess): Settings {
 }
 
 function settingsWith(
-  { settings, defaultDataDir }: UnitReading,
+  { settings, defaultDataDir, computed, runtime }: UnitReading,
   process: EtcdProcess | undefined,
   files: ConfigFile[],
-): Pick<Installation, 'settings' | 'liveSettings'> {
+): Pick<Installation, 'settings' | 'liveSettings' | 'damage'> {
   if (!process) return { settings };
   if (files.some((file) => file.syntax === 'yaml')) return { settings: withDataDir(settings, process.dir) };
   // The data is where the process has it, even if the files have lost the line that says so.
   const { 'data-dir': _, ...given } = settings;
-  return withLive(defaultDataDir && process.settings['data-dir'] ? given : settings, liveSettingsOf(process));
+  const written = defaultDataDir && process.settings['data-dir'] ? given : settings;
+  // An image may set a data-dir of its own, and the default one follows from the name.
+  const implied = runtime || !process.settings['data-dir'] ? ['data-dir'] : [];
+  return withLive(written, liveSettingsOf(process), files, [...computed, ...implied]);
 }

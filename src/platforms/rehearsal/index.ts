@@ -14,6 +14,7 @@ import { unitRunner } from './unit.js';
 
 export interface Casting extends Surroundings {
   hostname: string;
+  running: boolean;
   /** The real start will find the member's data, and not an empty directory. */
   hasData: boolean;
   bundleConfig?: string;
@@ -21,7 +22,7 @@ export interface Casting extends Surroundings {
 
 /** The rehearsal of a start from these files. It throws an Unrecognised if no harmless copy can be made of them. */
 export function rehearsalOf(etcd: Installation, real: ConfigFile[], casting: Casting): Rehearsal {
-  const { hostname, hasData, bundleConfig, taken } = casting;
+  const { hostname, hasData, bundleConfig, running } = casting;
   const settings = memberPlatform(etcd).settingsOf(real, etcd, hostname);
   const logs = logFilesOf(settings, real);
   const changes = rehearsalChanges(settings, casting);
@@ -30,7 +31,7 @@ export function rehearsalOf(etcd: Installation, real: ConfigFile[], casting: Cas
   // etcd builds a new WAL beside its directory, and renames it. The rehearsal ends before that.
   const walDir = settings['wal-dir'];
   const writes = hasData ? [databaseOf(settings), walDir] : [walDir && posix.dirname(walDir)];
-  const draft = { etcd, files, hostname, bundleConfig, beside: taken !== undefined, writes: unique(writes) };
+  const draft = { etcd, files, hostname, bundleConfig, running, writes: unique(writes) };
   const runner = etcd.platform === 'static-pod' ? podRunner(draft) : unitRunner(draft);
   const sockets = Object.values(changes).flatMap((value) => value.match(/(?<=unixs?:\/\/)\/[^,]+/g) ?? []);
   return {

@@ -5,8 +5,8 @@ export interface Draft {
   etcd: Installation;
   files: ConfigFile[];
   hostname: string;
-  /** The host's own etcd may be running, so the copy must keep out of its way. */
-  beside: boolean;
+  /** The host's own etcd runs, so the copy must keep out of its way. */
+  running: boolean;
   /** Paths that the real start writes to and the copy does not. For one that is missing, the directory above counts. */
   writes: string[];
   /** The text of the runc bundle's config.json, if the unit runs one. */

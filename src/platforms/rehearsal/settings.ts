@@ -43,6 +43,8 @@ export function rehearsalChanges(settings: Settings, { peers, members, taken }: 
     'initial-advertise-peer-urls': own.join(),
     'initial-cluster': entries.join(),
     'initial-cluster-state': 'existing',
+    // etcd takes no member list beside a way to discover one.
+    ...Object.fromEntries(Object.keys(settings).flatMap((name) => (name.startsWith('discovery') ? [[name, '']] : []))),
     ...(taken && onSparePorts(settings, taken)),
   };
 }

@@ -2,6 +2,9 @@ import type { ConfigFile, Installation } from '../../model/facts/facts.js';
 import { REHEARSAL } from '../../model/facts/rehearsal.js';
 import { sh } from '../../remote/quote.js';
 import { plainValue } from '../config/edit.js';
+import { readUnit } from '../config/read-unit.js';
+import { expandSpecifiers, isKnown } from '../config/specifiers.js';
+import { Unrecognised } from '../platform.js';
 import { asOtherContainer, BUNDLE_COPY, bundleConfigOf, bundleCopy, runsContainer } from './container.js';
 import { isRoot, pointedAtCopies } from './copies.js';
 import type { Draft, Runner } from './rehearsal.js';
@@ -19,7 +22,10 @@ const LEFT_OUT =
   /^[ \t]*(?:Exec(?:Stop|StopPost|StartPost|Reload)|Restart\w*|PIDFile|BusName|Sockets|Conflicts|Before|Upholds|OnFailure|OnSuccess|PropagatesStopTo|\w+Action|RefuseManual\w+|RemainAfterExit)[ \t]*=.*$/gm;
 /** Commands that clear the way for a start take for granted that the member is down. */
 const CLEARS_THE_WAY =
-  /^[ \t]*ExecStartPre[ \t]*=.*(?<![\w.])(?:p?kill|killall|fuser|rm|mv|systemctl|etcdctl|etcdutl|docker|podman|nerdctl|runc)(?![\w./-]).*$/gm;
+  /(?<![\w.-])(?:p?kill|killall|fuser|rm|mv|systemctl|etcdctl|etcdutl|docker|podman|nerdctl|runc)(?![\w./-])/;
+/** What a wrapper may do when it finds the data directory empty, as a rehearsal's is. */
+const CHANGES_THE_CLUSTER = /\bmember\s+(?:add|remove|update)\b|\b(?:pkill|killall)\b|\brm\s+-\w*[rR]/;
+const BEFORE_THE_START = /^[ \t]*Exec(?:StartPre|Condition)[ \t]*=.*$/gm;
 /** systemd deletes this directory when the unit stops. */
 const RUNTIME_DIRECTORY = /^[ \t]*RuntimeDirectory[ \t]*=.*$/gm;
 const TO_NOWHERE = /^[ \t]*Standard(?:Output|Error)[ \t]*=[ \t]*null[ \t\r]*$/gm;
@@ -27,6 +33,11 @@ const TO_NOWHERE = /^[ \t]*Standard(?:Output|Error)[ \t]*=[ \t]*null[ \t\r]*$/gm
 /** A unit under another name, made of the member's unit and drop-ins. */
 export function unitRunner(draft: Draft): Runner {
   const { etcd, hostname, bundleConfig } = draft;
+  const { scripts } = readUnit(draft.files, etcd.service, etcd.host ?? { hostname }).launch;
+  const rash = draft.files.find(
+    ({ path, text }) => scripts.includes(path) && CHANGES_THE_CLUSTER.test(joinLines(text)),
+  );
+  if (rash) throw new Unrecognised(`${rash.path} may change the member list, delete data or end a process`);
   const joined = draft.files.map((file) =>
     isRoot(file)
       ? { ...file, text: withoutGlobs(withSpecifiers(joinLines(file.text), etcd, hostname), draft.files) }
@@ -34,11 +45,10 @@ export function unitRunner(draft: Draft): Runner {
   );
   const bundle = bundleConfigOf(etcd);
   const sourced = bundle ? joined.filter((file) => !isRoot(file)) : [];
-  const files = pointedAtCopies(
-    joined,
-    sourced.map(({ path }) => path),
-  ).map((file) => (isRoot(file) || runsContainer(joinLines(file.text)) ? inOtherContainer(file) : file));
-  const unit = { path: UNIT_PATH, text: unitText(files.filter(isRoot), draft), owner: 'root:root', mode: '600' };
+  const files = pointedAtCopies(joined, bundle !== undefined).map((file) =>
+    isRoot(file) || runsContainer(joinLines(file.text)) ? inOtherContainer(file) : file,
+  );
+  const unit = { path: UNIT_PATH, text: unitText(files, draft), owner: 'root:root', mode: '600' };
   const masks = ['/etc', '/run'].map((dir) => `${dir}/systemd/system/${etcd.service}`);
   return {
     files: [
@@ -69,19 +79,12 @@ function joinLines(text: string): string {
   return text.replace(/^[ \t]*(?:#(?!!)|;(?!;)).*\n?/gm, '').replace(/\\\r?\n/g, ' ');
 }
 
-/** The specifiers that stand for the unit's name or may be part of a path, as the member's own unit would have them. */
-function withSpecifiers(text: string, { service }: Installation, hostname: string): string {
-  const name = service.replace(/\.service$/, '');
-  const [prefix = '', instance = ''] = name.split('@');
-  const values: Record<string, string | undefined> = {
-    n: service,
-    N: name,
-    p: prefix,
-    i: instance,
-    H: hostname,
-    l: hostname.split('.')[0],
-  };
-  return text.replace(/%(.)/g, (all, letter: string) => values[letter] ?? all);
+/** The specifiers as the member's own unit would have them. Those that only the host knows are left to it. */
+function withSpecifiers(text: string, { service, host }: Installation, hostname: string): string {
+  return text.replace(/%[%A-Za-z]/g, (specifier) => {
+    const value = expandSpecifiers(specifier, service, host ?? { hostname });
+    return specifier !== '%%' && isKnown(value) ? value : specifier;
+  });
 }
 
 /** Names each environment file that a pattern stands for, so that its copy can take its place. */
@@ -94,10 +97,20 @@ function withoutGlobs(text: string, files: ConfigFile[]): string {
   );
 }
 
-function unitText(parts: ConfigFile[], { etcd, beside, writes }: Draft): string {
-  const whole = parts.map(({ text }) => text).join('\n\n');
-  let text = whole.replace(LEFT_OUT, '').replace(TO_NOWHERE, '').replace(CLEARS_THE_WAY, '');
-  if (beside) text = text.replace(RUNTIME_DIRECTORY, '');
+function unitText(files: ConfigFile[], { etcd, running, writes }: Draft): string {
+  const whole = files
+    .filter(isRoot)
+    .map(({ text }) => text)
+    .join('\n\n');
+  const clearsTheWay = (line: string): boolean =>
+    [line, ...files.filter(({ path }) => line.includes(path)).map(({ text }) => joinLines(text))].some((each) =>
+      CLEARS_THE_WAY.test(each),
+    );
+  let text = whole
+    .replace(LEFT_OUT, '')
+    .replace(TO_NOWHERE, '')
+    .replace(BEFORE_THE_START, (line) => (clearsTheWay(line) ? '' : line));
+  if (running) text = text.replace(RUNTIME_DIRECTORY, '');
   // A dynamic user is named after its unit, and systemd would hand the member's data over to a new one.
   const isDynamic = /^[ \t]*DynamicUser[ \t]*=[ \t]*[1yto]/im.test(text) && !/^[ \t]*User[ \t]*=/m.test(text);
   // As the unit's own command, the test is run by its user and in its sandbox.

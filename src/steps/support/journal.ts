@@ -82,8 +82,8 @@ tail -c 2 ${path}.new | grep -qx '}' && mv ${path}.new ${path}`;
     for (const path of pending.backups.keys()) if (restarted || !pending.loaded) pending.backups.delete(path);
   }
 
-  /** Puts back the dated copies, runs `revive`, and says how that went. */
-  async rollBack(host: string, service: string, revive: () => Promise<string | undefined>): Promise<string> {
+  /** Puts back the dated copies, runs `revive` if the service has gone down, and says how that went. */
+  async rollBack(host: string, service: string, revive?: () => Promise<string | undefined>): Promise<string> {
     const { backups } = this.of(host, service);
     if (backups.size === 0) return '';
     const paths = [...backups.keys()].join(', ');
@@ -96,6 +96,7 @@ tail -c 2 ${path}.new | grep -qx '}' && mv ${path}.new ${path}`;
       await writeFiles(shell, (await Promise.all([...backups].map(read))).flat());
       backups.clear();
       this.fleet.forget(host);
+      if (!revive) return `\nRolled back ${paths}.`;
       const problem = await revive();
       return `\nRolled back ${paths}; ${problem ? `it is still not healthy: ${problem}` : 'it is healthy again'}.`;
     } catch (error) {

@@ -19,7 +19,7 @@ export async function readEdited(
   etcd: Installation,
   machine: HostFacts,
   edit: ConfigEdit,
-): Promise<(FileToWrite & { file: ConfigFile; changed: boolean })[]> {
+): Promise<(FileToWrite & { file: ConfigFile; changed: boolean; editedPath: string })[]> {
   const originals = await Promise.all(
     etcd.files.map(async (file) => {
       const path = file.syntax === 'manifest' ? await locateManifest(source, file.path) : file.path;
@@ -37,12 +37,18 @@ export async function readEdited(
       const after = edited[i]?.text ?? text;
       const changed = after !== text;
       const parks = changed && file.syntax === 'manifest' && source.host === machine.name;
-      return { file, path: parks ? await parkedCopy(source, file.path) : file.path, data: encode(after), changed };
+      return {
+        file,
+        path: parks ? await parkedCopy(source, file.path) : file.path,
+        data: encode(after),
+        changed,
+        editedPath: edited[i]?.path ?? file.path,
+      };
     }),
   );
 }
 
-/** The files as `readEdited` makes them, under their own paths and with their real text. */
+/** The files as `readEdited` makes them, under the paths that they have on `machine` and with their real text. */
 export async function readAsEdited(
   source: Shell,
   etcd: Installation,
@@ -50,5 +56,9 @@ export async function readAsEdited(
   edit: ConfigEdit = { renames: {}, changes: {} },
 ): Promise<ConfigFile[]> {
   const files = await readEdited(source, etcd, machine, edit);
-  return files.map(({ file, data }) => ({ ...file, text: new TextDecoder().decode(Buffer.from(data)) }));
+  return files.map(({ file, data, editedPath }) => ({
+    ...file,
+    path: editedPath,
+    text: new TextDecoder().decode(Buffer.from(data)),
+  }));
 }

@@ -41,6 +41,7 @@ export function castingFor(cluster: Cluster, { host, hasData, withPeers }: Omit<
   return {
     hostname: machine.hostname ?? host,
     hasData,
+    running: machine.etcd?.running === true,
     peers: peers.flatMap(({ member }) => (member && !member.learner ? [member.peerUrls] : [])),
     members: cluster.members.length,
     taken: machine.etcd?.running || machine.etcd?.enabled ? machine.listening.map(({ port }) => port) : undefined,
