@@ -18,7 +18,7 @@ import { helperSurvey } from './helpers.js';
 import { programSurvey, readResources } from './host.js';
 import { readStoredState } from './stored.js';
 
-/** What can be asked of a host only once the others are known. A healthy member needs none of it. */
+/** What can be asked of a host only once the others are known. A healthy member seldom needs any. */
 export async function followUp(survey: Survey, cluster: Cluster, host: DesiredHost, machine: HostFacts): Promise<void> {
   const row = hostRows(cluster).find((each) => each.name === host.name);
   const scripts: string[] = [];
@@ -31,10 +31,12 @@ export async function followUp(survey: Survey, cluster: Cluster, host: DesiredHo
       layout.binary && !(layout.binary in machine.programs) ? programSurvey(layout.binary) : '',
       helperSurvey(layout.binary),
       survey.unread(filesKeptEverywhere(cluster)),
-      ...layout.needs.map((path) => sh`[ ! -e ${path} ] || say path ${path}`),
       survey.unread([...trustFilesOf(settings), ...needs.flatMap((need) => [need.cert, need.key])]),
     );
   }
+  // Any member may be asked to join again, with any other as its model.
+  const needed = host.wanted ? unique(cluster.facts.hosts.flatMap((each) => each.etcd?.needs ?? [])) : [];
+  scripts.push(...needed.map((path) => sh`[ ! -e ${path} ] || say path ${path}`));
   if (machine.etcd?.binary && !(machine.etcd.binary in machine.programs))
     scripts.push(programSurvey(machine.etcd.binary));
   if (machine.etcd && row?.member && !row.up)

@@ -22,9 +22,10 @@ export async function surveyForRebuild(
   // With no member to model them on, any host's layout, or quorate's own, may become that of the others.
   const layouts = unique(cluster.facts.hosts.map((each) => each.etcd));
   const binaries = unique([...BINARY_PATHS, ...layouts.map((etcd) => etcd.binary)]);
-  const dirs = unique([host.vars.etcd_data_dir ?? FRESH_DATA_DIR, ...layouts.map((etcd) => dataDirOf(etcd.settings))]);
+  const fresh = { 'data-dir': host.vars.etcd_data_dir ?? FRESH_DATA_DIR };
+  const places = new Map([fresh, ...layouts.map((etcd) => etcd.settings)].map((each) => [dataDirOf(each), each]));
   await survey.ask(
     ...binaries.filter((path) => !(path in machine.programs)).map(programSurvey),
-    ...dirs.filter((dir) => !machine.disks[dir]).map((dir) => diskSurvey({ 'data-dir': dir }, false)),
+    ...[...places].flatMap(([dir, settings]) => (machine.disks[dir] ? [] : [diskSurvey(settings, false)])),
   );
 }

@@ -29,7 +29,7 @@ export async function readStoredState(survey: Survey | undefined, facts: Facts, 
     const { stored, appliedIndex, checkedByRaft } = await (running
       ? readWhileRunning(survey, path)
       : readRest(survey, path));
-    const walDir = (dir === ownDir && machine.etcd?.settings['wal-dir']) || `${dir}/member/wal`;
+    const walDir = disk.walDir ?? `${dir}/member/wal`;
     const doubtful = stored !== undefined && !checkedByRaft && stored.members.length > 1;
     disk.stored = doubtful ? await withoutPredecessors(survey, stored, dir, walDir) : stored;
     if (dir === ownDir || machine.appliedIndex === undefined) machine.appliedIndex = appliedIndex;

@@ -1,6 +1,8 @@
 import { isOurEtcd, notOurs } from '../model/cluster/ownership.js';
 import { etcdOn, hostFacts } from '../model/facts/facts.js';
+import { walDirOf } from '../model/facts/paths.js';
 import { clientUrlsOf, dataDirOf, peerUrlsOf } from '../model/facts/settings.js';
+import { unique } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { LONG_MS } from '../remote/deadline.js';
 import { sh } from '../remote/quote.js';
@@ -44,7 +46,7 @@ export const forceNewCluster: StepKind<{ host: string }> = {
       ...['wal-dir', 'quota-backend-bytes'].flatMap((name) => (settings[name] ? [`--${name}=${settings[name]}`] : [])),
     ];
     const shell = await fleet.shell(host);
-    const kept = [`${dir}/member`, ...(settings['wal-dir'] ? [settings['wal-dir']] : [])];
+    const kept = unique([`${dir}/member`, walDirOf(settings)]);
     await must(shell, `keep a copy of the data in ${dir}`, copyScript(kept), { timeoutMs: LONG_MS });
     const script = forceScript(dir, user, [binary, ...flags]);
     await must(shell, `force a new cluster in ${dir}`, script, { timeoutMs: LONG_MS });
@@ -55,7 +57,7 @@ export const forceNewCluster: StepKind<{ host: string }> = {
 function copyScript(dirs: string[]): string {
   return sh`suffix=.quorate-$(date -u +%Y%m%dT%H%M%S.%N)
 for d in ${dirs}; do
-  cp -a --sparse=always -T "$d" "$d$suffix" && continue
+  cp -aL --sparse=always -T "$d" "$d$suffix" && continue
   for each in ${dirs}; do rm -rf "$each$suffix"; done
   df -Ph "$d" >&2
   exit 1

@@ -1,8 +1,11 @@
 import { pendingId } from '../model/cluster/data.js';
 import { etcdOn, type Facts, hostFacts } from '../model/facts/facts.js';
+import { walDirOf } from '../model/facts/paths.js';
 import { dataDirOf } from '../model/facts/settings.js';
 import { must } from '../remote/commands.js';
+import { LONG_MS } from '../remote/deadline.js';
 import { sh } from '../remote/quote.js';
+import { setAsideScript } from './set-aside-data.js';
 import type { StepKind } from './step.js';
 import { unpackedDir } from './unpack-snapshot.js';
 
@@ -28,10 +31,17 @@ export const installRestoredData: StepKind<{ host: string }> = {
   async run({ host }, { before, fleet }) {
     const etcd = etcdOn(before.facts, host);
     const [from, to] = [unpackedDir(etcd), dataDirOf(etcd.settings)];
-    await must(
-      await fleet.shell(host),
-      'move the restored data',
-      sh`mv -T ${from}/member ${to}/member && sync ${to} && rmdir ${from}`,
-    );
+    const walDir = walDirOf(etcd.settings);
+    const move = sh`mv -T ${from}/member ${to}/member && sync ${to} && rmdir ${from}`;
+    const script = walDir ? `${placeWal(from, walDir, etcd.user)}\n${move} && ${sh`rm -rf -- ${to}/member/wal`}` : move;
+    await must(await fleet.shell(host), 'move the restored data', script, { timeoutMs: LONG_MS });
   },
 };
+
+/** The WAL is copied, as its directory may be on another disk. Until the rest follows, a second run can start over. */
+function placeWal(from: string, walDir: string, user: string): string {
+  const copy = sh`next=${walDir}.quorate-restore; parent=$(dirname -- ${walDir})
+{ [ -d "$parent" ] || { mkdir -p -- "$parent" && chown ${user}: "$parent"; }; } &&
+  rm -rf -- "$next" && cp -R --preserve=mode,ownership -- ${from}/member/wal "$next" && sync -- "$next"/* "$next" || exit`;
+  return `${copy}\n${setAsideScript([], walDir)}\n${sh`mv -T -- "$next" ${walDir} && sync -- "$parent" || exit`}`;
+}

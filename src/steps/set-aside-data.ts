@@ -1,8 +1,10 @@
-import { voters } from '../model/cluster/cluster.js';
+import { type Cluster, voters } from '../model/cluster/cluster.js';
 import { notOurs, ourDataDirs } from '../model/cluster/ownership.js';
 import { hostFacts } from '../model/facts/facts.js';
+import { walDirOf } from '../model/facts/paths.js';
+import { dataDirOf } from '../model/facts/settings.js';
 import { blocker, risk } from '../model/plan.js';
-import { listed } from '../model/words.js';
+import { listed, unique } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
 import type { StepKind } from './step.js';
@@ -13,21 +15,38 @@ interface SetAsideData {
   dirs: string[];
 }
 
-/** The data directory itself stays, as it may be a mount point, or mounted into a container. */
-export function setAsideScript(dirs: string[], walDir?: string): string {
+/**
+ * The data directory itself stays, as it may be a mount point, or mounted into a container. What is a mount point
+ * itself, as a WAL's directory may be, has its files moved into a directory within.
+ */
+export function setAsideScript(dirs: string[], ...walDirs: (string | undefined)[]): string {
   const members = dirs.map((dir) => `${dir}/member`);
-  return sh`for d in ${[...members, ...(walDir ? [walDir] : [])]}; do
+  return sh`for d in ${[...members, ...unique(walDirs).filter(Boolean)]}; do
+  d=\${d%/}
   [ -e "$d" ] || continue
+  if [ ! -L "$d" ] && mountpoint -q -- "$d"; then
+    aside=$(mktemp -d -- "$d/quorate-$(date -u +%Y%m%dT%H%M%S).XXX") || exit
+    for f in "$d"/*.wal "$d/wal" "$d/snap"; do [ ! -e "$f" ] || mv -- "$f" "$aside" || exit; done
+    sync -- "$d" && continue || exit
+  fi
   aside=$d.quorate-$(date -u +%Y%m%dT%H%M%S)
   while [ -e "$aside" ]; do aside=$aside+; done
   mv -T -- "$d" "$aside" && sync -- "$(dirname -- "$d")" || exit
 done`;
 }
 
+function walDirsOf({ host, dirs }: SetAsideData, { facts }: Cluster): string[] {
+  const { disks, etcd } = hostFacts(facts, host);
+  const own = (dir: string): string | undefined =>
+    etcd && dataDirOf(etcd.settings) === dir ? walDirOf(etcd.settings) : undefined;
+  return unique(dirs.map((dir) => own(dir) ?? disks[dir]?.walDir));
+}
+
 export const setAsideData: StepKind<SetAsideData> = {
   kind: 'set-aside-data',
   sign: '-',
-  describe: ({ dirs }) => `rename ${listed(dirs.map((dir) => `${dir}/member`))} aside`,
+  describe: (params, before) =>
+    `rename ${listed([...params.dirs.map((dir) => `${dir}/member`), ...walDirsOf(params, before)])} aside`,
 
   objections({ host, dirs }, before) {
     const ours = ourDataDirs(before, host);
@@ -56,12 +75,14 @@ export const setAsideData: StepKind<SetAsideData> = {
 
   simulate({ host, dirs }, facts) {
     const { disks } = hostFacts(facts, host);
-    for (const dir of dirs)
-      disks[dir] = { freeBytes: disks[dir]?.freeBytes ?? 0, used: false, unpacked: disks[dir]?.unpacked };
+    for (const dir of dirs) {
+      const { freeBytes = 0, unpacked, walDir, walIsMount } = disks[dir] ?? {};
+      disks[dir] = { freeBytes, used: false, unpacked, walDir, walIsMount };
+    }
   },
 
-  async run({ host, dirs }, { before, fleet }) {
-    const walDir = hostFacts(before.facts, host).etcd?.settings['wal-dir'];
-    await must(await fleet.shell(host), 'set the data aside', setAsideScript(dirs, walDir));
+  async run(params, { before, fleet }) {
+    const script = setAsideScript(params.dirs, ...walDirsOf(params, before));
+    await must(await fleet.shell(params.host), 'set the data aside', script);
   },
 };

@@ -2,8 +2,9 @@ import { isIP } from 'node:net';
 import { hasAddress } from '../cluster/address.js';
 import type { Blueprint } from '../cluster/blueprint.js';
 import { type Cluster, databaseBytes, type HostRow, managedRows } from '../cluster/cluster.js';
-import type { HostFacts } from '../facts/facts.js';
+import type { HostFacts, Settings } from '../facts/facts.js';
 import { isClosed } from '../facts/facts.js';
+import { walDirOf } from '../facts/paths.js';
 import { dataDirOf, listenersOf, peerUrlsOf } from '../facts/settings.js';
 import { hostOf, hostPort, isLoopback, isSpecific, isWildcard, parseUrl, type Url } from '../facts/urls.js';
 import { compareVersions, minorOf } from '../facts/version.js';
@@ -165,7 +166,18 @@ export function roomForMember(cluster: Cluster, machine: HostFacts, dir: string)
   return [blocker(machine.name, message, `Free or add disk space on ${machine.name}.`)];
 }
 
-const disk: Check = (cluster, { machine }, { settings }) => roomForMember(cluster, machine, dataDirOf(settings));
+/** etcd makes a new WAL beside its place, and renames it there. */
+export function mountedWal({ name, disks }: HostFacts, settings: Settings): Finding[] {
+  const { walDir, walIsMount } = disks[dataDirOf(settings)] ?? {};
+  if (!walIsMount || walDir !== walDirOf(settings)) return [];
+  const fix = `Mount that disk one level up on ${name}, or give the members a wal-dir within it, such as ${walDir}/wal.`;
+  return [blocker(name, `Its wal-dir ${walDir} is a mount point, where etcd cannot make a new WAL`, fix)];
+}
+
+const disk: Check = (cluster, { machine }, { settings }) => [
+  ...roomForMember(cluster, machine, dataDirOf(settings)),
+  ...mountedWal(machine, settings),
+];
 
 const clock: Check = (cluster, { name, machine }) => {
   const gaps = managedRows(cluster)

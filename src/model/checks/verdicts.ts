@@ -48,8 +48,6 @@ export const IF_MEANT = 'If that is the cluster you mean, set etcd_cluster_id to
 
 /** A rebuild is offered only where it would not throw away data that is in use, or merely out of sight. */
 function fixUnknown(cluster: Cluster, { name, host, machine, member, answer }: Row): string {
-  const unmounted = Object.values(machine?.disks ?? {}).find((disk) => disk.missingMount)?.missingMount;
-  if (unmounted) return `Mount ${unmounted} on ${name}, or take it out of /etc/fstab if that disk is gone for good.`;
   // Clusters that a package began all have the same IDs, and each may have keys of its own.
   const serving = cluster.answers.flatMap((each) => (each.memberId === member?.id && each.host ? [each.host] : []));
   if (serving.length > 1) {

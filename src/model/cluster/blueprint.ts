@@ -1,5 +1,6 @@
 import { isIP } from 'node:net';
 import { type Installation, present, type Settings } from '../facts/facts.js';
+import { pathsOf, withPaths } from '../facts/paths.js';
 import {
   clientUrlsOf,
   dataDirOf,
@@ -8,6 +9,7 @@ import {
   peerUrlsOf,
   URL_SETTINGS,
   urlsOf,
+  withoutDiscovery,
 } from '../facts/settings.js';
 import { canonicalHost, formatUrl, hostOf, isSpecific, parseUrl } from '../facts/urls.js';
 import { leafAt, spareLeaves } from '../tls/daemons.js';
@@ -17,7 +19,7 @@ import { entryAt, renamed, renamedFile, unique } from '../words.js';
 import { addressNear, freshAddress, hasAddress, peerAddressOf } from './address.js';
 import { aliasesOf, shortName } from './aliases.js';
 import { type Cluster, type HostRow, hostRows, managedRows } from './cluster.js';
-import { memberName, usableName } from './member-name.js';
+import { addressLabels, memberName, usableName } from './member-name.js';
 
 /** A joiner as it will be: a member's layout and tuning, with only the identity changed. */
 export interface Blueprint {
@@ -32,6 +34,8 @@ export interface Blueprint {
   needs: Need[];
 }
 
+const COMMON_WORDS = ['default', 'etcd'];
+
 /** The member to model a joiner on: a healthy one that is staying, and rather an old one than one that has just joined. */
 export function templateFor(cluster: Cluster, joiner: string): HostRow | undefined {
   const rows = managedRows(cluster).filter((row) => row.name !== joiner && row.verdict !== 'joining');
@@ -39,16 +43,27 @@ export function templateFor(cluster: Cluster, joiner: string): HostRow | undefin
   return healthy.find((row) => row.host.established) ?? healthy[0] ?? rows.find((row) => row.up) ?? rows[0];
 }
 
+/** A host may be called `etcd`, but a path with that word in it is not named after the host. */
+function withoutCommonWords(names: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(names).filter(([name]) => !COMMON_WORDS.includes(name)));
+}
+
+/** A path with the joiner's name or address wherever the template's stands as a directory, or in the last part. */
+function labelled(path: string, labels: Record<string, string>): string {
+  const parent = path.replace(/[^/]+(?=\/)/g, (part) => (Object.hasOwn(labels, part) ? (labels[part] ?? part) : part));
+  return renamedFile(parent, labels);
+}
+
 export function blueprintFor(cluster: Cluster, row: HostRow): Blueprint | undefined {
   const template = templateFor(cluster, row.name);
   if (!template) return undefined;
   const layout = present(template.machine.etcd, 'template');
   const { host, machine } = row;
-  const name = memberName(cluster, row, template);
   const theirs = peerAddressOf(layout.settings) ?? template.machine.reachedAt ?? '';
   const added =
     row.verdict === 'joining' ? row.member?.peerUrls.map(hostOf).find((ip) => hasAddress(machine, ip)) : undefined;
   const address = (!host.vars.etcd_ip && added) || (freshAddress(host, machine, [theirs]) ?? host.name);
+  const name = memberName(cluster, row, template, addressLabels(theirs, address));
   const hostname = usableName(machine.hostname) ?? host.name;
   const theirHostname = template.machine.hostname ?? template.name;
   const names = {
@@ -90,13 +105,31 @@ export function blueprintFor(cluster: Cluster, row: HostRow): Blueprint | undefi
     if (path) changes[setting] = path;
   }
   const theirDir = dataDirOf(layout.settings);
-  const named = ['default', 'etcd'].includes(layout.settings.name ?? 'default')
-    ? {}
-    : { [layout.settings.name ?? '']: name };
-  const dataDir = host.vars.etcd_data_dir ?? renamedFile(theirDir, named);
+  const named = COMMON_WORDS.includes(layout.settings.name ?? 'default') ? {} : { [layout.settings.name ?? '']: name };
+  const labels = { ...addressLabels(theirs, address), ...withoutCommonWords(names), ...named };
+  // A path that another member has too only happens to hold the template's name.
+  const others = managedRows(cluster).filter((each) => each.name !== template.name && each.host.established);
+  const ownPlace = (path: string): string => {
+    const own = labelled(path, labels);
+    return own === path || others.some(({ machine }) => pathsOf(machine.etcd?.settings ?? {}).includes(path))
+      ? path
+      : own;
+  };
+  const dataDir = host.vars.etcd_data_dir ?? ownPlace(theirDir);
   if (dataDir !== theirDir) changes['data-dir'] = renames[theirDir] = dataDir;
+  const { 'wal-dir': walDir = '', 'log-outputs': logs = '' } = layout.settings;
+  const ownPlaces = withPaths({ 'wal-dir': walDir, 'log-outputs': logs }, (path) => {
+    const own = path.startsWith(`${theirDir}/`) ? dataDir + path.slice(theirDir.length) : ownPlace(path);
+    if (own !== path) renames[path] = own;
+    return own;
+  });
+  for (const [setting, value] of Object.entries(ownPlaces))
+    if (value && value !== layout.settings[setting]) changes[setting] = value;
+  const service = layout.service.replace(/(?<=@).+(?=\.service$)/, (instance) => renamed(instance, labels));
+  if (service !== layout.service) renames[layout.service] = service;
 
   const settings = { ...layout.settings, ...changes };
+  Object.assign(changes, withoutDiscovery(settings));
   // Names such as localhost or a load balancer's carry over; those of other hosts do not.
   const taken = [
     ...hostRows(cluster).flatMap((other) =>

@@ -1,5 +1,5 @@
 import type { DesiredHost } from '../facts/desired.js';
-import type { Answer, Disk, Facts, HostFacts, Member } from '../facts/facts.js';
+import type { Advice, Answer, Disk, Facts, HostFacts, Member } from '../facts/facts.js';
 import { isClosed } from '../facts/facts.js';
 import { initialMembers } from '../facts/settings.js';
 import { hostOf, hostPort, isSpecific, parseUrl, sameUrls } from '../facts/urls.js';
@@ -7,6 +7,7 @@ import { listed } from '../words.js';
 import { hasAddress, type Relocation } from './address.js';
 import { dataOf, isArmed } from './data.js';
 import type { Membership } from './membership.js';
+import { dataElsewhere, hiddenStorage, lostDirections, tracesOfData } from './unlocated.js';
 
 export type Verdict =
   | 'temporary'
@@ -63,8 +64,8 @@ export function judgeHost(evidence: Evidence): Judgement | undefined {
   if (machine.unreachable) return ['unreachable', machine.unreachable.message];
   if (foreign) return ['foreign', `holds data of cluster ${data?.clusterId}`];
   if (machine.unrecognised) return ['unknown', machine.unrecognised];
-  const unmounted = Object.values(machine.disks).find((disk) => disk.missingMount)?.missingMount;
-  if (unmounted && !data) return ['unknown', `${unmounted} is in /etc/fstab but is not mounted`];
+  const doubt = evidence.answer?.host === host.name ? undefined : doubtOfData(evidence, data);
+  if (doubt) return ['unknown', doubt.message, doubt.fix];
 
   if (!member) {
     if (!data) return ['new', ''];
@@ -84,6 +85,14 @@ export function judgeHost(evidence: Evidence): Judgement | undefined {
       : ['unknown', 'has no data, but its member is not shown to be dead'];
   }
   return judgeOldDisk(evidence, member, data) ?? judgeVoter(evidence, member);
+}
+
+function doubtOfData({ machine, member, membership }: Evidence, data: Disk | undefined): Advice | undefined {
+  const hidden = hiddenStorage(machine);
+  if (hidden) return hidden;
+  if (data) return member && dataElsewhere(machine, member.id);
+  if (membership.members.length === 0) return lostDirections(machine) ?? tracesOfData(machine);
+  return member && lostDirections(machine);
 }
 
 function judgeUnwanted(evidence: Evidence): Judgement | undefined {

@@ -223,6 +223,8 @@ export interface Disk {
   walDir?: string;
   /** That directory is a mount point, which can be neither renamed nor made anew. */
   walIsMount?: boolean;
+  /** The directory has no data, but this one beside it does, and is named as etcd names its default. */
+  dataBeside?: string;
   /** There is a `member` directory or a WAL, even if nothing usable is in it. */
   used: boolean;
   /** From the head of the WAL. */

@@ -1,5 +1,6 @@
 // The files and directories that etcd's settings name.
 import type { Settings } from './facts.js';
+import { dataDirOf } from './settings.js';
 
 const PATH_SETTING = /^(data-dir|wal-dir|.+-file)$/;
 /** Outputs that are not files. */
@@ -30,5 +31,6 @@ export function logFilesOf(settings: Settings): string[] {
 
 /** The WAL's directory, if it has one of its own. Facts that an older release gathered may give an empty one. */
 export function walDirOf(settings: Settings): string | undefined {
-  return settings['wal-dir']?.replace(/(?<=.)\/+$/, '') || undefined;
+  const dir = settings['wal-dir']?.replace(/(?<=.)\/+$/, '');
+  return dir && dir !== `${dataDirOf(settings)}/member/wal` ? dir : undefined;
 }

@@ -116,3 +116,9 @@ export function quotaOf(settings: Settings): number {
 export function foundingOf(settings: Settings): string {
   return [settings['initial-cluster-token'], ...initialMembers(settings).map(({ name }) => name)].join();
 }
+
+/** The changes that turn discovery off. etcd refuses it beside the member list that a joiner is given. */
+export function withoutDiscovery(settings: Settings): Settings {
+  const names = Object.keys(settings).filter((name) => name.startsWith('discovery') && name !== 'discovery-fallback');
+  return Object.fromEntries(names.map((name) => [name, '']));
+}

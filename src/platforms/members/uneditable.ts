@@ -17,6 +17,8 @@ function refuse(): never {
 export const uneditable: Omit<MemberPlatform, 'name' | 'detect'> = {
   ...systemd,
   units: undefined,
+  survey: undefined,
+  read: undefined,
   settingsOf: (_, etcd) => etcd.settings,
   stagedPath: refuse,
   start: refuse,

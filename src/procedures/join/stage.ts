@@ -28,6 +28,7 @@ import { clearHost, stopIfArmed } from '../remove/clear-host.js';
 import { copyHelpers } from './helpers.js';
 import { initialCluster } from './initial-cluster.js';
 import { nameNotInInventory } from './naming.js';
+import { pathsToMake } from './paths.js';
 
 /** Everything that a joiner needs before it is added, so that nothing can fail in between but its start. */
 export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean {
@@ -117,8 +118,9 @@ function giveFiles(draft: Draft, row: HostRow, blueprint: Blueprint, reason: str
     ),
   ];
   const owners = unique([layout.user, ...owned.map((file) => file?.owner)]);
-  dirs.push([dataDirOf(settings), dataDirOf(layout.settings)]);
-  draft.add(prepareHost, { host, from, owners, dirs, adopt: filesToAdopt(row, blueprint) }, reason);
+  dirs.push([dataDirOf(settings), dataDirOf(layout.settings)], ...pathsToMake(blueprint));
+  const home = layout.paths?.find((path) => path === layout.host?.home);
+  draft.add(prepareHost, { host, from, owners, dirs, home, adopt: filesToAdopt(row, blueprint) }, reason);
 
   const source =
     layout.binary && !(layout.binary in machine.programs) ? binarySource(cluster, row, blueprint) : undefined;

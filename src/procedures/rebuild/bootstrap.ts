@@ -25,12 +25,12 @@ export function beginBootstrap(draft: Draft): void {
 /** A host that cannot be seen may be a member of the very cluster that this would replace. */
 export function objectionsToBootstrap(cluster: Cluster): Finding[] {
   const { facts } = cluster;
-  const findings = hostRows(cluster).flatMap(({ name, machine, verdict, detail }) => {
+  const findings = hostRows(cluster).flatMap(({ name, machine, verdict, detail, fix: mend }) => {
     const data = isPackageDefault(facts, machine) ? undefined : dataOf(facts, machine);
     if (machine.unreachable) return withinReach(machine);
     const fix = 'To grow or repair that cluster: quorate apply. To begin anew, stop etcd there and move its data away.';
     if (data) return [blocker(name, `It holds cluster ${data.clusterId}`, fix)];
-    return verdict === 'unknown' ? [blocker(name, `It ${detail}`, 'Mend that, and plan again.')] : [];
+    return verdict === 'unknown' ? [blocker(name, `It ${detail}`, mend ?? 'Mend that, and plan again.')] : [];
   });
   const leaving = cluster.desired.hosts.filter((host) => isEtcdHost(host) && !host.wanted);
   const hidden = leaving.flatMap(({ name }) => {

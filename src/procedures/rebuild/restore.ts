@@ -1,4 +1,5 @@
 import { withinReach } from '../../model/checks/health.js';
+import { mountedWal } from '../../model/checks/joiner.js';
 import type { Cluster, HostRow } from '../../model/cluster/cluster.js';
 import { hostRows } from '../../model/cluster/cluster.js';
 import { dataOf, isPackageDefault } from '../../model/cluster/data.js';
@@ -137,9 +138,5 @@ function objectionsToSeed({ facts }: Cluster, { host, restores }: Seed, snapshot
     const message = `${dataDirOf(settings)} has ${size(free)} free, and the restore needs ${size(needed)}`;
     findings.push(blocker(host, message, `Free disk space on ${host}.`));
   }
-  if (settings['wal-dir'] !== undefined) {
-    const fix = `Take wal-dir out of its config, and stop etcd on ${host}.`;
-    findings.push(blocker(host, 'Its WAL has a directory of its own, which a restore does not support', fix));
-  }
-  return findings;
+  return [...findings, ...mountedWal(hostFacts(facts, host), settings)];
 }
