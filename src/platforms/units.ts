@@ -15,8 +15,9 @@ export interface Unit {
   files: ConfigFile[];
 }
 
+/** RHEL 7's systemctl stops after the first unit if it does not know one. It prints the files as `EnvironmentFile`. */
 const PROPERTIES =
-  'Id,LoadState,ActiveState,UnitFileState,User,FragmentPath,DropInPaths,EnvironmentFile,EnvironmentFiles,ExecMainStartTimestampMonotonic';
+  'Id,LoadState,ActiveState,UnitFileState,User,FragmentPath,DropInPaths,EnvironmentFiles,ExecMainStartTimestampMonotonic';
 
 /** Between them, these hold systemd's whole search path. */
 const UNIT_FILES =
@@ -70,9 +71,22 @@ export function stopUnit(unit: string, seconds: number): string {
 
 /** The exit code of a blocking start proves nothing, and without quorum it never comes. */
 export function startUnit(unit: string): string {
-  return sh`[ "$(systemctl show -p NeedDaemonReload -- ${unit})" = NeedDaemonReload=no ] || systemctl daemon-reload
-systemctl reset-failed -- ${unit} 2>/dev/null
-systemctl start --no-block -- ${unit}`;
+  return `${reloadIfOutdated(unit)}
+${sh`systemctl reset-failed -- ${unit} 2>/dev/null
+systemctl start --no-block -- ${unit}`}`;
+}
+
+/**
+ * NeedDaemonReload looks only at the unit file that systemd has loaded. So it misses a first file, for a unit that
+ * another unit names, and a new one in /etc that hides a package's. systemd 219 finds neither by itself.
+ */
+export function reloadIfOutdated(unit: string): string {
+  return sh`own=/etc/systemd/system/${unit}; loaded=$(systemctl show -p LoadState,FragmentPath,NeedDaemonReload -- ${unit})
+case $loaded in
+  *NeedDaemonReload=yes* | *LoadState=not-found*) systemctl daemon-reload ;;
+  *"FragmentPath=$own"*) ;;
+  *) [ ! -e "$own" ] || systemctl daemon-reload ;;
+esac`;
 }
 
 export function restartUnits(units: string[]): string {

@@ -1,3 +1,4 @@
+import { flush } from './flush.js';
 import { sh } from './quote.js';
 
 export interface Attributes {
@@ -16,8 +17,8 @@ umask 022
 count=0 all= now= synced=
 fail() { printf '%s\\n' "$1" >&2; exit 1; }
 load() { eval "given=\\$g$1 target=\\$t$1 staged=\\$s$1 owner=\\$o$1 mode=\\$m$1"; }
-reuseShell() { while [ "$count" -gt 0 ]; do load "$count"; [ -z "$staged" ] || rm -f -- "$staged"; count=$((count - 1)); done; }
-trap reuseShell EXIT
+discard() { while [ "$count" -gt 0 ]; do load "$count"; [ -z "$staged" ] || rm -f -- "$staged"; count=$((count - 1)); done; }
+trap discard EXIT
 trap 'exit 1' HUP INT TERM PIPE
 holds() { [ "$(sha256sum <"$1")" = "$2  -" ]; }
 own() { [ -z "$owner" ] || chown -- "$owner" "$1"; [ -z "$mode" ] || chmod -- "$mode" "$1"; }
@@ -59,7 +60,7 @@ commit() {
   count=0
   for i in $all; do
     load "$i"
-    if [ -z "$staged" ]; then own "$target"; elif [ "$synced" != "\${target%/*}/" ]; then synced=\${target%/*}/; sync "$synced"; fi
+    if [ -z "$staged" ]; then own "$target"; elif [ "$synced" != "\${target%/*}/" ]; then synced=\${target%/*}/; ${flush('"$synced"')}; fi
   done
 }
 `;

@@ -7,8 +7,9 @@ import { ETCD } from '../model/tls/daemons.js';
 import { listed, stamp } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { writeStream } from '../remote/files.js';
+import { flush } from '../remote/flush.js';
 import { fileDigest } from '../remote/local-files.js';
-import { sh } from '../remote/quote.js';
+import { quote, sh } from '../remote/quote.js';
 import type { StepKind } from './step.js';
 
 interface InstallRelease {
@@ -62,7 +63,7 @@ export const installRelease: StepKind<InstallRelease> = {
       ({ to }) =>
         sh`[ ! -e ${to} ] || cp -a -l ${to} ${to + dated} || cp -a ${to} ${to + dated}; mv -f ${to}.quorate-new ${to}`,
     );
-    await must(shell, 'install the release', ['set -e', ...swaps, sh`sync ${posix.dirname(path)}`].join('\n'));
+    await must(shell, 'install the release', ['set -e', ...swaps, flush(quote(posix.dirname(path)))].join('\n'));
     if (running) journal.replaced(host, ETCD, path, path + dated);
   },
 };

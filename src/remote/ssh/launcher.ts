@@ -37,8 +37,9 @@ export interface Escalation {
 export function launchCommand({ become, password, terminal }: Escalation): string {
   const sudo = `exec sudo -H ${password === undefined ? '-n' : `-S -p ${PASSWORD_PROMPT}`} sh -c "$QUORATE_READER"`;
   // script(1) gives sudo a terminal to find, while the data goes round it: a terminal would garble binary data.
+  // RHEL 7's script exits as soon as its own input ends, so it gets a pipe that it holds open itself.
   const escalate = terminal
-    ? 'SHELL=/bin/sh exec script -qec "$QUORATE_SUDO <&3 >&4 2>&5" /dev/null 3<&0 4>&1 5>&2 </dev/null >/dev/null'
+    ? '{ exec 3<&0; : | SHELL=/bin/sh script -qec "$QUORATE_SUDO <&3 >&4 2>&5" /dev/null 4>&1 5>&2 0<>/proc/self/fd/0 >/dev/null; exit; }'
     : 'eval "$QUORATE_SUDO"';
   const steps = [
     `export LC_ALL=C PATH=$PATH:${PATH}`,

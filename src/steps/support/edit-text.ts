@@ -2,6 +2,7 @@ import { QuorateError } from '../../model/errors.js';
 import { nextManifest, parkedPath } from '../../platforms/pods.js';
 import { must } from '../../remote/commands.js';
 import { readFile } from '../../remote/files.js';
+import { flush } from '../../remote/flush.js';
 import type { Shell } from '../../remote/shell.js';
 
 const BOM = '\xEF\xBB\xBF';
@@ -28,7 +29,7 @@ export function locateManifest(shell: Shell, path: string): Promise<string> {
 
 /** The copy of a manifest that can be edited without the kubelet restarting the pod at once. */
 export async function parkedCopy(shell: Shell, path: string): Promise<string> {
-  const copy = 'cp -p -- "$live" "$parked.new" && sync -- "$parked.new" && mv -f -- "$parked.new" "$parked"';
+  const copy = `cp -p -- "$live" "$parked.new" && ${flush('"$parked.new"')} && mv -f -- "$parked.new" "$parked"`;
   await must(shell, `copy ${path}`, `${nextManifest(path)}\n[ "$next" = "$parked" ] || { ${copy}; }`);
   return parkedPath(path);
 }
