@@ -1,4 +1,5 @@
 import { ownerOf } from '../../src/owners/index.js';
+import { kubeadmJoin } from '../../src/procedures/kubeadm-join/index.js';
 import type { Role } from '../role.js';
 import { BOOLEAN } from '../role.js';
 
@@ -6,5 +7,6 @@ import { BOOLEAN } from '../role.js';
 export const etcdJoin: Role<{ skip_unreachable: boolean }> = {
   name: 'etcd_join',
   variables: { skip_unreachable: BOOLEAN },
+  procedures: [kubeadmJoin],
   plan: (draft, use) => ownerOf(draft.cluster).join(draft, use, use.vars.skip_unreachable),
 };

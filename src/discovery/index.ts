@@ -19,6 +19,7 @@ import { CertificateReader } from './certificates.js';
 import { CrossChecks } from './cross-checks.js';
 import { followUp } from './follow-up.js';
 import { surveyHost } from './host.js';
+import { surveyForKubeadm } from './kubeadm.js';
 import { readOperatorFiles } from './operator-files.js';
 import { surveyForRebuild } from './rebuild.js';
 import { noticeStaleTrust } from './stale-trust.js';
@@ -111,6 +112,7 @@ export async function discover(
     if (!survey) return;
     await surveyForRebuild(survey, cluster, host, machine);
     await followUp(survey, cluster, host, machine);
+    await surveyForKubeadm(survey, cluster, machine);
     absorb(survey, machine);
   });
   const checked = crossChecks.run(cluster);

@@ -74,6 +74,8 @@ export const VARIABLES: Variable[] = [
   { scope: 'host', name: 'etcd_cert_alt_ips', schema: listOf(IP) },
   { scope: 'host', name: 'master_install_command', schema: COMMAND },
   { scope: 'host', name: 'master_install_on', schema: oneOf('host', 'operator') },
+  { scope: 'host', name: 'kubeadm_ignore_preflight_errors', schema: listOf(NAME) },
+  { scope: 'host', name: 'kubeadm_patches_dir', schema: HOST_PATH },
   { scope: 'host', name: 'k0s_install_command', schema: COMMAND },
   { scope: 'host', name: 'k0s_install_on', schema: oneOf('host', 'operator') },
   { scope: 'host', name: 'etcd_client_configs', schema: listOf(DECLARED_CLIENT) },

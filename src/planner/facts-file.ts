@@ -57,6 +57,8 @@ const HOST = having(texts('name'), {
   programs: mapOf(TEXT_OR_NULL),
   pki: mapOf(having({ ...texts('owner', 'mode'), certs: STRINGS })),
   signingPaths: STRINGS,
+  kubelet: TEXT,
+  kubeadm: having({ node: BOOLEAN }, { version: TEXT, controlPlane: having(texts('server')) }),
   clients: listOf(CLIENT),
   owed: mapOf(mapOf(STRINGS)),
   intents: listOf(having(texts('kind'))),

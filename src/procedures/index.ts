@@ -3,6 +3,7 @@ import type { Intent } from '../model/facts/intent.js';
 import { caChangeProcedure } from './ca-change/index.js';
 import { voterJoin } from './join/index.js';
 import { rehearsal } from './join/rehearsal.js';
+import { kubeadmJoin } from './kubeadm-join/index.js';
 import { masterInstallation } from './master-install/index.js';
 import type { Procedure } from './procedure.js';
 import { rebuild } from './rebuild/index.js';
@@ -14,6 +15,7 @@ export const PROCEDURES: Procedure[] = [
   rebuild,
   caChangeProcedure,
   voterJoin,
+  kubeadmJoin,
   move,
   masterInstallation,
   temporaryVoter,

@@ -1,5 +1,6 @@
 import { addMember } from './add-member.js';
 import { borrowBinary } from './borrow-binary.js';
+import { checkKubeadmJoin } from './check-kubeadm-join.js';
 import { clearIntent } from './clear-intent.js';
 import { compactHistory } from './compact-history.js';
 import { copyBinaries } from './copy-binaries.js';
@@ -13,6 +14,7 @@ import { downloadSnapshot } from './download-snapshot.js';
 import { editClient } from './edit-client.js';
 import { editConfig } from './edit-config.js';
 import { fenceMember } from './fence-member.js';
+import { finishKubeadmJoin } from './finish-kubeadm-join.js';
 import { forceNewCluster } from './force-new-cluster.js';
 import { foundCluster } from './found-cluster.js';
 import { installMaster } from './install-master.js';
@@ -25,7 +27,9 @@ import { rehearseMember } from './rehearse-member.js';
 import { removeMember } from './remove-member.js';
 import { restartClient } from './restart-client.js';
 import { restartMember } from './restart-member.js';
+import { revokeKubeadmJoin } from './revoke-kubeadm-join.js';
 import { runCommand } from './run-command.js';
+import { runKubeadmJoin } from './run-kubeadm-join.js';
 import { saveSnapshot } from './save-snapshot.js';
 import { setAsideData } from './set-aside-data.js';
 import { setAsideNote } from './set-aside-note.js';
@@ -47,6 +51,7 @@ import { writeTrust } from './write-trust.js';
 export const HOST_STEPS: StepKind<Params>[] = [
   addMember,
   borrowBinary,
+  checkKubeadmJoin,
   clearIntent,
   compactHistory,
   copyBinaries,
@@ -60,6 +65,7 @@ export const HOST_STEPS: StepKind<Params>[] = [
   editClient,
   editConfig,
   fenceMember,
+  finishKubeadmJoin,
   forceNewCluster,
   foundCluster,
   installMaster,
@@ -72,7 +78,9 @@ export const HOST_STEPS: StepKind<Params>[] = [
   removeMember,
   restartClient,
   restartMember,
+  revokeKubeadmJoin,
   runCommand,
+  runKubeadmJoin,
   saveSnapshot,
   setAsideData,
   setAsideNote,

@@ -30,6 +30,11 @@ export const installMaster: StepKind<InstallMaster> = {
     // Nothing is known of the certificates that the installer starts it with.
     machine.owed[client.name] = Object.fromEntries(unique([client.caFile, client.certFile]).map((path) => [path, []]));
     delete machine.unrecognisedClient;
+    // It also sets up whatever runs the other masters' pods.
+    const { etcd } = hostFacts(facts, like.host);
+    if (machine.kubelet === undefined || etcd?.platform !== 'static-pod') return;
+    machine.kubelet = 'running';
+    for (const path of etcd.needs) machine.programs[path] ??= null;
   },
 
   run: runAndWait,

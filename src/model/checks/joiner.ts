@@ -10,6 +10,7 @@ import { hostOf, hostPort, isLoopback, isSpecific, isWildcard, parseUrl, type Ur
 import { compareVersions, minorOf } from '../facts/version.js';
 import { blocker, type Finding, warning } from '../plan.js';
 import { listed, size, unique } from '../words.js';
+import { kubeletRuns } from './kubelet.js';
 
 const SKEW_SECONDS = 10;
 /** etcd allocates two WAL files of 64 MB at its first start. */
@@ -189,5 +190,7 @@ const clock: Check = (cluster, { name, machine }) => {
 };
 
 export function joinerReady(cluster: Cluster, joiner: HostRow, blueprint: Blueprint): Finding[] {
-  return [program, identity, ports, peerPort, disk, clock].flatMap((check) => check(cluster, joiner, blueprint));
+  return [program, kubeletRuns, identity, ports, peerPort, disk, clock].flatMap((check) =>
+    check(cluster, joiner, blueprint),
+  );
 }

@@ -18,6 +18,7 @@ export type Intent = Stamp &
     | { kind: 'temporary-voter'; host: string; peerUrl: string }
     | { kind: 'rehearsal'; host: string; paths: string[] }
     | { kind: 'master-install'; host: string }
+    | { kind: 'kubeadm-join'; host: string }
     | ({ kind: 'rebuild' } & Rebuild)
   );
 

@@ -19,6 +19,9 @@ import { startMember } from '../../steps/start-member.js';
 import { disarmForDeparted } from '../alarms.js';
 import type { Draft, Scope } from '../draft.js';
 import { clear, record } from '../intents.js';
+import { joinsByKubeadm } from '../kubeadm-join/applies.js';
+import { joinWithKubeadm, resumeKubeadmJoins } from '../kubeadm-join/index.js';
+import { installMasters, needsInstallerFirst } from '../master-install/index.js';
 import { removeFromCluster } from '../remove/remove.js';
 import { dismissTemporaryVoter } from '../temporary-voter/index.js';
 import { rehearseRejoin } from './rejoin.js';
@@ -28,7 +31,8 @@ import { stage } from './stage.js';
 export function joinHosts(draft: Draft, { hosts }: Scope, skipUnreachable: boolean): void {
   const among = (...verdicts: Verdict[]): HostRow[] =>
     hostRows(draft.cluster, ...verdicts).filter((row) => hosts.includes(row.name));
-  for (const row of among('joining')) resume(draft, row);
+  resumeKubeadmJoins(draft, { hosts });
+  for (const row of among('joining')) if (!joinsByKubeadm(draft.cluster, row)) resume(draft, row);
   for (const intent of intents(draft.cluster, 'voter-join')) {
     if (draft.cluster.quorum && !hostRows(draft.cluster, 'joining').some((row) => row.name === intent.host))
       clear(draft, intent, 'that join is over');
@@ -54,7 +58,10 @@ export function joinHosts(draft: Draft, { hosts }: Scope, skipUnreachable: boole
     ...(fresh.length > 0 ? otherLearners(cluster) : []),
   );
   if (hasLearners(cluster.version)) draft.report(...knownFaults(cluster.version, 'learners'));
-  for (const { name } of fresh) join(draft, name, unfit);
+  for (const { name } of fresh) {
+    if (!joinsByKubeadm(draft.cluster, rowOf(draft.cluster, name))) join(draft, name, unfit);
+    else if (!unfit) joinWithKubeadm(draft, name);
+  }
   dismissTemporaryVoter(draft);
 }
 
@@ -65,6 +72,7 @@ const NEXT_PLAN = warning(
 );
 
 function join(draft: Draft, host: string, checkOnly: boolean): void {
+  if (needsInstallerFirst(draft.cluster, host)) installMasters(draft, { hosts: [host] });
   const row = rowOf(draft.cluster, host);
   const blueprint = blueprintFor(draft.cluster, row);
   if (!blueprint) {

@@ -5,6 +5,9 @@ import { rowOf } from '../../model/cluster/cluster.js';
 import { warning } from '../../model/plan.js';
 import { canSign } from '../certificates/issue.js';
 import type { Draft } from '../draft.js';
+import { joinsByKubeadm } from '../kubeadm-join/applies.js';
+import { checkWithKubeadm } from '../kubeadm-join/index.js';
+import { needsInstallerFirst } from '../master-install/index.js';
 import { dueCertificates, stageAndRehearse } from './stage.js';
 
 /** Shows that a member's host could join again, while its member is still listed. False if that is refused. */
@@ -14,6 +17,12 @@ export function rehearseRejoin(draft: Draft, host: string): boolean {
   const blueprint = blueprintFor(cluster, row);
   // The removal or the join is then refused, and says why.
   if (!blueprint || row.foreign || !cluster.listed || mayChangeMembers(cluster).length > 0) return true;
+  if (joinsByKubeadm(cluster, row)) return checkWithKubeadm(draft, row);
+  if (needsInstallerFirst(cluster, host)) {
+    const message = 'Its installer brings the kubelet, so its start is rehearsed only after its member is removed';
+    draft.report(warning(host, message, 'If the installer fails, mend what it reports and apply again.'));
+    return true;
+  }
 
   // Dead members go before any join, and their names and URLs with them.
   const stays = cluster.members.filter(

@@ -1,4 +1,6 @@
 import { withinReach } from '../../model/checks/health.js';
+import type { Cluster } from '../../model/cluster/cluster.js';
+import { rowOf } from '../../model/cluster/cluster.js';
 import { wantedEndpoints } from '../../model/cluster/endpoints.js';
 import { intents } from '../../model/cluster/intents.js';
 import { hostFacts, present } from '../../model/facts/facts.js';
@@ -32,8 +34,20 @@ export const masterInstallation: Procedure<IntentOf<'master-install'>> = {
   },
 };
 
+/** Seconds. */
+const INSTALL_TIMEOUT = 3600;
+
+/** OpenShift 3.11 runs a master's etcd in a static pod, and it is the master's installer that sets the kubelet up. */
+export function needsInstallerFirst(cluster: Cluster, name: string): boolean {
+  const { host, machine } = rowOf(cluster, name);
+  const lacksKubelet = machine.kubelet !== undefined && machine.kubelet !== 'running';
+  return (
+    host.newMaster && host.vars.master_install_command !== undefined && lacksKubelet && machine.clients.length === 0
+  );
+}
+
 /** Runs the installer for each host in `new_masters`, then gives it its certificate and URLs. */
-export function installMasters(draft: Draft, { hosts }: Scope, timeout: number): void {
+export function installMasters(draft: Draft, { hosts }: Scope, timeout = INSTALL_TIMEOUT): void {
   for (const { name: host, newMaster, vars } of draft.cluster.desired.hosts) {
     if (!hosts.includes(host) || vars.etcd_maintenance) continue;
     const machine = hostFacts(draft.cluster.facts, host);
