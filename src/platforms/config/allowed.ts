@@ -1,6 +1,6 @@
 // The names whose values quorate may keep and show. Any other value in a host's files may be a secret.
 
-/** etcd's settings from 3.2 on. The credentials and URLs for discovery are left out, as they are secrets. */
+/** etcd's settings from 3.2 to 3.7. The credentials and URLs for discovery are left out, as they are secrets. */
 const SETTINGS = new Set(
   `advertise-client-urls auth-token auth-token-ttl auto-compaction-mode auto-compaction-retention backend-batch-interval
   backend-batch-limit backend-bbolt-freelist-type bcrypt-cost bootstrap-defrag-threshold-megabytes cipher-suites
@@ -12,16 +12,17 @@ const SETTINGS = new Set(
   host-whitelist initial-advertise-peer-urls initial-cluster initial-cluster-state initial-cluster-token
   initial-election-tick-advance listen-client-http-urls listen-client-urls listen-metrics-urls listen-peer-urls log-format
   log-level log-output log-outputs log-package-levels log-rotation-config-json logger max-concurrent-streams max-learners
-  max-request-bytes max-snapshots max-txn-ops max-wals memory-mlock metrics name peer-skip-client-san-verification
+  max-request-bytes max-snapshots max-txn-ops max-wals memory-mlock metrics name
   pre-vote proxy proxy-dial-timeout proxy-failure-wait proxy-read-timeout proxy-refresh-interval proxy-write-timeout
   quota-backend-bytes raft-read-timeout raft-write-timeout self-signed-cert-validity snapshot-catchup-entries
-  snapshot-count socket-reuse-address socket-reuse-port strict-reconfig-check tls-max-version tls-min-version
+  snapshot-count socket-options.reuse-address socket-options.reuse-port socket-reuse-address socket-reuse-port
+  strict-reconfig-check tls-max-version tls-min-version
   unsafe-no-fsync unsupported-arch v2-deprecation wal-dir warning-apply-duration warning-unary-request-duration
   watch-progress-notify-interval`.split(/\s+/),
 );
 /** Each port has these, and a config file nests them without the prefix. */
 const TLS_SETTING =
-  /^(peer-)?((client-)?(cert|key|crl)-file|(trusted-)?ca-file|client-cert-auth|auto-tls|((client-)?cert-)?allowed-(cn|hostname))$/;
+  /^(peer-)?((client-)?(cert|key|crl)-file|(trusted-)?ca-file|client-cert-auth|auto-tls|((client-)?cert-)?allowed-(cn|hostname)|skip-client-san-verification)$/;
 /** Variables that installers put beside etcd's own, and that a reviewer of a plan will want to read. */
 const OTHER_VARIABLE = /^(ETCDCTL_(API|ENDPOINTS|CACERT|CERT|KEY|(CA|CERT|KEY)_FILE)|GO(MAXPROCS|GC|MEMLIMIT))$/;
 
