@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { interpret } from '../../src/model/cluster/cluster.js';
 import { addEnv, envName, removeEnv } from '../../src/platforms/config/env.js';
 import { rebuildWorld } from '../support/rebuild-world.js';
-import { ipOf, planFor, type Spec } from '../support/world.js';
+import { idOf, ipOf, planFor, type Spec } from '../support/world.js';
 import { DATA_DIR } from '../support/world-parts.js';
 
 /** A world whose members have these settings, in their facts and in their files alike. */
@@ -134,6 +134,38 @@ describe('a layout that is not understood', () => {
     const { plan, machine } = withSettings({ faults: { 'etcd-3': 'stopped' }, vars: { member: 'etcd-3' } });
     Object.assign(machine('etcd-3'), { etcd: undefined, unrecognised: 'etcd.service runs /opt/start' });
     expect(blockers(plan('replace'))).to.include('/opt/start');
+  });
+});
+
+describe('configs and certificates that have moved to DNS names', () => {
+  const moved = (fault, caKeyOn = ['etcd-1']) => {
+    const faults = { 'etcd-1': fault, 'etcd-2': fault, 'etcd-3': fault };
+    const state = withSettings({ faults, caKeyOn }, (host) => ({
+      'initial-advertise-peer-urls': `https://${host}:2380`,
+      'advertise-client-urls': `https://${host}:2379`,
+    }));
+    const members = Object.keys(faults).map((name) => ({
+      ...{ id: idOf(name), name, learner: false },
+      ...{ peerUrls: [`https://${ipOf(name)}:2380`], clientUrls: [] },
+    }));
+    for (const { name } of members) state.machine(name).disks[DATA_DIR].stored = { members, removed: [] };
+    for (const certificate of Object.values(state.facts.certificates)) certificate.ips = [];
+    return state.plan();
+  };
+  const hostsOf = (plan, kind) => plan.steps.filter((step) => step.kind === kind).map(({ host }) => host);
+
+  for (const fault of ['unresponsive', 'stopped']) {
+    it(`get certificates that cover the stored addresses too, and then their new URLs: ${fault}`, () => {
+      const plan = moved(fault);
+      expect([blockers(plan), plan.risks]).to.deep.equal(['', []]);
+      expect(paramsOf(plan, 'issue-certificates').orders[0].hosts).to.deep.equal(['etcd-1', ipOf('etcd-1')]);
+      expect(hostsOf(plan, 'update-member')).to.have.members(['etcd-1', 'etcd-2', 'etcd-3']);
+    });
+  }
+
+  it('are simply started where nothing can be signed, as the stored list may be stale', () => {
+    const plan = moved('stopped', []);
+    expect([blockers(plan), plan.risks, hostsOf(plan, 'start-member').length]).to.deep.equal(['', [], 3]);
   });
 });
 

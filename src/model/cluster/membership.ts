@@ -1,12 +1,14 @@
+import { isIP } from 'node:net';
 import type { Desired } from '../facts/desired.js';
 import { isEtcdHost } from '../facts/desired.js';
-import type { Answer, Disk, Facts, Installation, Member } from '../facts/facts.js';
+import type { Answer, Disk, Facts, HostFacts, Installation, Member } from '../facts/facts.js';
 import { hostFacts } from '../facts/facts.js';
 import { clientUrlsOf, initialMembers, PEER_PORT, peerUrlsOf } from '../facts/settings.js';
-import { formatUrl, sameUrls } from '../facts/urls.js';
+import { formatUrl, hostOf, isSpecific, sameUrls } from '../facts/urls.js';
 import type { Finding } from '../plan.js';
 import { blocker } from '../plan.js';
 import { unique } from '../words.js';
+import { hasAddress } from './address.js';
 import { dataOf, isArmed, pendingId } from './data.js';
 import type { Identity } from './identity.js';
 import { identify } from './identity.js';
@@ -72,12 +74,23 @@ export function findMembership(desired: Desired, facts: Facts): Membership {
   const members = stored.map((member) => {
     // Some releases of 3.5 store a member as it was added, with no name and whatever URLs it had then.
     const machine = disks.find(({ data }) => data.memberId === member.id)?.machine;
-    if (machine?.etcd) return { ...member, ...asConfigured(machine.name, machine.etcd, known) };
+    if (machine?.etcd) {
+      const configured = { ...member, ...asConfigured(machine.name, machine.etcd, known) };
+      return isDialledByAddress(machine, member, configured)
+        ? { ...configured, peerUrls: member.peerUrls }
+        : configured;
+    }
     const unstarted =
       member.learner || intents(bound, 'voter-join').some((join) => sameUrls(join.peerUrls, member.peerUrls));
     return member.name || unstarted ? member : { ...member, name: member.id };
   });
   return { ...known, members, listed: false };
+}
+
+/** A config that has moved to DNS names changes nothing in the list, so its peers may still dial the stored address. */
+function isDialledByAddress(machine: HostFacts, stored: Member, configured: Member): boolean {
+  const byName = configured.peerUrls.map(hostOf).every((host) => !isIP(host) && isSpecific(host));
+  return byName && stored.peerUrls.every((url) => hasAddress(machine, hostOf(url)));
 }
 
 /** A lone voter that has added another has no quorum until that one starts, but is no less the cluster than before. */

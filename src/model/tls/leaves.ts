@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
-import { peerAddressOf } from '../cluster/address.js';
+import { hasAddress, peerAddressOf } from '../cluster/address.js';
 import { shortName } from '../cluster/aliases.js';
-import { type Cluster, hostRows } from '../cluster/cluster.js';
+import { type Cluster, type HostRow, hostRows } from '../cluster/cluster.js';
 import { type Likeness, likenessOf } from '../facts/certificate.js';
 import type { DesiredHost } from '../facts/desired.js';
 import type { Certificate, HostFacts } from '../facts/facts.js';
@@ -79,7 +79,7 @@ export function needsOf(cluster: Cluster, daemon: Daemon, leaves: Leaf[] = daemo
   const listedUrls = row?.verdict === 'healthy' ? (row.member?.clientUrls ?? []) : [];
   const urls = {
     server: [...clientUrlsOf(settings), ...listedUrls],
-    peer: row?.relocation?.peerUrls ?? [],
+    peer: row ? [...(row.relocation?.peerUrls ?? []), ...stillDialled(cluster, row)] : [],
     client: [],
     spare: [],
   };
@@ -96,6 +96,15 @@ export function needsOf(cluster: Cluster, daemon: Daemon, leaves: Leaf[] = daemo
 }
 
 /** A lost certificate is made like the one that the same program has for the same use on another host. */
+/**
+ * Without quorum no peer URL can be changed, so a member must be able to answer at its old one. The list may be a
+ * stale one from a database, so a stopped member for which nothing can be signed is simply started.
+ */
+function stillDialled(cluster: Cluster, { machine, member }: HostRow): string[] {
+  if (cluster.quorum || !member || !(machine.etcd?.running || signerFor(cluster, 'peer'))) return [];
+  return member.peerUrls.filter((url) => hasAddress(machine, hostOf(url)));
+}
+
 function modelForMissing(
   cluster: Cluster,
   daemon: Daemon,
