@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { type Cluster, rowOf } from '../model/cluster/cluster.js';
 import { pendingId } from '../model/cluster/data.js';
 import { QuorateError } from '../model/errors.js';
@@ -11,7 +12,7 @@ import {
 } from '../model/facts/facts.js';
 import { MAKE_STATE_DIR } from '../model/facts/intent.js';
 import { trustFilesOf } from '../model/facts/settings.js';
-import { TEMPORARY_DIR, TEMPORARY_NAME, TEMPORARY_UNIT } from '../model/facts/temporary.js';
+import { TEMPORARY_BIN, TEMPORARY_DIR, TEMPORARY_NAME, TEMPORARY_UNIT } from '../model/facts/temporary.js';
 import { hasLearners } from '../model/facts/version.js';
 import { answerAs } from '../model/simulate/members.js';
 import { certsIn } from '../model/tls/daemons.js';
@@ -20,6 +21,7 @@ import { envName } from '../platforms/config/env.js';
 import { memberPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
+import type { Shell } from '../remote/shell.js';
 import type { Live, StepKind } from './step.js';
 import { caPem } from './support/authority.js';
 import { awaitMember, logOf } from './support/await-member.js';
@@ -145,17 +147,22 @@ async function stage(
     'listen-client-urls': listenOn(clientUrl),
     'advertise-client-urls': clientUrl,
   };
-  const program = binary ?? `${TEMPORARY_DIR}.bin/etcd`;
+  const shell = await live.fleet.shell(host);
+  const program = binary ?? `${await directoryForProgram(shell)}/etcd`;
   const prepare = `set -e; ${MAKE_STATE_DIR}; ${sh`mkdir -p -m 700 ${TEMPORARY_DIR}; chown ${user}: ${TEMPORARY_DIR}`}; ${binary ? '' : copyProgram(settings, program)}`;
   await live.journal.undo.remember(host, [TEMPORARY_DIR, program]);
-  await must(await live.fleet.shell(host), 'prepare the temporary voter', prepare);
+  await must(shell, 'prepare the temporary voter', prepare);
+  // SELinux would keep systemd from reading an environment file in quorate's directory.
+  const environment = Object.entries(own).map(
+    ([name, value]) => `Environment=${JSON.stringify(`${envName(name)}=${value}`).replaceAll('%', '%%')}`,
+  );
   const unit = `[Unit]
 Description=quorate's temporary etcd voter
 After=network-online.target
 Wants=network-online.target
 [Service]
 User=${user}
-EnvironmentFile=${TEMPORARY_DIR}.env
+${environment.join('\n')}
 ExecStart=${program}
 Restart=on-failure
 RestartSec=1
@@ -163,17 +170,17 @@ LimitNOFILE=65536
 [Install]
 WantedBy=multi-user.target
 `;
-  const env = Object.entries(own).map(([name, value]) => `${envName(name)}=${JSON.stringify(value)}\n`);
-  const rest = { digest: '', owner: 'root:root', mode: '644' };
-  const files: ConfigFile[] = [
-    { path: TEMPORARY_UNIT, syntax: 'unit', text: unit, ...rest },
-    { path: `${TEMPORARY_DIR}.env`, syntax: 'env', text: env.join(''), ...rest },
-  ];
   await live.journal.write(host, '', [
     { path: bundle, data: cas.map((ca) => caPem(live, ca)).join('') },
-    ...files.toReversed().map(({ path, text }) => ({ path, data: text })),
+    { path: TEMPORARY_UNIT, data: unit },
   ]);
-  return files;
+  return [{ path: TEMPORARY_UNIT, syntax: 'unit', text: unit, digest: '', owner: 'root:root', mode: '644' }];
+}
+
+/** A host whose /usr is read-only takes the copy in quorate's own directory. */
+async function directoryForProgram(shell: Shell): Promise<string> {
+  const { code } = await shell.run(sh`[ -w ${posix.dirname(TEMPORARY_BIN)} ]`);
+  return code === 0 ? TEMPORARY_BIN : `${TEMPORARY_DIR}.bin`;
 }
 
 /** etcd listens on addresses only. */

@@ -1,5 +1,5 @@
 import { hostFacts } from '../model/facts/facts.js';
-import { TEMPORARY_DIR, TEMPORARY_UNIT } from '../model/facts/temporary.js';
+import { TEMPORARY_BIN, TEMPORARY_DIR, TEMPORARY_UNIT } from '../model/facts/temporary.js';
 import { memberPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
@@ -25,7 +25,7 @@ export const stopTemporaryVoter: StepKind<{ host: string }> = {
     const script = `if ${sh`[ -e ${TEMPORARY_UNIT} ]`}; then
   { ${platform.stop(TEMPORARY_ETCD)}\n} && ${platform.disable(TEMPORARY_ETCD)} || exit
 fi
-${sh`rm -rf ${TEMPORARY_UNIT} ${TEMPORARY_DIR}.env ${TEMPORARY_DIR}.crt ${TEMPORARY_DIR}.bin`}
+${sh`rm -rf ${TEMPORARY_UNIT} ${TEMPORARY_DIR}.env ${TEMPORARY_DIR}.crt ${TEMPORARY_DIR}.bin ${TEMPORARY_BIN}`}
 ${setAsideScript([TEMPORARY_DIR])}`;
     await must(await fleet.shell(host), 'stop the temporary voter', script, { timeoutMs: STOP_MS });
   },
