@@ -26,28 +26,35 @@ export async function withLab<T>(body: (lab: Lab) => Promise<T>, options?: LabOp
   }
 }
 
-/** A mocha test in a lab of its own. Without a lab it is skipped, or fails under CI=true. */
+/** Fails if `work` takes longer. It is not stopped, so the caller must destroy its lab. */
+export function withDeadline<T>(work: Promise<T>, timeoutMs: number): Promise<T> {
+  let timer: NodeJS.Timeout | undefined;
+  const deadline = new Promise<never>((_, reject) => {
+    timer = setTimeout(() => reject(new Error(`The test took more than ${timeoutMs} ms`)), timeoutMs);
+  });
+  return Promise.race([work, deadline]).finally(() => clearTimeout(timer));
+}
+
+/** A mocha test that makes its own labs and deadlines. Without a lab it is skipped, or fails under CI=true. */
+export function testWithLabs(title: string, body: () => Promise<void>): void {
+  it(title, async function () {
+    // Mocha's own timeout would leave the lab running beside the next test.
+    this.timeout(0);
+    try {
+      await body();
+    } catch (error) {
+      if (!(error instanceof LabUnavailable) || process.env.CI === 'true') throw error;
+      if (this.test) this.test.title += ` (${error.message})`;
+      this.skip();
+    }
+  });
+}
+
+/** A mocha test in a lab of its own. */
 export function labTest(
   title: string,
   body: (lab: Lab) => Promise<void>,
   { timeoutMs = 480_000, ...options }: LabOptions & { timeoutMs?: number } = {},
 ): void {
-  it(title, async function () {
-    // Mocha's own timeout would leave the lab running beside the next test.
-    this.timeout(0);
-    let timer: NodeJS.Timeout | undefined;
-    const deadline = () =>
-      new Promise<never>((_, reject) => {
-        timer = setTimeout(() => reject(new Error(`The test took more than ${timeoutMs} ms`)), timeoutMs);
-      });
-    try {
-      await withLab((lab) => Promise.race([body(lab), deadline()]), options);
-    } catch (error) {
-      if (!(error instanceof LabUnavailable) || process.env.CI === 'true') throw error;
-      if (this.test) this.test.title += ` (${error.message})`;
-      this.skip();
-    } finally {
-      clearTimeout(timer);
-    }
-  });
+  testWithLabs(title, () => withLab((lab) => withDeadline(body(lab), timeoutMs), options));
 }

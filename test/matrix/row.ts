@@ -1,5 +1,6 @@
 import { expect } from 'chai';
 import { type Lab, LabUnavailable, withLab } from '../lab/index.js';
+import { withDeadline } from '../lab/lab-test.js';
 import { JOBS, type Job, type JobName } from './jobs.js';
 import type { Setup } from './setup.js';
 import { Refused, Subject } from './subject.js';
@@ -36,7 +37,7 @@ async function playCell(subject: Subject, name: JobName, last: boolean): Promise
     if (!(error instanceof Refused)) throw error;
     // Without quorum nothing can be read back, and the untouched hosts are the whole proof.
     if (job.strikes && job.rewinds) return 'refused';
-    if (!job.strikes) await cluster.assertHealthy(hosts.slice(0, job.founders));
+    if (!job.strikes) await cluster.assertHealthy(hosts.slice(0, job.founders), CELL_TIMEOUT_MS);
     expect(await writer.stop(), 'the writes during a refusal').to.include({ failed: 0, lost: 0 });
     return 'refused';
   }
@@ -49,14 +50,6 @@ async function playCell(subject: Subject, name: JobName, last: boolean): Promise
     await cluster.assertHealthy(hosts, { timeoutMs: 60_000 });
   }
   return 'pass';
-}
-
-async function withDeadline<T>(work: Promise<T>): Promise<T> {
-  let timer: NodeJS.Timeout | undefined;
-  const deadline = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Error(`The cell took more than ${CELL_TIMEOUT_MS} ms`)), CELL_TIMEOUT_MS);
-  });
-  return Promise.race([work, deadline]).finally(() => clearTimeout(timer));
 }
 
 /** Runs the jobs in turn on one cluster. The installer builds another when a cell has not left three sound members. */
@@ -78,15 +71,17 @@ export async function playRow(setup: Setup, jobs: JobName[], report: (outcome: O
     };
 
     const play = async (lab: Lab) => {
-      const installed = await withDeadline(Subject.install(lab, setup, JOBS[todo[0]].founders));
+      const installed = await withDeadline(Subject.install(lab, setup, JOBS[todo[0]].founders), CELL_TIMEOUT_MS);
       subject = installed;
       row.version = (await installed.cluster.status(installed.hosts[0])).version;
       for (const name of todo) {
         const job: Job = JOBS[name];
-        const result = await withDeadline(playCell(installed, name, name === jobs.at(-1))).catch(async (cause) => {
-          const left = `${await installed.serving()} of ${installed.hosts.length} hosts now serve writes.`;
-          throw new Error(`${cause.message}\n${left}`, { cause });
-        });
+        const result = await withDeadline(playCell(installed, name, name === jobs.at(-1)), CELL_TIMEOUT_MS).catch(
+          async (cause) => {
+            const left = `${await installed.serving()} of ${installed.hosts.length} hosts now serve writes.`;
+            throw new Error(`${cause.message}\n${left}`, { cause });
+          },
+        );
         record(result);
         if (result === 'refused' && (job.strikes || job.founders < installed.hosts.length)) return;
       }
