@@ -207,4 +207,15 @@ describe('leaves', () => {
     },
   );
   plans('leaves/none-without-tls', { tls: false }, { playbook: 'redeploy-certificates', blocked: /no certificates/ });
+  plans(
+    'leaves/none-under-auto-tls',
+    { tls: false },
+    {
+      playbook: 'redeploy-ca',
+      tweak(machine) {
+        for (const name of ALL) machine(name).etcd.settings['peer-auto-tls'] = 'true';
+      },
+      blocked: /sign their own certificates/,
+    },
+  );
 });

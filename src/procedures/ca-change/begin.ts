@@ -2,6 +2,7 @@ import { clientsWithinReach, quorumFindings } from '../../model/checks/health.js
 import { caIsPigstysAlone } from '../../model/checks/next-run.js';
 import { canRegainQuorum } from '../../model/checks/survivors.js';
 import { ADD_ITS_HOST } from '../../model/checks/verdicts.js';
+import { selfSignedFileOf } from '../../model/cluster/auto-tls.js';
 import { blueprintFor } from '../../model/cluster/blueprint.js';
 import type { HostRow } from '../../model/cluster/cluster.js';
 import { type Cluster, hostRows, managedRows } from '../../model/cluster/cluster.js';
@@ -31,6 +32,14 @@ type Grounds = Pick<CreateCa, 'asked' | 'needed'>;
 
 export function usesTls(cluster: Cluster): Finding[] {
   if (memberDaemons(cluster).some((daemon) => daemon.leaves.length > 0)) return [];
+  const selfSigned = managedRows(cluster).flatMap(({ machine: { etcd } }) =>
+    (['client', 'peer'] as const).flatMap((port) => (etcd && selfSignedFileOf(etcd.settings, port)) ?? []),
+  );
+  if (selfSigned.length > 0) {
+    const fix =
+      'To renew them, move the directory `fixtures` out of the data directory and restart etcd, on one member at a time.';
+    return [blocker(null, 'The members sign their own certificates (auto-tls), so there is no CA', fix)];
+  }
   return [
     blocker(
       null,
