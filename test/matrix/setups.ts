@@ -1,10 +1,13 @@
 import { artifactOnHost, type ClusterOptions, type Host, installCluster } from '../lab/index.js';
 import { AUTOBASE_TLS } from '../lab/installers/autobase.js';
+import { installCompose } from '../lab/installers/compose.js';
 import { OWN_LOG, OWN_WAL } from '../lab/installers/hand-made.js';
 import { installKubeadmEtcd } from '../lab/installers/kubeadm.js';
 import { OPSNULL_WAL } from '../lab/installers/kubeasz.js';
 import { installKubelet } from '../lab/installers/kubelet.js';
+import { unitFile } from '../lab/installers/layout.js';
 import { PIGSTY_PASSWORD, pigstyInventory } from '../lab/installers/pigsty.js';
+import { installK3s } from '../lab/installers/rancher.js';
 import { serveSrvRecords } from '../lab/installers/srv-records.js';
 import { SRV_DOMAIN } from '../lab/installers/upstream.js';
 import type { Refusal, Setup } from './setup.js';
@@ -18,6 +21,13 @@ function unit(options: Omit<ClusterOptions, 'hosts'> & Pick<Setup, 'version'>): 
       return { cluster, ca: cluster.ca };
     },
   };
+}
+
+/** As `restart: always` would. */
+async function startContainerAtBoot(host: Host): Promise<void> {
+  const service = ['Type=oneshot', 'RemainAfterExit=yes', 'ExecStart=/usr/bin/docker compose start etcd'];
+  await host.writeAll([unitFile('/etc/systemd/system/containers.service', 'Containers', service)]);
+  await host.sh('systemctl enable --quiet containers');
 }
 
 const PASSWORD = 'matrix-password';
@@ -185,5 +195,44 @@ export const SETUPS: Record<string, Setup> = {
     source: 'Hand-made: a script starts etcd, and has the flags',
     ...unit({ layout: 'wrapper-script', version: '3.5-late', keyType: 'ec' }),
     keeps: 'test -x /usr/local/sbin/start-etcd',
+  },
+  k3s: {
+    source: 'A stand-in for k3s, around real etcd',
+    version: '3.6',
+    install: async (lab, hosts) => ({ cluster: await installK3s(lab, { hosts, version: '3.6' }) }),
+    refusal: {
+      because: "k3s writes etcd's config and certificates at each start. The answer gives k3s's own procedure.",
+      says: {
+        grow: /Install k3s there as a server/,
+        replace: /kubectl delete node/,
+        address: /does not change the address of .*kubectl delete node/s,
+        renew: /k3s certificate rotate`/,
+        'redeploy-ca': /k3s certificate rotate-ca/,
+        restore: /--cluster-reset-restore-path/,
+        'recover-quorum': /k3s server --cluster-reset/,
+      },
+    },
+  },
+  compose: {
+    source: 'A stand-in for Docker Compose, around real etcd',
+    version: '3.7',
+    async install(lab, hosts) {
+      const cluster = await installCompose(lab, { hosts, version: '3.7' });
+      await Promise.all(hosts.map(startContainerAtBoot));
+      return { cluster };
+    },
+    refusal: {
+      because:
+        "The settings are in a Compose file, which quorate does not edit. The answer gives etcd's own procedure.",
+      says: {
+        grow: /etcdctl member add/,
+        replace: /etcdctl member remove/,
+        address: /etcdctl member update/,
+        renew: /Replace the certificate files/,
+        'redeploy-ca': /trust both CAs/,
+        restore: /etcdutl snapshot restore/,
+        'recover-quorum': /etcdutl snapshot restore/,
+      },
+    },
   },
 };
