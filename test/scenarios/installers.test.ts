@@ -1,5 +1,6 @@
 import { expect } from 'chai';
 import { interpret } from '../../src/model/cluster/cluster.js';
+import { hostFacts } from '../../src/model/facts/facts.js';
 import { statusOf } from '../../src/planner/status.js';
 import { ipOf, planFor, type Spec, world } from '../support/world.js';
 import { certFile, certificate, keyFile } from '../support/world-parts.js';
@@ -87,6 +88,63 @@ describe('autobase', () => {
       expectOneForAll(plan, THREE);
       expect(statusOf(cluster).needsAttention).to.equal(true);
     },
+  });
+});
+
+describe('two clients that read one certificate file', () => {
+  const plan = (playbook: string) => {
+    const { desired, facts } = world({ masters: ['pg-1'] });
+    const { clients } = hostFacts(facts, 'pg-1');
+    clients.push({ ...clients[0], name: 'second' });
+    const steps = planFor(interpret(desired, facts), playbook).steps.filter(({ host }) => host === 'pg-1');
+    return steps.map(({ kind, params }) => `${kind} ${params.client ?? params.service ?? ''}`.trim());
+  };
+
+  it('both restart after one renewal', () => {
+    expect(plan('redeploy-certificates')).to.deep.equal([
+      'issue-certificates openshift-master',
+      'restart-client openshift-master',
+      'restart-client second',
+    ]);
+  });
+
+  it('both load the new certificate before the old CA is dropped', () => {
+    const steps = plan('redeploy-ca');
+    const between = steps.slice(
+      steps.indexOf('issue-certificates openshift-master') + 1,
+      steps.lastIndexOf('write-trust'),
+    );
+    expect(between).to.deep.equal(['restart-client openshift-master', 'restart-client second']);
+  });
+});
+
+describe('a trusted CA file that was changed under a member', () => {
+  const changed = (fitting: boolean) => {
+    const { desired, facts } = world();
+    const machine = hostFacts(facts, 'etcd-2');
+    facts.certificates.other = certificate('other', 900, { isCa: true, commonName: 'other', signedBy: ['other'] });
+    machine.pki['/etc/etcd/ca.crt'].certs = fitting ? ['ca', 'other'] : ['other'];
+    machine.owed.etcd = { '/etc/etcd/ca.crt': ['ca'] };
+    machine.etcd.staleTrust = { files: ['/etc/etcd/ca.crt'], fitting };
+    return { desired, facts };
+  };
+  const kinds = (plan) => plan.steps.map(({ kind, host }) => `${kind} ${host}`);
+
+  scenario('installers/trust-added', () => changed(true), {
+    status: true,
+    check: (plan) => expect(kinds(plan)).to.deep.equal(['restart-member etcd-2']),
+  });
+
+  it('is not loaded by a restart that would cut the member off', () => {
+    const { desired, facts } = changed(false);
+    const { steps, findings } = planFor(interpret(desired, facts), 'restart');
+    expect(steps).to.deep.equal([]);
+    expect(findings[0]?.message).to.include('would refuse');
+  });
+
+  scenario('installers/trust-overwritten', () => changed(false), {
+    status: true,
+    check: (plan) => expect(kinds(plan)).to.deep.equal(['write-trust etcd-2', 'restart-member etcd-2']),
   });
 });
 

@@ -21,9 +21,10 @@ function missingNames(cluster: Cluster): Finding[] {
     const { leaves } = memberDaemon(machine);
     return unique(leaves.map(({ cert }) => cert)).flatMap((cert) => {
       const uses = leaves.filter((leaf) => leaf.cert === cert).map(({ use }) => use);
+      // Under discovery-srv, peers check one another for the domain in place of the host.
       const urls = [
         ...(uses.includes('server') ? clientUrlsOf(settings) : []),
-        ...(uses.includes('peer') ? peerUrlsOf(settings) : []),
+        ...(uses.includes('peer') && !settings['discovery-srv'] ? peerUrlsOf(settings) : []),
       ];
       const leaf = leafAt(cluster.facts, machine, cert);
       // With no names at all, etcd skips its check of the caller.
