@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { REHEARSAL } from '../model/facts/rehearsal.js';
+import { flush } from '../remote/flush.js';
 import { sh } from '../remote/quote.js';
 import { parseConfig } from './config/yaml.js';
 import { Unrecognised } from './platform.js';
@@ -110,7 +111,7 @@ export function parkPod(path: string): string {
   return `${nextManifest(path)}
 if [ -e "$live" ]; then
   [ "$next" = "$live" ] || { chmod --reference="$live" "$parked" && parked=$parked.$(date -u +%Y%m%dT%H%M%S); }
-  mv -f --backup=numbered -- "$live" "$parked" && sync -- "\${live%/*}" "\${parked%/*}"
+  mv -f --backup=numbered -- "$live" "$parked" && ${flush('"${live%/*}" "${parked%/*}"')}
 fi`;
 }
 
@@ -129,7 +130,7 @@ if [ -n "$(pod_pids)" ]; then ${NEEDS_KUBELET}; elif ${sh`[ -e ${path} ]`}; then
 
 export function startPod(path: string): string {
   return `${nextManifest(path)}
-[ "$next" = "$live" ] || { mkdir -p "\${live%/*}" && mv -f -- "$parked" "$live" && sync -- "\${live%/*}"; } || exit
+[ "$next" = "$live" ] || { mkdir -p "\${live%/*}" && mv -f -- "$parked" "$live" && ${flush('"${live%/*}"')}; } || exit
 ${NEEDS_KUBELET}`;
 }
 

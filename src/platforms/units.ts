@@ -96,3 +96,12 @@ export function restartUnits(units: string[]): string {
 export function unitLog(unit: string): string {
   return sh`journalctl --no-pager -o cat -n 60 -u ${unit}`;
 }
+
+/**
+ * journalctl's matches for the log of a unit that runs etcd. systemd 219 files a line under no unit if the process has
+ * exited by the time that it is read, and was not root's. That is just the line that says why etcd has exited.
+ */
+export function journalMatches(unit: string): string {
+  const pid = sh`$(systemctl show -p ExecMainPID -- ${unit} | cut -d= -f2)`;
+  return `${sh`_SYSTEMD_UNIT=${unit} + UNIT=${unit}`} + SYSLOG_IDENTIFIER=etcd _PID="${pid}"`;
+}

@@ -4,7 +4,8 @@ import { walDirOf } from '../model/facts/paths.js';
 import { dataDirOf } from '../model/facts/settings.js';
 import { must } from '../remote/commands.js';
 import { LONG_MS } from '../remote/deadline.js';
-import { sh } from '../remote/quote.js';
+import { flush } from '../remote/flush.js';
+import { quote, sh } from '../remote/quote.js';
 import { setAsideScript } from './set-aside-data.js';
 import type { StepKind } from './step.js';
 import { unpackedDir } from './unpack-snapshot.js';
@@ -32,7 +33,7 @@ export const installRestoredData: StepKind<{ host: string }> = {
     const etcd = etcdOn(before.facts, host);
     const [from, to] = [unpackedDir(etcd), dataDirOf(etcd.settings)];
     const walDir = walDirOf(etcd.settings);
-    const move = sh`mv -T ${from}/member ${to}/member && sync ${to} && rmdir ${from}`;
+    const move = [sh`mv -T ${from}/member ${to}/member`, flush(quote(to)), sh`rmdir ${from}`].join(' && ');
     const script = walDir ? `${placeWal(from, walDir, etcd.user)}\n${move} && ${sh`rm -rf -- ${to}/member/wal`}` : move;
     await must(await fleet.shell(host), 'move the restored data', script, { timeoutMs: LONG_MS });
   },
@@ -42,6 +43,9 @@ export const installRestoredData: StepKind<{ host: string }> = {
 function placeWal(from: string, walDir: string, user: string): string {
   const copy = sh`next=${walDir}.quorate-restore; parent=$(dirname -- ${walDir})
 { [ -d "$parent" ] || { mkdir -p -- "$parent" && chown ${user}: "$parent"; }; } &&
-  rm -rf -- "$next" && cp -R --preserve=mode,ownership -- ${from}/member/wal "$next" && sync -- "$next"/* "$next" || exit`;
-  return `${copy}\n${setAsideScript([], walDir)}\n${sh`mv -T -- "$next" ${walDir} && sync -- "$parent" || exit`}`;
+  rm -rf -- "$next" && cp -R --preserve=mode,ownership -- ${from}/member/wal "$next" || exit`;
+  return `${copy}
+${flush('"$next"/* "$next"')} || exit
+${setAsideScript([], walDir)}
+${sh`mv -T -- "$next" ${walDir}`} && ${flush('"$parent"')} || exit`;
 }

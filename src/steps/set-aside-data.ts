@@ -6,6 +6,7 @@ import { dataDirOf } from '../model/facts/settings.js';
 import { blocker, risk } from '../model/plan.js';
 import { listed, unique } from '../model/words.js';
 import { must } from '../remote/commands.js';
+import { flush } from '../remote/flush.js';
 import { sh } from '../remote/quote.js';
 import type { StepKind } from './step.js';
 
@@ -21,17 +22,18 @@ interface SetAsideData {
  */
 export function setAsideScript(dirs: string[], ...walDirs: (string | undefined)[]): string {
   const members = dirs.map((dir) => `${dir}/member`);
-  return sh`for d in ${[...members, ...unique(walDirs).filter(Boolean)]}; do
+  const all = [...members, ...unique(walDirs).filter(Boolean)];
+  return `for d in ${sh`${all}`}; do
   d=\${d%/}
   [ -e "$d" ] || continue
   if [ ! -L "$d" ] && mountpoint -q -- "$d"; then
     aside=$(mktemp -d -- "$d/quorate-$(date -u +%Y%m%dT%H%M%S).XXX") || exit
     for f in "$d"/*.wal "$d/wal" "$d/snap"; do [ ! -e "$f" ] || mv -- "$f" "$aside" || exit; done
-    sync -- "$d" && continue || exit
+    ${flush('"$d"')} && continue || exit
   fi
   aside=$d.quorate-$(date -u +%Y%m%dT%H%M%S)
   while [ -e "$aside" ]; do aside=$aside+; done
-  mv -T -- "$d" "$aside" && sync -- "$(dirname -- "$d")" || exit
+  mv -T -- "$d" "$aside" && ${flush('"$(dirname -- "$d")"')} || exit
 done`;
 }
 

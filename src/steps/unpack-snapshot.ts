@@ -5,7 +5,8 @@ import { dataDirOf, peerUrlsOf } from '../model/facts/settings.js';
 import { must } from '../remote/commands.js';
 import { LONG_MS } from '../remote/deadline.js';
 import { writeStream } from '../remote/files.js';
-import { sh } from '../remote/quote.js';
+import { flush } from '../remote/flush.js';
+import { quote, sh } from '../remote/quote.js';
 import type { StepKind } from './step.js';
 import { withProgress } from './support/snapshot-stream.js';
 
@@ -64,7 +65,7 @@ export const unpackSnapshot: StepKind<UnpackSnapshot> = {
     ];
     const script = `set -e; ${sh`trap 'rm -f "$upload"' EXIT; upload=${upload}; rm -rf ${dir}
 [ "$(tail -c 32 "$upload" | od -An -tx1 | tr -d ' \\n')" = ${snapshot.sha256} ] || { echo 'it is not the file that was planned with' >&2; exit 1; }`}
-${RESTORE_TOOL} "$upload" ${sh`${flags} >&2; chown -R ${etcd.user}: ${dir}; sync ${dir}`}`;
+${RESTORE_TOOL} "$upload" ${sh`${flags} >&2; chown -R ${etcd.user}: ${dir}`}; ${flush(quote(dir))}`;
     await must(shell, 'unpack the snapshot', script, { timeoutMs: LONG_MS });
   },
 };

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import type { ConfigFile, Installation, Settings } from '../../model/facts/facts.js';
 import { dataDirOf } from '../../model/facts/settings.js';
 import { listed, unique } from '../../model/words.js';
+import { flush } from '../../remote/flush.js';
 import { sh } from '../../remote/quote.js';
 import { withDataDir } from '../config/effective.js';
 import { pathFrom } from '../config/launch.js';
@@ -10,13 +11,13 @@ import { isKnown } from '../config/specifiers.js';
 import { Damaged, type MemberPlatform, Unrecognised } from '../platform.js';
 import { type EtcdProcess, etcdProcesses, withLive } from '../processes.js';
 import type { Survey } from '../survey.js';
-import { startUnit, stopUnit, unitLog } from '../units.js';
+import { journalMatches, startUnit, stopUnit } from '../units.js';
 import { checkContainerMounts, checkMounts, containerEnvFiles, containerNeeds } from './container.js';
 import { type Candidate, chooseUnit, HOST_SURVEY, USUAL_UNITS } from './unit-choice.js';
 import { DROP_IN_SURVEY, helpersOf, pathsOfUnit } from './unit-files.js';
 
 /** So that a power cut does not undo it. Syncing the whole file system would stall the members that write to it. */
-const SYNC_LINKS = '{ sync /etc/systemd/system /etc/systemd/system/*.wants 2>/dev/null || :; }';
+const SYNC_LINKS = `{ ${flush('/etc/systemd/system /etc/systemd/system/*.wants')} 2>/dev/null || :; }`;
 
 /** etcd as a systemd unit, directly or in a container that the unit runs. */
 export const systemd: MemberPlatform = {
@@ -48,7 +49,7 @@ export const systemd: MemberPlatform = {
   stop: ({ service }) => stopUnit(service, 5),
   disable: ({ service }) => `${sh`systemctl disable --quiet -- ${service}`} && ${SYNC_LINKS}`,
   alive: ({ service }) => sh`systemctl show -p SubState -- ${service} | grep -Eq '=(running|start.*)$'`,
-  log: ({ service }) => unitLog(service),
+  log: ({ service }) => `journalctl --no-pager -o cat -n 60 ${journalMatches(service)}`,
 };
 
 async function installationOf(survey: Survey, chosen: Candidate): Promise<Installation> {
