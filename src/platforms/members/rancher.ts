@@ -43,8 +43,10 @@ done`,
     async detect(survey) {
       const unit = unitsIn(survey).find(({ id }) => id === service);
       const servers = survey.all(`${program}-server`);
-      if (!unit && servers.length === 0) return undefined;
-      const inUse = [...servers.flatMap(({ text }) => text.split('\n').filter(Boolean)), ...rootsOfPods(survey)];
+      const pods = rootsOfPods(survey);
+      const usualRoot = `/var/lib/rancher/${program}`;
+      if (!unit && servers.length === 0 && !pods.includes(usualRoot)) return undefined;
+      const inUse = [...servers.flatMap(({ text }) => text.split('\n').filter(Boolean)), ...pods];
       const root = inUse[0] ?? (await rootWithData(survey, product, unit));
       // With SQLite or an external datastore, a server runs no member.
       if (root === undefined) return undefined;

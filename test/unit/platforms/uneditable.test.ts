@@ -47,6 +47,13 @@ describe("a k3s server's data directory, while it is stopped", () => {
   });
 });
 
+describe("RKE2's pod", () => {
+  it('is known by its config file, whatever the unit is called', async () => {
+    const { etcd } = await detected(surveyOf({}, process('--config-file=/var/lib/rancher/rke2/server/db/etcd/config')));
+    expect(etcd).to.include({ platform: 'RKE2', running: true });
+  });
+});
+
 describe('an etcd process that no platform knows', () => {
   const contained: Said = { 'own-files': { 7: '' } };
 
