@@ -58,7 +58,7 @@ done`,
         running: inUse.length > 0,
         user: 'root',
         needs: [],
-        settings: withPeerUrl(written ?? usualSettings(root)),
+        settings: atNextStart(written ?? usualSettings(root)),
         files: [],
         uneditable: { reason: `run by ${name}`, directory: root },
       } satisfies Installation;
@@ -84,8 +84,8 @@ async function rootWithData(survey: Survey, { program }: RancherProduct, unit?: 
   return survey.all(`${program}-data`)[0]?.key;
 }
 
-/** After its first start, a server's config no longer says which peer URL it advertises. */
-function withPeerUrl(settings: Settings): Settings {
+/** The config is that of the last start. Only the first names the peer URL, and a reset's force is not repeated. */
+function atNextStart({ 'force-new-cluster': _, ...settings }: Settings): Settings {
   const urls = [...peerUrlsOf(settings), ...urlsOf(settings, 'listen-peer-urls')];
   const own = urls.find((url) => isSpecific(hostOf(url)));
   return own ? { 'initial-advertise-peer-urls': own, ...settings } : settings;

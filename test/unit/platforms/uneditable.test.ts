@@ -40,10 +40,12 @@ describe("a k3s server's data directory, while it is stopped", () => {
   }
 
   it('has the peer URL that it listens on, which its config stops naming after the first start', async () => {
-    const config = 'data-dir: /d/server/db/etcd\nlisten-peer-urls: https://127.0.0.1:2380,https://10.0.0.1:2380\n';
+    const config =
+      'force-new-cluster: true\ndata-dir: /d/server/db/etcd\nlisten-peer-urls: https://127.0.0.1:2380,https://10.0.0.1:2380\n';
     const { etcd } = await detected(surveyOf({ '/d/server/db/etcd/config': config }, { 'k3s-server': { '': '/d\n' } }));
     expect(etcd).to.include({ platform: 'k3s', running: true });
     expect(etcd?.settings).to.include({ 'initial-advertise-peer-urls': 'https://10.0.0.1:2380' });
+    expect(etcd?.settings).not.to.have.property('force-new-cluster');
   });
 });
 
