@@ -9,6 +9,7 @@ import { canonicalHost, hostOf, isSpecific } from '../model/facts/urls.js';
 import { clientDaemons } from '../model/tls/daemons.js';
 import { filesKeptEverywhere } from '../model/tls/kubespray.js';
 import { unique } from '../model/words.js';
+import { FIREWALL_SURVEY, firewallIn } from '../platforms/firewalls/index.js';
 import { memberPlatform } from '../platforms/index.js';
 import { logTail } from '../platforms/mask.js';
 import type { Survey } from '../platforms/survey.js';
@@ -55,7 +56,12 @@ export async function followUp(survey: Survey, cluster: Cluster, host: DesiredHo
     scripts.push(`say resolves\n${lookups.join('\n')}\nwait`);
   }
 
+  // Any member may be the model of a joiner.
+  const hasJoiner = hostRows(cluster, 'new', 'stale', 'wiped', 'joining').length > 0;
+  if (row && hasJoiner) scripts.push(FIREWALL_SURVEY);
+
   await survey.ask(...scripts);
+  machine.firewall = firewallIn(survey);
   const known = Object.keys(machine.disks);
   readResources(survey, machine);
   // A host that has lost its unit may still have data, where the other members keep theirs.

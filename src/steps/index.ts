@@ -21,6 +21,7 @@ import { installMaster } from './install-master.js';
 import { installRelease } from './install-release.js';
 import { installRestoredData } from './install-restored-data.js';
 import { issueCertificates } from './issue-certificates.js';
+import { openPorts } from './open-ports.js';
 import { prepareHost } from './prepare-host.js';
 import { promoteMember } from './promote-member.js';
 import { rehearseMember } from './rehearse-member.js';
@@ -72,6 +73,7 @@ export const HOST_STEPS: StepKind<Params>[] = [
   installRelease,
   installRestoredData,
   issueCertificates,
+  openPorts,
   prepareHost,
   promoteMember,
   rehearseMember,

@@ -161,6 +161,7 @@ const nothing = () => {};
 const STEPS: Record<string, (run: Run, host: Host, params, step) => void> = {
   'prepare-host': nothing,
   'borrow-binary': nothing,
+  'open-ports': nothing,
   // It starts a copy that cannot become a member, and the real start that follows is judged.
   'rehearse-member': nothing,
   'discard-rehearsal': nothing,

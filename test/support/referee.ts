@@ -26,7 +26,7 @@ interface Master extends Process {
 const [PEER, SERVER, CLIENT] = ['/etc/etcd/peer.crt', '/etc/etcd/server.crt', `${MASTER_DIR}/master.etcd-client.crt`];
 const CHANGES_THE_LIST = /^(add|promote|remove|update)-member$|^start-temporary-voter$/;
 const HARMLESS =
-  /^(prepare-host|rehearse-member|copy-binaries|write-config|edit-config|update-member|(write|clear)-intent|stop-temp.*)$/;
+  /^(prepare-host|open-ports|rehearse-member|copy-binaries|write-config|edit-config|update-member|(write|clear)-intent|stop-temp.*)$/;
 
 class Model {
   readonly members: Etcd[];

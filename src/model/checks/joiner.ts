@@ -2,10 +2,11 @@ import { isIP } from 'node:net';
 import { hasAddress } from '../cluster/address.js';
 import type { Blueprint } from '../cluster/blueprint.js';
 import { type Cluster, databaseBytes, type HostRow, managedRows } from '../cluster/cluster.js';
+import { openingsFor } from '../cluster/openings.js';
 import type { HostFacts, Settings } from '../facts/facts.js';
 import { isClosed } from '../facts/facts.js';
 import { walDirOf } from '../facts/paths.js';
-import { dataDirOf, listenersOf, peerUrlsOf } from '../facts/settings.js';
+import { dataDirOf, listenersOf, peerUrlsOf, urlsOf } from '../facts/settings.js';
 import { hostOf, hostPort, isLoopback, isSpecific, isWildcard, parseUrl, type Url } from '../facts/urls.js';
 import { compareVersions, minorOf } from '../facts/version.js';
 import { blocker, type Finding, warning } from '../plan.js';
@@ -140,7 +141,11 @@ const ports: Check = (_, { name, machine }, { settings }) => {
     );
 };
 
-const peerPort: Check = (cluster, { name, machine }, { settings }) => {
+const peerPort: Check = (cluster, { name, machine }, blueprint) => {
+  const { settings } = blueprint;
+  // The step that opens the port tries it again.
+  const peerPorts = urlsOf(settings, 'listen-peer-urls').map((url) => parseUrl(url).port);
+  const willOpen = openingsFor(machine, blueprint).some(({ port }) => peerPorts.includes(port));
   const live = managedRows(cluster).filter((row) => row.up && row.name !== name);
   const ours = peerUrlsOf(settings).map(parseUrl).map(hostPort);
   const cutOff = live
@@ -151,7 +156,7 @@ const peerPort: Check = (cluster, { name, machine }, { settings }) => {
   const fix =
     'Open the peer port between the members and this host, in both directions. If it has several networks, set etcd_ip.';
   return [
-    ...(cutOff.length > 0
+    ...(cutOff.length > 0 && !willOpen
       ? [blocker(name, `Its peer port ${listed(ours)} cannot be reached from ${listed(cutOff)}`, fix)]
       : []),
     ...(closed.length > 0 ? [blocker(name, `It cannot reach the peer port at ${listed(closed)}`, fix)] : []),
