@@ -1,10 +1,20 @@
 import { expect } from 'chai';
-import { type Host, installBinaries, installCluster, installOpenShiftMaster, labTest } from '../lab/index.js';
+import {
+  DEFAULT_VERSION,
+  type Host,
+  installBinaries,
+  installCluster,
+  installOpenShiftMaster,
+  labTest,
+} from '../lab/index.js';
 import { apply, quorate } from './support.js';
+
+/** These faults spare a rehearsal, which would otherwise find them before the real start does. */
+const REHEARSING = 'grep -q quorate-rehearsal /proc/self/cgroup';
 
 /** Makes a unit fail to start while a trusted CA file holds more than one CA. */
 async function chokeOnBundle(host: Host, unit: string, file: string) {
-  const script = `[ "$(grep -c BEGIN ${file})" = 1 ] || { echo cannot parse the bundle; exit 1; }\n`;
+  const script = `${REHEARSING} || [ "$(grep -c BEGIN ${file})" = 1 ] || { echo cannot parse the bundle; exit 1; }\n`;
   await host.writeAll([
     { path: `/etc/${unit}.sh`, content: script },
     {
@@ -21,8 +31,10 @@ describe('faults', () => {
     const hosts = await lab.addHosts('etcd-1', 'etcd-2');
     const [first, joiner] = hosts;
     const cluster = await installCluster(lab, { hosts: [first] });
-    const broken =
-      '#!/bin/sh\n[ "$1" != --version ] || exec echo etcd Version: 3.6.18\necho illegal instruction\nexit 1\n';
+    await installBinaries(joiner, DEFAULT_VERSION, '/opt/real');
+    const broken = `#!/bin/sh
+      if [ "$1" = --version ] || ${REHEARSING}; then exec /opt/real/etcd "$@"; fi
+      echo illegal instruction; exit 1\n`;
     await joiner.write('/usr/bin/etcd', broken, { mode: 0o755 });
     const inventory = lab.inventory({ etcd: [first], new_etcd: [joiner] });
     const writer = await cluster.startWriter();
