@@ -1,6 +1,5 @@
 import { damagedConfigs } from '../model/checks/files.js';
 import { rowOf } from '../model/cluster/cluster.js';
-import { dataOf } from '../model/cluster/data.js';
 import { QuorateError } from '../model/errors.js';
 import { type ConfigFile, etcdOn, hostFacts } from '../model/facts/facts.js';
 import { type ConfigEdit, installationAfter } from '../platforms/config/edit.js';
@@ -16,6 +15,8 @@ export interface RehearseMember extends ConfigEdit {
   from: string;
   /** Set where no peer can be counted on, as before a restore. */
   alone?: boolean;
+  /** The real start will be on the data that it has now. */
+  keepsData?: boolean;
   /** Stands for all that the rehearsal depends on, so that the rest of the plan can tell whether it still holds. */
   proves?: string;
 }
@@ -35,29 +36,28 @@ export const rehearseMember: StepKind<RehearseMember> = {
   },
 
   async run(params, live) {
-    const { host, from, alone } = params;
+    const { host, from, alone, keepsData } = params;
     const { before, fleet, journal } = live;
     const [model, machine] = [etcdOn(before.facts, from), hostFacts(before.facts, host)];
     const own = from === host;
     const etcd = own ? model : { ...installationAfter(model, params), host: { hostname: machine.hostname ?? host } };
     const staged = async (): Promise<ConfigFile[]> =>
-      (await readAsEdited(await fleet.shell(from), model, machine, params)).map((file) => ({
+      (await readAsEdited(await fleet.shell(from), model, machine, own ? undefined : params)).map((file) => ({
         ...file,
         path: memberPlatform(etcd).stagedPath(file, etcd, machine.etcd),
       }));
-    const hasData = own && dataOf(before.facts, machine) !== undefined;
-    const start = { host, etcd, files: staged(), hasData, withPeers: !alone };
+    const start = { host, etcd, files: staged(), hasData: keepsData === true, staged: !own, withPeers: !alone };
     const problem = await rehearse(live, start).catch((error) => {
       if (!(error instanceof Unrecognised)) throw error;
       const why = `no harmless copy can be made of its files: ${error.message}`;
       // Where no member is removed for it, the real start is the proof, and a join that fails is undone.
-      if (own || !rowOf(before, host).member) return void live.progress(`not rehearsed, as ${why}`);
+      if (alone || !rowOf(before, host).member) return void live.progress(`not rehearsed, as ${why}`);
       return why;
     });
     if (!problem) return journal.undo.close();
     throw new QuorateError(
       `${host}: etcd would not start: ${problem}\nThe member list was not changed for it. ${await journal.undo.run()}`.trim(),
-      `Mend the cause on ${host}, then run again.`,
+      `Mend the cause on ${host}, then run again.${alone ? ` To go on without ${host}, list it under [retired_etcd].` : ''}`,
     );
   },
 };

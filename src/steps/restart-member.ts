@@ -1,3 +1,4 @@
+import { unusableFiles } from '../model/checks/files.js';
 import { type Cluster, memberOn, rowOf } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError } from '../model/errors.js';
 import { etcdOn } from '../model/facts/facts.js';
@@ -5,20 +6,23 @@ import { atLeast } from '../model/facts/version.js';
 import { bringUp } from '../model/simulate/members.js';
 import { ETCD } from '../model/tls/daemons.js';
 import { memberPlatform } from '../platforms/index.js';
+import { Unrecognised } from '../platforms/platform.js';
 import { must } from '../remote/commands.js';
-import type { StepKind } from './step.js';
+import type { Live, StepKind } from './step.js';
 import { STOP_MS } from './stop-member.js';
 import { awaitMember, logOf } from './support/await-member.js';
 import { settleOwed } from './support/journal.js';
 import { objectionsToStart } from './support/may-start.js';
+import { readAsEdited } from './support/member-config.js';
 import { handOver } from './support/members.js';
+import { rehearse } from './support/rehearse.js';
 
-/** Restarts one member. If it does not come back, the files changed under it are rolled back. */
+/** Restarts one member, once a copy of it has started from its files. If it does not come back, the files changed under it are rolled back. */
 export const restartMember: StepKind<{ host: string }> = {
   kind: 'restart-member',
   sign: '~',
   guarded: true,
-  objections: objectionsToStart,
+  objections: (params, before) => [...objectionsToStart(params, before), ...unusableFiles(before, params.host)],
   pauses: true,
   quorumRisk: 'downtime',
 
@@ -34,6 +38,8 @@ export const restartMember: StepKind<{ host: string }> = {
     const heir = before.rows.find((row) => row.up && row.name !== host && row.host?.wanted && !row.member?.learner);
     if (leader && heir) for (const answer of facts.answers) answer.leaderId &&= heir.member?.id;
   },
+
+  prove: ({ host }, live) => proveRestart(host, live),
 
   async run({ host }, live) {
     const { before, after, fleet, journal } = live;
@@ -59,3 +65,25 @@ export const restartMember: StepKind<{ host: string }> = {
     );
   },
 };
+
+/** A process says nothing of the files that it was started from, which may have been damaged since. */
+async function proveRestart(host: string, live: Live): Promise<void> {
+  const { before, fleet, journal } = live;
+  const { machine, up } = rowOf(before, host);
+  const etcd = etcdOn(before.facts, host);
+  if (!etcd.running) return;
+  const files = readAsEdited(await fleet.shell(host), etcd, machine);
+  const problem = await rehearse(live, { host, etcd, files, hasData: true, withPeers: up && before.quorum }).catch(
+    (error) => {
+      if (!(error instanceof Unrecognised)) throw error;
+      // The plan has checked its settings, its program and its keys all the same.
+      return void live.progress(`not rehearsed, as no harmless copy can be made of its files: ${error.message}`);
+    },
+  );
+  if (!problem) return;
+  const rolledBack = await journal.rollBack(host, ETCD);
+  throw new QuorateError(
+    `${host}: etcd would not start again, so it was left running: ${problem}${rolledBack}`,
+    `No other member was touched. Mend the cause on ${host} before anything restarts etcd there, then run again.`,
+  );
+}

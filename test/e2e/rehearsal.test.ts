@@ -1,7 +1,8 @@
 import { expect } from 'chai';
 import { type Host, installCluster, labTest, waitFor } from '../lab/index.js';
-import { apply, expectNothingToDo, quorate } from './support.js';
+import { apply, expectNothingToDo, expectSettled, quorate, refused } from './support.js';
 
+const CONF = '/etc/etcd/etcd.conf';
 const DROP_IN = '/etc/systemd/system/etcd.service.d/local.conf';
 
 /** The files, owners and modes where a member is installed, and the accounts. */
@@ -67,5 +68,35 @@ describe('a rehearsal', () => {
     await expectNothingToDo(lab, inventory);
     expect(await third.sh('find /etc /var/lib /run/systemd/system -name "*rehearsal*"')).to.equal('');
     expect(await writer.stop()).to.include({ failed: 0, lost: 0 });
+  });
+
+  labTest('leaves a member running whose files would not start it again', async (lab) => {
+    const hosts = await lab.addHosts('etcd-1', 'etcd-2', 'etcd-3');
+    const cluster = await installCluster(lab, { hosts });
+    const inventory = lab.inventory({ etcd: hosts });
+    const writer = await cluster.startWriter();
+    const [first] = hosts;
+    const pid = async () => first.sh('pgrep -x etcd');
+    const serving = await pid();
+
+    // etcd opens this key only once it serves, and its user may no longer read it.
+    await first.sh('chown root /etc/etcd/server.key');
+    const { stderr } = await quorate(lab, 1, ['apply', 'restart', '-i', inventory, '--yes']);
+    expect(stderr).to.match(
+      /etcd-1: etcd would not start again, so it was left running[\s\S]*server.key, and cannot read it/,
+    );
+    expect(await pid()).to.equal(serving);
+    await first.sh('chown etcd /etc/etcd/server.key');
+
+    // The file is cut off within the member's address, which must not be taken for a move.
+    const whole = await first.read(CONF);
+    await first.write(CONF, whole.slice(0, whole.indexOf(first.ip) + first.ip.length - 1));
+    const status = await quorate(lab, 2, ['status', '-i', inventory]);
+    expect(status.output).to.match(/etcd-1 +healthy[\s\S]*would not start again as it is/);
+    await expectNothingToDo(lab, inventory);
+    expect(await refused(lab, hosts, inventory, 'restart')).to.include('quorate apply replace -e member=etcd-1');
+
+    await apply(lab, inventory, 'replace', '-e', 'member=etcd-1');
+    await expectSettled(lab, cluster, writer, inventory, hosts);
   });
 });

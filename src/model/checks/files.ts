@@ -39,6 +39,10 @@ export function unusableFiles(cluster: Cluster, host: string): Finding[] {
   ];
 }
 
+export function hasWholeTlsFiles(facts: Facts, machine: HostFacts): boolean {
+  return machine.etcd !== undefined && !tlsFaults(facts, machine, machine.etcd).some(Boolean);
+}
+
 function programFault({ programs }: HostFacts, { binary }: Installation): string | undefined {
   if (!binary || programs[binary]) return undefined;
   return programs[binary] === null ? `${binary} does not run` : `${binary} is missing`;

@@ -19,6 +19,7 @@ import { entryAt, renamed, renamedFile, unique } from '../words.js';
 import { addressNear, freshAddress, hasAddress, peerAddressOf } from './address.js';
 import { aliasesOf, shortName } from './aliases.js';
 import { type Cluster, type HostRow, hostRows, managedRows } from './cluster.js';
+import { damageTo } from './damage.js';
 import { addressLabels, memberName, usableName } from './member-name.js';
 
 /** A joiner as it will be: a member's layout and tuning, with only the identity changed. */
@@ -39,7 +40,9 @@ const COMMON_WORDS = ['default', 'etcd'];
 /** The member to model a joiner on: a healthy one that is staying, and rather an old one than one that has just joined. */
 export function templateFor(cluster: Cluster, joiner: string): HostRow | undefined {
   const rows = managedRows(cluster).filter((row) => row.name !== joiner && row.verdict !== 'joining');
-  const healthy = rows.filter((row) => row.verdict === 'healthy');
+  const healthy = rows.filter(
+    ({ verdict, machine, member }) => verdict === 'healthy' && machine.etcd && !damageTo(machine.etcd, member),
+  );
   return healthy.find((row) => row.host.established) ?? healthy[0] ?? rows.find((row) => row.up) ?? rows[0];
 }
 

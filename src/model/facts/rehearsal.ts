@@ -1,5 +1,3 @@
-import type { HostFacts } from './facts.js';
-
 /** Everything that a rehearsal makes on a host has this in its name: its unit or pod, its configs and its data. */
 export const REHEARSAL = 'quorate-rehearsal';
 
@@ -7,6 +5,3 @@ export const REHEARSAL = 'quorate-rehearsal';
 export function copyPathOf(path: string): string {
   return `${path}.${REHEARSAL}`;
 }
-
-/** Only in a simulation: the host's start has been rehearsed, on the terms that `rehearsed` stands for. */
-export type Rehearsed = HostFacts & { rehearsed?: string };

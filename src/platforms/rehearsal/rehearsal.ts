@@ -7,6 +7,8 @@ export interface Draft {
   hostname: string;
   /** The host's own etcd runs, so the copy must keep out of its way. */
   running: boolean;
+  /** Files that the real start reads. The copy exits before it opens some, such as the key for clients. */
+  reads: string[];
   /** Paths that the real start writes to and the copy does not. For one that is missing, the directory above counts. */
   writes: string[];
   /** The text of the runc bundle's config.json, if the unit runs one. */

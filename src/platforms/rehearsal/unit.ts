@@ -1,7 +1,6 @@
 import type { ConfigFile, Installation } from '../../model/facts/facts.js';
 import { REHEARSAL } from '../../model/facts/rehearsal.js';
 import { sh } from '../../remote/quote.js';
-import { plainValue } from '../config/edit.js';
 import { readUnit } from '../config/read-unit.js';
 import { expandSpecifiers, isKnown } from '../config/specifiers.js';
 import { Unrecognised } from '../platform.js';
@@ -30,25 +29,32 @@ const BEFORE_THE_START = /^[ \t]*Exec(?:StartPre|Condition)[ \t]*=.*$/gm;
 const RUNTIME_DIRECTORY = /^[ \t]*RuntimeDirectory[ \t]*=.*$/gm;
 const TO_NOWHERE = /^[ \t]*Standard(?:Output|Error)[ \t]*=[ \t]*null[ \t\r]*$/gm;
 
+const MAY_READ = 'for p; do [ -r "$$p" ] || { echo "etcd needs $$p, and cannot read it"; exit 1; }; done';
+const MAY_WRITE =
+  'for p; do d=$$p; while [ ! -e "$$d" ]; do d=$$(dirname "$$d"); done; [ -w "$$d" ] || { echo "etcd needs $$p, and may not write to $$d"; exit 1; }; done';
+
 /** A unit under another name, made of the member's unit and drop-ins. */
 export function unitRunner(draft: Draft): Runner {
   const { etcd, hostname, bundleConfig } = draft;
-  const { scripts } = readUnit(draft.files, etcd.service, etcd.host ?? { hostname }).launch;
+  const { launch, runtime } = readUnit(draft.files, etcd.service, etcd.host ?? { hostname });
   const rash = draft.files.find(
-    ({ path, text }) => scripts.includes(path) && CHANGES_THE_CLUSTER.test(joinLines(text)),
+    ({ path, text }) => launch.scripts.includes(path) && CHANGES_THE_CLUSTER.test(joinLines(text)),
   );
   if (rash) throw new Unrecognised(`${rash.path} may change the member list, delete data or end a process`);
   const joined = draft.files.map((file) =>
-    isRoot(file)
-      ? { ...file, text: withoutGlobs(withSpecifiers(joinLines(file.text), etcd, hostname), draft.files) }
-      : file,
+    isRoot(file) ? { ...file, text: withoutGlobs(joinLines(file.text), draft.files) } : file,
   );
   const bundle = bundleConfigOf(etcd);
   const sourced = bundle ? joined.filter((file) => !isRoot(file)) : [];
   const files = pointedAtCopies(joined, bundle !== undefined).map((file) =>
     isRoot(file) || runsContainer(joinLines(file.text)) ? inOtherContainer(file) : file,
   );
-  const unit = { path: UNIT_PATH, text: unitText(files, draft), owner: 'root:root', mode: '600' };
+  const unit = {
+    path: UNIT_PATH,
+    text: unitText(files, draft, runtime !== undefined),
+    owner: 'root:root',
+    mode: '600',
+  };
   const masks = ['/etc', '/run'].map((dir) => `${dir}/systemd/system/${etcd.service}`);
   return {
     files: [
@@ -80,7 +86,7 @@ function joinLines(text: string): string {
 }
 
 /** The specifiers as the member's own unit would have them. Those that only the host knows are left to it. */
-function withSpecifiers(text: string, { service, host }: Installation, hostname: string): string {
+export function withSpecifiers(text: string, { service, host }: Installation, hostname: string): string {
   return text.replace(/%[%A-Za-z]/g, (specifier) => {
     const value = expandSpecifiers(specifier, service, host ?? { hostname });
     return specifier !== '%%' && isKnown(value) ? value : specifier;
@@ -97,7 +103,7 @@ function withoutGlobs(text: string, files: ConfigFile[]): string {
   );
 }
 
-function unitText(files: ConfigFile[], { etcd, running, writes }: Draft): string {
+function unitText(files: ConfigFile[], { etcd, running, reads, writes }: Draft, inContainer: boolean): string {
   const whole = files
     .filter(isRoot)
     .map(({ text }) => text)
@@ -113,11 +119,22 @@ function unitText(files: ConfigFile[], { etcd, running, writes }: Draft): string
   if (running) text = text.replace(RUNTIME_DIRECTORY, '');
   // A dynamic user is named after its unit, and systemd would hand the member's data over to a new one.
   const isDynamic = /^[ \t]*DynamicUser[ \t]*=[ \t]*[1yto]/im.test(text) && !/^[ \t]*User[ \t]*=/m.test(text);
-  // As the unit's own command, the test is run by its user and in its sandbox.
-  const test = `p=$$0; while [ ! -e "$$p" ]; do p=$$(dirname "$$p"); done; [ -w "$$p" ] || { echo "etcd needs $$0, and may not write to $$p"; exit 1; }`;
+  // As commands of the unit, the tests are run by its user and in its sandbox.
+  const asUser = /^[ \t]*PermissionsStartOnly[ \t]*=[ \t]*[1yto]/im.test(text)
+    ? `/sbin/runuser -u ${etcd.user} -- `
+    : '';
+  const test = (script: string, paths: string[]): string[] =>
+    paths.length > 0 && !inContainer
+      ? [`ExecStartPre=${asUser}/bin/sh -c '${script}' sh ${paths.map(unitWord).join(' ')}`]
+      : [];
   const lines = [
     ...(isDynamic ? [`User=${etcd.service.replace(/(@.*)?\.service$/, '')}`] : []),
-    ...(etcd.binary ? writes.map((path) => `ExecStartPre=/bin/sh -c '${test}' ${plainValue(path)}`) : []),
+    ...test(MAY_READ, reads),
+    ...test(MAY_WRITE, writes),
   ];
   return `${text}\n\n[Service]\n${lines.join('\n')}\n`;
+}
+
+function unitWord(text: string): string {
+  return JSON.stringify(text).replace(/[%$]/g, '$&$&');
 }

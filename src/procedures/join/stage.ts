@@ -6,15 +6,13 @@ import { type Cluster, type HostRow, managedRows, rowOf } from '../../model/clus
 import { dataOf } from '../../model/cluster/data.js';
 import type { PkiFile } from '../../model/facts/facts.js';
 import { STATE_DIR } from '../../model/facts/intent.js';
-import type { Rehearsed } from '../../model/facts/rehearsal.js';
-import { dataDirOf, forcesNewCluster, peerUrlsOf, trustFilesOf } from '../../model/facts/settings.js';
+import { dataDirOf, trustFilesOf } from '../../model/facts/settings.js';
 import { caChange } from '../../model/tls/ca-change.js';
 import { certsIn, ETCD, keyBeside, memberDaemon, sharedFiles } from '../../model/tls/daemons.js';
 import type { Need } from '../../model/tls/leaves.js';
 import { leafProblem } from '../../model/tls/leaves.js';
 import { issuers } from '../../model/tls/trust.js';
 import { unique } from '../../model/words.js';
-import type { ConfigEdit } from '../../platforms/config/edit.js';
 import { copyBinaries } from '../../steps/copy-binaries.js';
 import { copyFiles } from '../../steps/copy-files.js';
 import { prepareHost } from '../../steps/prepare-host.js';
@@ -25,8 +23,9 @@ import { canSign, issue, renewDays } from '../certificates/issue.js';
 import type { Draft } from '../draft.js';
 import { clearOn } from '../intents.js';
 import { clearHost, stopIfArmed } from '../remove/clear-host.js';
+import { joinerEdit } from './edit.js';
+import { openFirewall } from './firewall.js';
 import { copyHelpers } from './helpers.js';
-import { initialCluster } from './initial-cluster.js';
 import { nameNotInInventory } from './naming.js';
 import { pathsToMake } from './paths.js';
 
@@ -46,7 +45,7 @@ export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean
   const trust = trustToCopy(rowOf(draft.cluster, host), blueprint).map((path): [string, string] => [path, path]);
   if (trust.length > 0) draft.add(copyFiles, { host, from, files: trust }, SAME_ON_ALL);
 
-  draft.add(writeConfig, { host, from, ...editFor(draft.cluster, blueprint) }, reason);
+  draft.add(writeConfig, { host, from, ...joinerEdit(draft.cluster, blueprint) }, reason);
   draft.report(...nameNotInInventory(draft.cluster, row, blueprint));
   return true;
 }
@@ -58,14 +57,15 @@ export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean
 export function stageAndRehearse(draft: Draft, row: HostRow, blueprint: Blueprint): boolean {
   const { name: host, machine } = row;
   const proves = termsOf(draft.cluster, blueprint);
-  if ((machine as Rehearsed).rehearsed === proves) return true;
+  if (machine.rehearsed === proves) return true;
   const reason = reasonFor(row);
   // A unit that keeps failing for want of a file would start once it has that, empty and under its old ID.
   const holdsData = dataOf(draft.cluster.facts, machine) !== undefined;
   const harmless = row.up || draft.cluster.packageDefaults.includes(host) || (holdsData && !machine.etcd?.running);
   if (!harmless) stopIfArmed(draft, host, reason, { staging: true });
+  openFirewall(draft, row, blueprint);
   if (!giveFiles(draft, rowOf(draft.cluster, host), blueprint, reason)) return false;
-  const params = { host, from: blueprint.template.name, ...editFor(draft.cluster, blueprint), proves };
+  const params = { host, from: blueprint.template.name, ...joinerEdit(draft.cluster, blueprint), proves };
   draft.add(
     rehearseMember,
     params,
@@ -85,18 +85,6 @@ function termsOf(cluster: Cluster, { template, changes, settings }: Blueprint): 
   const trust = trustFilesOf(settings).map((path) => certsIn(template.machine, path));
   const terms = JSON.stringify([template.name, changes, trust, issuers(cluster)]);
   return createHash('sha256').update(terms).digest('hex');
-}
-
-function editFor({ members }: Cluster, { name, renames, changes, settings }: Blueprint): ConfigEdit {
-  return {
-    renames,
-    changes: {
-      ...changes,
-      'initial-cluster': initialCluster(members, name, peerUrlsOf(settings)),
-      'initial-cluster-state': 'existing',
-      ...(forcesNewCluster(settings) && { 'force-new-cluster': 'false' }),
-    },
-  };
 }
 
 /** The user, the directories, the program and the certificates. */

@@ -22,6 +22,7 @@ import { ensureSnapshot } from '../snapshot.js';
 import { objectionsToBootstrap } from './bootstrap.js';
 import { fenceAll, notOursToFence, undoFence } from './fence.js';
 import { prepareToForce } from './recover-quorum.js';
+import { rehearseRebuild } from './rehearse.js';
 import { BEFORE_RESTORE } from './restore.js';
 import { risksOfRebuild } from './risks.js';
 import { discardUnpackedOf, howToGoOn, rebuildUnderWay, recordRebuild, titleOf } from './state.js';
@@ -79,6 +80,7 @@ export function seedNewCluster(draft: Draft): void {
   } else if (draft.report(...notOursToFence(draft.cluster))) {
     return;
   } else if (intent.job === 'restore') {
+    rehearseRebuild(draft, intent.host, { keepsData: false });
     ensureSnapshot(draft, BEFORE_RESTORE);
     recordRebuild(draft, withoutStamp(intent), 'the old cluster has changed since the restore was begun');
     fenceAll(draft, FENCE);

@@ -12,6 +12,7 @@ import { borrowBinary } from '../../steps/borrow-binary.js';
 import type { Draft } from '../draft.js';
 import { snapshotOn } from '../snapshot.js';
 import { notOursToFence } from './fence.js';
+import { rehearseRebuild } from './rehearse.js';
 import { rebuildInTheWay, rebuildUnderWay, recordRebuild } from './state.js';
 
 /** Chooses the survivor that a new cluster is to be forced from, and saves what each survivor has. */
@@ -48,6 +49,7 @@ export function prepareToForce(draft: Draft): boolean {
   // A survivor that restarts without quorum serves nothing, so each is asked before any is touched.
   for (const row of cluster.facts.snapshotSaved ? [] : survivors)
     snapshotOn(draft, row, 'before any survivor is touched');
+  rehearseRebuild(draft, host, { keepsData: true });
   if (!binary && running && host !== earlier) draft.add(borrowBinary, { host }, 'its etcd runs in a container');
   const at = seed.answer?.raftIndex ?? seed.machine.appliedIndex;
   const why = `it is the most advanced survivor${at === undefined ? '' : `, at index ${at}`}`;

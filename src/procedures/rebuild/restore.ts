@@ -19,6 +19,7 @@ import { clearOn } from '../intents.js';
 import { ensureSnapshot } from '../snapshot.js';
 import { notOursToFence } from './fence.js';
 import { establishedFirst, stageFreshMember } from './fresh-member.js';
+import { rehearseRebuild } from './rehearse.js';
 import { rebuildUnderWay, recordRebuild } from './state.js';
 
 const CAN_RESTORE = `${RESTORE_TOOL} --help`;
@@ -59,6 +60,7 @@ export function beginRestore(draft: Draft): void {
     const fix = 'Afterwards, set etcd_cluster_id to the one that the recap shows.';
     draft.report(warning(null, 'The restored cluster will have a new ID', fix));
   }
+  rehearseRebuild(draft, host, { keepsData: false });
   const reason = 'the playbook asks for a restore';
   // An earlier intent on the seed would vouch for this snapshot, which it was not written for.
   for (const { holder, intent } of draft.cluster.held)

@@ -29,8 +29,10 @@ export interface Start {
   etcd: Installation;
   /** With their real text, under the paths that they have or will have on the host. */
   files: Promise<ConfigFile[]>;
-  /** The real start will find the member's data. Otherwise these files are yet to be written. */
+  /** The real start will find the member's data. */
   hasData: boolean;
+  /** These files are yet to be written, over whatever the host has now. */
+  staged?: boolean;
   /** Whether it must get the member list from a peer. */
   withPeers: boolean;
 }
@@ -53,7 +55,7 @@ export function castingFor(cluster: Cluster, { host, hasData, withPeers }: Omit<
  * It rejects with an Unrecognised if no harmless copy can be made.
  */
 export async function rehearse({ before, fleet }: Live, start: Start): Promise<string | undefined> {
-  const { host, etcd, hasData } = start;
+  const { host, etcd, hasData, staged } = start;
   const shell = await fleet.shell(host);
   const survey = new Survey(shell);
   const bundle = bundleConfigOf(etcd);
@@ -66,7 +68,7 @@ export async function rehearse({ before, fleet }: Live, start: Start): Promise<s
   const settingsIn = (some: ConfigFile[]) => memberPlatform(etcd).settingsOf(some, etcd, casting.hostname);
   const [meant, settings] = [settingsIn(given), settingsIn(files)];
   const overridden = IDENTITY.filter((name) => meant[name] !== settings[name]);
-  if (!hasData && overridden.length > 0) {
+  if (staged && overridden.length > 0) {
     const own = files.filter((file) => !given.includes(file)).map(({ path }) => path);
     return `${listed(own)} would override its ${listed(overridden)}`;
   }
@@ -74,7 +76,7 @@ export async function rehearse({ before, fleet }: Live, start: Start): Promise<s
   const walDir = settings['wal-dir'];
   const checks = hasData
     ? [hasWal(walDir ?? `${dataDirOf(settings)}/member/wal`)]
-    : [...given.map(({ path }) => mayReplace(path)), ...(walDir ? [isNoMountPoint(walDir)] : [])];
+    : [...(staged ? given.map(({ path }) => mayReplace(path)) : []), ...(walDir ? [isNoMountPoint(walDir)] : [])];
   const timeoutMs = startTimeoutMs(before);
   const { script, stdin } = rehearsalScript(rehearsalOf(etcd, files, casting), {
     host,
