@@ -4,6 +4,7 @@ import { sh } from '../../remote/quote.js';
 import { readUnit } from '../config/read-unit.js';
 import { expandSpecifiers, isKnown } from '../config/specifiers.js';
 import { Unrecognised } from '../platform.js';
+import { journalMatches } from '../units.js';
 import { asOtherContainer, BUNDLE_COPY, bundleConfigOf, bundleCopy, runsContainer } from './container.js';
 import { isRoot, pointedAtCopies } from './copies.js';
 import type { Draft, Runner } from './rehearsal.js';
@@ -70,7 +71,7 @@ for target in ${sourced.map(({ path }) => path)}; do [ -e "$target" ] || { : >"$
     start: `cursor=$(journalctl --no-pager -q -n 1 -o cat --show-cursor | sed -n 's/^-- cursor: //p')
 systemctl start --no-block ${UNIT} 2>/dev/null || { systemctl daemon-reload; systemctl start --no-block ${UNIT} || { systemctl status --no-pager ${UNIT} >&2; false; }; }`,
     ended: `case $(systemctl show -p Job -p SubState ${UNIT}) in *Job=[1-9]*) false ;; *=failed* | *=dead*) ;; *) false ;; esac`,
-    log: `journalctl --no-pager -q -o cat -u ${UNIT} \${cursor:+--after-cursor "$cursor"}`,
+    log: `journalctl --no-pager -q -o cat ${journalMatches(UNIT)} + SYSLOG_IDENTIFIER=${REHEARSAL} \${cursor:+--after-cursor "$cursor"}`,
   };
 }
 
@@ -128,6 +129,7 @@ function unitText(files: ConfigFile[], { etcd, running, reads, writes }: Draft, 
       ? [`ExecStartPre=${asUser}/bin/sh -c '${script}' sh ${paths.map(unitWord).join(' ')}`]
       : [];
   const lines = [
+    `SyslogIdentifier=${REHEARSAL}`,
     ...(isDynamic ? [`User=${etcd.service.replace(/(@.*)?\.service$/, '')}`] : []),
     ...test(MAY_READ, reads),
     ...test(MAY_WRITE, writes),
