@@ -13,11 +13,9 @@ import { TOKEN_MINUTES, withoutSecrets } from './kubeadm-cluster.js';
 const DIR = '/run/quorate-kubeadm';
 /** kubeadm's own admin.conf, while one that names a working API server stands in for it. */
 export const OWN_ADMIN_CONF = `${ADMIN_CONF}.quorate-joining`;
-/** It holds the token. kubeadm deletes it itself, unless it is killed. */
-const BOOTSTRAP_CONF = '/etc/kubernetes/bootstrap-kubelet.conf';
 
 /** Takes away what a join needed on the joiner. */
-export const CLEAN_UP: string = sh`rm -rf ${DIR} ${BOOTSTRAP_CONF} && { [ ! -e ${OWN_ADMIN_CONF} ] || mv -f ${OWN_ADMIN_CONF} ${ADMIN_CONF}; }`;
+export const CLEAN_UP: string = sh`rm -rf ${DIR} && { [ ! -e ${OWN_ADMIN_CONF} ] || mv -f ${OWN_ADMIN_CONF} ${ADMIN_CONF}; }`;
 
 /** A join as a plan has it. */
 export interface KubeadmJoin {
