@@ -15,7 +15,9 @@ export default {
     say('master-1 loses its disk, and is reinstalled');
     await lost.reinstall();
     const vars = { etcd_temporary_voter: true, master_install_command: await masterInstallCommand(lost) };
-    const inventory = { masters: survivors, etcd: survivors, new_masters: [lost], new_etcd: [lost], vars };
+    // openshift-ansible's master scale-up refuses a new master that is not a new node too.
+    const joining = { new_masters: [lost], new_etcd: [lost], new_nodes: [lost] };
+    const inventory = { masters: survivors, etcd: survivors, ...joining, vars };
     return { cluster, inventory, voters: hosts };
   },
 } satisfies Story;
