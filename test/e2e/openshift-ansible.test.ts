@@ -1,7 +1,16 @@
 import { expect } from 'chai';
 import { sh } from '../../src/remote/quote.js';
-import { installCluster, installOpenShiftMaster, labTest, masterInstallCommand, waitFor } from '../lab/index.js';
-import { apply, expectNothingToDo, expectSettled, planJson } from './support.js';
+import {
+  installCluster,
+  installOpenShiftMaster,
+  labTest,
+  masterInstallCommand,
+  OpenShiftMaster,
+  waitFor,
+} from '../lab/index.js';
+import { installKubelet } from '../lab/installers/kubelet.js';
+import { installOpenShiftPod, POD_DIR } from '../lab/installers/openshift-containers.js';
+import { apply, expectNothingToDo, expectSettled, planJson, refused } from './support.js';
 
 /** Signs on one host, unpacks the result on another, and there reads from etcd with it, as a new master would. */
 const signAndUse = (lab, signer, master, dir) => {
@@ -64,5 +73,30 @@ describe("openshift-ansible's next run", () => {
       'openshift-master-master-1\nopenshift-master-master-1.tgz\n',
     );
     await expectSettled(lab, cluster, writer, inventory, hosts);
+  });
+
+  labTest("installs a 3.11 master before its etcd, as the installer brings the static pod's kubelet", async (lab) => {
+    const hosts = await Promise.all([1, 2].map((n) => lab.addHost(`master-${n}`, { flavour: 'containers' })));
+    const [first, joiner] = hosts;
+    await Promise.all(hosts.map((host) => installKubelet(host, POD_DIR)));
+    await joiner.sh('systemctl disable --quiet --now kubelet');
+    const cluster = await installOpenShiftPod(lab, first);
+    const ca = { cert: await first.read('/etc/etcd/ca/ca.crt'), key: await first.read('/etc/etcd/ca/ca.key') };
+    const installed = Object.assign(cluster, { ca });
+    await installOpenShiftMaster(first, installed);
+    const writer = await cluster.startWriter();
+    const groups = { etcd: [first], masters: [first], new_etcd: [joiner], new_masters: [joiner] };
+
+    expect(await refused(lab, [], lab.inventory(groups)))
+      .to.include('No kubelet runs on it')
+      .and.include('set master_install_command');
+    const command = `systemctl enable --quiet --now kubelet && ${await masterInstallCommand(joiner, installed)}`;
+    const inventory = lab.inventory({ ...groups, vars: { master_install_command: command } });
+    await apply(lab, inventory);
+
+    await cluster.assertHealthy(hosts);
+    for (const host of hosts) expect(await new OpenShiftMaster(host).loadedUrls()).to.have.length(2);
+    await expectNothingToDo(lab, inventory);
+    expect(await writer.stop()).to.include({ lost: 0, failed: 0 });
   });
 });
