@@ -37,7 +37,7 @@ function riskToUnmanagedClients(cluster: Cluster): RiskFinding[] {
     {
       who: unknownPrograms(cluster),
       what: (who: string) => `Programs that quorate does not know are connected to etcd: ${who}`,
-      fix: 'Describe each program in etcd_client_configs, or give it the new CA and a certificate, and restart it yourself.',
+      fix: 'Describe each in etcd_client_configs, under the name of its program or unit. Or give it the new CA and a certificate, and restart it yourself.',
     },
     {
       who: someOf(calicoHosts(cluster)),

@@ -56,7 +56,7 @@ describe("kubeasz's inventory", () => {
     const files = { hosts, 'config.yml': 'ETCD_DATA_DIR: "/data/etcd"\nETCD_WAL_DIR: ""' };
     const { desired } = await load(files, { extraVars: ['@config.yml'] });
     expect(desired.hosts.map(({ name, master, vars }) => [name, master, vars])).to.deep.equal([
-      ['192.0.2.1', false, { etcd_ip: '192.0.2.1', etcd_data_dir: '/data/etcd' }],
+      ['192.0.2.1', false, { etcd_ip: '192.0.2.1', etcd_member_name: 'etcd-192.0.2.1', etcd_data_dir: '/data/etcd' }],
       ['192.0.2.2', true, {}],
     ]);
     const { caDirs, ...rest } = desired.installer;
