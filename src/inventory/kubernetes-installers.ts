@@ -56,8 +56,8 @@ function kubeasz(inventory: Inventory, read: Read): InstallerInventory | undefin
       defined({
         // Its hosts are named by the address that etcd is to use, whichever one SSH does.
         etcd_ip: isIP(host.name) ? host.name : undefined,
-        // kubeasz 2 had the name in the inventory.
-        etcd_member_name: read(host, 'NODE_NAME', NAME) ?? `etcd-${host.name}`,
+        // Its early releases had the name in the inventory.
+        etcd_member_name: read(host, 'NODE_NAME', NAME) ?? (isIP(host.name) ? `etcd-${host.name}` : undefined),
         etcd_data_dir: read(host, 'ETCD_DATA_DIR', HOST_PATH),
       }),
   };
