@@ -3,6 +3,7 @@ import { type Host, installCluster, labTest, waitFor } from '../lab/index.js';
 import { apply, expectNothingToDo, expectSettled, quorate, refused } from './support.js';
 
 const CONF = '/etc/etcd/etcd.conf';
+const LEFTOVERS = 'find /etc /var/lib /run/systemd/system -name "*rehearsal*"';
 const DROP_IN = '/etc/systemd/system/etcd.service.d/local.conf';
 
 /** The files, owners and modes where a member is installed, and the accounts. */
@@ -49,10 +50,18 @@ describe('a rehearsal', () => {
     await third.write(DROP_IN, '[Service]\nIPAddressDeny=any\nRestrictAddressFamilies=AF_UNIX\n');
     expect(await fails(third, '-i', inventory)).to.include('address family not supported');
 
-    // The power fails in the middle of a rehearsal.
+    // quorate is killed in the middle of a rehearsal, and in the next one the power fails.
     await third.write(DROP_IN, '[Service]\nExecStartPre=/bin/sleep 60\n');
-    const run = lab.spawnQuorate(['apply', '-i', inventory, '--yes']);
-    await waitFor('the rehearsal', () => third.sh('systemctl show -p SubState quorate-rehearsal | grep start-pre'));
+    const midway = async () => {
+      const begun = lab.spawnQuorate(['apply', '-i', inventory, '--yes']);
+      await waitFor('the rehearsal', () => third.sh('systemctl show -p SubState quorate-rehearsal | grep start-pre'));
+      return begun;
+    };
+    (await midway()).child.kill('SIGKILL');
+    await waitFor('the host to clear up', () =>
+      third.sh(`[ -z "$(${LEFTOVERS})" ] && ! pgrep -f '^/bin/sleep 60' && echo clear`),
+    );
+    const run = await midway();
     await third.powerOff();
     run.child.kill('SIGKILL');
     await third.sh(`rm ${DROP_IN}`);
@@ -60,13 +69,13 @@ describe('a rehearsal', () => {
     expect(await third.sh('pgrep -x etcd || ls /var/lib/etcd')).to.equal('');
     expect((await quorate(lab, 2, ['status', '-i', inventory])).output).to.include('a rehearsal on etcd-3');
     await apply(lab, inventory, 'abandon');
-    expect(await third.sh('find /etc /var/lib -name "*rehearsal*"')).to.equal('');
+    expect(await third.sh(LEFTOVERS)).to.equal('');
     expect(await ids()).to.deep.equal(members);
 
     await apply(lab, inventory);
     await cluster.assertHealthy(hosts);
     await expectNothingToDo(lab, inventory);
-    expect(await third.sh('find /etc /var/lib /run/systemd/system -name "*rehearsal*"')).to.equal('');
+    expect(await third.sh(LEFTOVERS)).to.equal('');
     expect(await writer.stop()).to.include({ failed: 0, lost: 0 });
   });
 

@@ -5,6 +5,8 @@ import { isAllowedSetting } from './allowed.js';
 /** Without one of these, etcd starts empty, out of reach, or open to anyone. Tuning may be taken out on purpose. */
 const VITAL =
   /^(name|(data|wal)-dir|listen-(peer|client)-urls|advertise-client-urls|.*(cert|key|ca)-file|.*cert-auth|.*auto-tls)$/;
+/** etcd's images for some architectures set this themselves. */
+const FROM_THE_IMAGE = 'unsupported-arch';
 const NAMED_AT_MOST = 4;
 
 /**
@@ -17,7 +19,9 @@ export function damageIn(
   live: Settings,
   unknowable: string[],
 ): string | undefined {
-  const names = Object.keys(live).filter((name) => !unknowable.includes(name) && live[name] !== 'false');
+  const names = Object.keys(live).filter(
+    (name) => ![...unknowable, FROM_THE_IMAGE].includes(name) && live[name] !== 'false',
+  );
   const unfinished = files.findLast(({ text }) => !/(^|\n)\s*$/.test(text));
   const cut = names.find((name) => {
     const value = written[name]?.replace(/^["']/, '');

@@ -126,12 +126,16 @@ function liveSettingsOf({ settings, dir }: EtcdProcess): Settings {
 }
 
 function settingsWith(
-  { settings, defaultDataDir, computed, runtime }: UnitReading,
+  { settings, defaultDataDir, computed, runtime, configFile }: UnitReading,
   process: EtcdProcess | undefined,
   files: ConfigFile[],
 ): Pick<Installation, 'settings' | 'liveSettings' | 'damage'> {
   if (!process) return { settings };
-  if (files.some((file) => file.syntax === 'yaml')) return { settings: withDataDir(settings, process.dir) };
+  const yaml = files.find((file) => file.syntax === 'yaml');
+  if (yaml) {
+    const damage = configFile ? undefined : `its process has read ${yaml.path}, which its unit no longer names`;
+    return { settings: withDataDir(settings, process.dir), damage };
+  }
   // The data is where the process has it, even if the files have lost the line that says so.
   const { 'data-dir': _, ...given } = settings;
   const written = defaultDataDir && process.settings['data-dir'] ? given : settings;
