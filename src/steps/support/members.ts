@@ -18,6 +18,8 @@ const CHANGE_MS = 20_000;
 const UNSEEN_MS = 4700;
 /** Long enough for an election, or for a change to reach every member. */
 const SETTLE_MS = 6000;
+/** etcd's default election timeout. A request times out after five seconds and two of these. */
+const ELECTION_MS = 1000;
 /** What etcd says when it refuses a change only for the moment. */
 const PASSING =
   /unhealthy cluster|in sync with leader|member not found|already exist|leader|timed out|not enough started/;
@@ -92,9 +94,19 @@ export async function difference(fleet: Fleet, cluster: Cluster): Promise<string
   return complaints.find(Boolean);
 }
 
+/**
+ * In etcd 3.2 a read that was sent to a leader who then left holds up all later reads on that member, until it times out.
+ * That release cannot move leadership either, so it happens whenever the leader is removed or restarted.
+ */
+function stalledReadMs(cluster: Cluster): number {
+  if (atLeast(cluster.version, '3.3')) return 0;
+  const timeouts = cluster.rows.map((row) => Number(row.machine?.etcd?.settings['election-timeout']) || ELECTION_MS);
+  return 2 * Math.max(...timeouts, 0);
+}
+
 /** A step was checked against the model, so it is safe only while the cluster is as the model has it. */
 export async function expectAsPlanned(fleet: Fleet, cluster: Cluster): Promise<void> {
-  const changed = await poll(SETTLE_MS, () => difference(fleet, cluster));
+  const changed = await poll(SETTLE_MS + stalledReadMs(cluster), () => difference(fleet, cluster));
   if (changed)
     throw new QuorateError(`Stopped before it, as the cluster is no longer as planned: ${changed}`, LOOK_AGAIN);
 }
