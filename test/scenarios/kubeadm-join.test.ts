@@ -70,6 +70,13 @@ describe('a control-plane host of a kubeadm cluster', () => {
     check: ({ steps }) => expect(steps.find(({ kind }) => kind === 'kubeadm-join').params.from).to.equal('etcd-3'),
   });
 
+  plans('kubeadm-join/behind-a-firewall', lost, {
+    tweak: byKubeadm((machine) => {
+      machine('etcd-1').firewall = { kind: 'ufw', allows: [], zones: {} };
+    }),
+    steps: ['check-kubeadm-join', 'open-ports', 'remove-member', 'kubeadm-join'],
+  });
+
   const refusals = {
     'not-a-master': [
       byKubeadm((_m, _f, desired) => Object.assign(host(desired, 'etcd-1'), { master: false })),

@@ -15,6 +15,7 @@ import { runKubeadmJoin } from '../../steps/run-kubeadm-join.js';
 import type { KubeadmJoin } from '../../steps/support/kubeadm-run.js';
 import type { Draft, Scope } from '../draft.js';
 import { clear, record } from '../intents.js';
+import { openFirewall } from '../join/firewall.js';
 import type { Procedure } from '../procedure.js';
 import { clearHost } from '../remove/clear-host.js';
 import { removeFromCluster } from '../remove/remove.js';
@@ -46,8 +47,9 @@ export const kubeadmJoin: Procedure<IntentOf<'kubeadm-join'>> = {
 /** Has kubeadm check the host, once in a plan. False if the join is refused. */
 export function checkWithKubeadm(draft: Draft, row: HostRow): boolean {
   if (draft.report(...objectionsToJoin(draft.cluster, row))) return false;
-  if (!row.machine.kubeadm?.checked)
-    draft.add(checkKubeadmJoin, joinOf(draft.cluster, row), 'so that no member is removed or added in vain');
+  if (row.machine.kubeadm?.checked) return true;
+  draft.add(checkKubeadmJoin, joinOf(draft.cluster, row), 'so that no member is removed or added in vain');
+  openFirewall(draft, rowOf(draft.cluster, row.name), present(blueprintFor(draft.cluster, row), 'model'));
   return true;
 }
 
