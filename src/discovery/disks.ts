@@ -45,11 +45,15 @@ bytes=$(stat -c %s -- ${db}) && say db-size ${dir} && echo "$bytes"`;
   return [freeSpaceSurvey(dir), files, ownWal, neighbourSurvey(dir), ...database].join('\n');
 }
 
-/** etcd's default directory is named after the member, so one whose name has changed leaves its data beside it. */
+/**
+ * etcd's default directory is named after the member, so one whose name has changed leaves its data beside it. A unit
+ * that was not found may keep its data one level down.
+ */
 function neighbourSurvey(dir: string): string {
-  if (!dir.endsWith('.etcd')) return '';
-  return sh`[ -e ${dir}/member ] || for d in ${posix.dirname(dir).replace(/\/?$/, '/')}*.etcd; do
-  [ ! -e "$d/member/snap/db" ] || { say beside ${dir}; printf %s "$d"; }
+  const beside = dir.endsWith('.etcd') ? sh`${posix.dirname(dir).replace(/\/?$/, '/')}*.etcd` : '';
+  return `${sh`[ -e ${dir}/member ] || for d in ${dir}/*`} ${beside}; do
+  case \${d##*/} in *quorate-*) continue ;; esac
+  ${sh`[ ! -e "$d/member/snap/db" ] || { say beside ${dir}; printf %s "$d"; }`}
 done`;
 }
 
@@ -61,13 +65,15 @@ export function disksIn(survey: Survey): Record<string, Disk> {
   ]
     .map((match) => match[1] ?? '')
     .filter((point) => !mounted.includes(point));
+  const surveyed = survey.all('free').map(({ key }) => key);
   return Object.fromEntries(
     survey.all('free').map(({ key: dir, text }): [string, Disk] => {
       const [blocks = 0, blockSize = 0] = text.split(' ').map(Number);
       const said = (tag: string): boolean => survey.all(tag).some((section) => section.key === dir);
       const told = (tag: string): string | undefined => survey.text(tag, dir).trim() || undefined;
-      const real = survey.all('real-place').flatMap(({ key, text }) => (key === dir ? [text.trim()] : []));
-      const places = unique([dir, told('wal-dir'), ...real]);
+      const allTold = (tag: string): string[] =>
+        survey.all(tag).flatMap(({ key, text }) => (key === dir ? [text.trim()] : []));
+      const places = unique([dir, told('wal-dir'), ...allTold('real-place')]);
       return [
         dir,
         {
@@ -76,7 +82,7 @@ export function disksIn(survey: Survey): Record<string, Disk> {
           brokenLink: told('broken-link'),
           walDir: told('wal-dir'),
           walIsMount: said('wal-mount') || undefined,
-          dataBeside: told('beside'),
+          dataBeside: allTold('beside').find((other) => !surveyed.includes(other)),
           used: said('used') || said('wal'),
           ...walIdentity(Buffer.from(survey.text('wal', dir), 'base64')),
           dbBytes: Number(survey.text('db-size', dir)) || undefined,

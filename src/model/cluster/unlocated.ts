@@ -52,7 +52,7 @@ export function tracesOfData({ name, disks }: HostFacts): Advice | undefined {
     if (dataBeside)
       return {
         message: `has nothing in ${dir}, but etcd's data in ${dataBeside}`,
-        fix: `Without a data-dir, etcd looks under its name. If that has changed, set data-dir to ${dataBeside}. ${otherwise}`,
+        fix: `If that is this member's, set data-dir to ${dataBeside} in its config, or etcd_unit to the unit that uses it. ${otherwise}`,
       };
   }
   return undefined;

@@ -1,5 +1,7 @@
 import type { ConfigFile, Installation, Settings } from '../../model/facts/facts.js';
+import { walDirOf } from '../../model/facts/paths.js';
 import { dataDirOf, leavesOf, trustFilesOf } from '../../model/facts/settings.js';
+import { unique } from '../../model/words.js';
 import { sh } from '../../remote/quote.js';
 import { isAllowedSetting } from '../config/allowed.js';
 import { withoutEmpty } from '../config/effective.js';
@@ -33,7 +35,12 @@ export const staticPod: MemberPlatform = {
       ) ?? [];
     if (indirect) throw new Unrecognised(`${pod.file.path} gives etcd --${indirect}=${settings[indirect]}`);
     const leaves = leavesOf(settings).flatMap((leaf) => [leaf.cert, leaf.key]);
-    pods.checkMounted(pod.file, container, [dataDirOf(settings), ...trustFilesOf(settings), ...leaves, ...sourced]);
+    pods.checkMounted(pod.file, container, [
+      ...unique([dataDirOf(settings), walDirOf(settings)]),
+      ...trustFilesOf(settings),
+      ...leaves,
+      ...sourced,
+    ]);
     const process = etcdProcesses(survey).find(
       (each) => !each.unit?.startsWith('etcd') && dataDirOf(each.settings) === dataDirOf(settings),
     );

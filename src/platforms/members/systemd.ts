@@ -38,7 +38,10 @@ export const systemd: MemberPlatform = {
   // A unit of the same name in a directory that systemd prefers would hide the copy.
   stagedPath(file, layout, existing) {
     const own = existing?.service === layout.service ? existing.files[0]?.path : undefined;
-    return posix.basename(file.path) === layout.service && own?.startsWith('/etc/') ? own : file.path;
+    if (posix.basename(file.path) !== layout.service) return file.path;
+    // A unit that was linked in from elsewhere would not be found there without its link.
+    const found = file.path.includes('/systemd/') ? file.path : `/etc/systemd/system/${layout.service}`;
+    return own?.startsWith('/etc/') ? own : found;
   },
 
   // Enabling takes a reload, which need not hold the start up.
@@ -47,7 +50,13 @@ export const systemd: MemberPlatform = {
       ? startUnit(service)
       : `${startUnit(service)} && ${sh`systemctl enable --quiet -- ${service}`} && ${SYNC_LINKS}`,
   stop: ({ service }) => stopUnit(service, 5),
-  disable: ({ service }) => `${sh`systemctl disable --quiet -- ${service}`} && ${SYNC_LINKS}`,
+  // Nothing else would show that a template has this instance, so an empty directory for its drop-ins is left.
+  disable: ({ service }) =>
+    [
+      ...(service.includes('@') ? [sh`mkdir -p /etc/systemd/system/${service}.d`] : []),
+      sh`systemctl disable --quiet -- ${service}`,
+      SYNC_LINKS,
+    ].join(' && '),
   alive: ({ service }) => sh`systemctl show -p SubState -- ${service} | grep -Eq '=(running|start.*)$'`,
   log: ({ service }) => `journalctl --no-pager -o cat -n 60 ${journalMatches(service)}`,
 };
@@ -111,6 +120,9 @@ function refuseGuesswork(survey: Survey, { unit, process }: Candidate, reading: 
     throw new Unrecognised(`${unit.id} runs ${program}, but etcd (process ${outsider.pid}) runs outside that unit`);
   if (!named.every(isKnown))
     throw new Unrecognised(`${unit.id} names a file by a specifier that quorate cannot resolve`);
+  const [fragment] = unit.files;
+  if (fragment?.path.startsWith('/run/'))
+    throw new Unrecognised(`${fragment.path} is generated, so an edit of it would not last`);
   const root = ['RootDirectory', 'RootImage'].find((key) => reading.service.last(key));
   if (root) throw new Unrecognised(`${unit.id} sets ${root}, so its paths are not the host's`);
   const binds = ['BindPaths', 'BindReadOnlyPaths'].flatMap((key) => reading.service.list(key));

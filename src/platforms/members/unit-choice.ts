@@ -62,14 +62,27 @@ async function asCandidate(survey: Survey, unit: Unit, named: string | undefined
   const own = processes.find((process) => process.unit === unit.id);
   if (!usual && (named || !(own || survey.text('other-units').split('\n').includes(unit.id)))) return undefined;
   const host = hostFor(survey, unit);
-  const files = await filesOfUnit(survey, unit, host);
-  const reading = readUnit(files, unit.id, host);
-  const { args } = reading.launch.invocation;
-  const serves = ETCD_PROGRAM.test(args[0] ?? '') && !isOtherEtcd(unit.id, args.slice(1), reading.settings);
-  if (!usual && !serves) return undefined;
+  let files: ConfigFile[];
+  let reading: UnitReading;
+  try {
+    files = await filesOfUnit(survey, unit, host);
+    reading = readUnit(files, unit.id, host);
+  } catch (error) {
+    // A unit that only has etcd in its name may be anything, such as a backup job.
+    if (error instanceof Unrecognised && !usual && !own) return undefined;
+    throw error;
+  }
+  if (!usual && !mayServe(unit, files, reading)) return undefined;
   // A container's process is in the runtime's cgroup, not the unit's.
   const contained = unit.active && reading.runtime ? processes[0] : undefined;
   return { unit, host, files, reading, process: own ? await asSpelled(survey, own, reading) : contained };
+}
+
+/** One that cannot be followed to its etcd counts if it is set up as a member is, so that its data is not overlooked. */
+function mayServe({ id }: Unit, files: ConfigFile[], { launch, settings, service }: UnitReading): boolean {
+  const [program = '', ...args] = launch.invocation.args;
+  if (isOtherEtcd(id, args, settings) || service.last('Type') === 'oneshot') return false;
+  return ETCD_PROGRAM.test(program) || files.some(({ text }) => /^[^#\n]*listen[-_]peer[-_]urls/im.test(text));
 }
 
 /** The process, with its relative paths under the unit's spelling of its working directory, which may be a link. */

@@ -1,6 +1,7 @@
 // The fixtures were written by real etcd in the lab, and the IDs are as etcdctl gave them.
-import { mkdirSync, mkdtempSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
+import { dirname } from 'node:path';
 import { expect } from 'chai';
 import { execa } from 'execa';
 import fc from 'fast-check';
@@ -73,6 +74,57 @@ describe('the survey of a data directory', () => {
     expect(
       missing('#/dev/sdb /var/lib/etcd ext4\n/dev/sdc /var/lib/etc ext4\n/dev/sdd /var/lib/etcd2 ext4\n'),
     ).to.equal(undefined);
+  });
+
+  describe('on a real file system', () => {
+    let root: string;
+    before(function () {
+      if (process.platform !== 'linux') this.skip();
+    });
+    beforeEach(() => {
+      root = realpathSync(mkdtempSync(`${tmpdir()}/disks-`));
+    });
+    afterEach(() => rmSync(root, { recursive: true }));
+
+    const put = (path: string, data: Buffer) => {
+      mkdirSync(dirname(`${root}/${path}`), { recursive: true });
+      writeFileSync(`${root}/${path}`, data);
+    };
+    const look = async (settings: Record<string, string>, more = '') => {
+      const run = async (script: string) => ({
+        code: 0,
+        stdout: Buffer.from((await execa('sh', ['-c', script])).stdout),
+      });
+      const survey = new Survey({ run });
+      await survey.ask(more, diskSurvey(settings, false));
+      return disksIn(survey)[settings['data-dir']];
+    };
+
+    it('follows a link to a disk that is not mounted', async () => {
+      symlinkSync(`${root}/mnt/etcd`, `${root}/link`);
+      const disk = await look({ 'data-dir': `${root}/link/data` }, `say mount-units; echo Where=${root}/mnt`);
+      expect(disk).to.include({ used: false, brokenLink: `${root}/link`, missingMount: `${root}/mnt` });
+    });
+
+    it('finds a WAL whose data directory is gone, unless a restore is yet to put that in place', async () => {
+      put('wal/0-0.wal', WAL_34);
+      const settings = { 'data-dir': `${root}/data`, 'wal-dir': `${root}/wal/` };
+      expect(await look(settings)).to.include({ ...PACKAGE_IDS, used: true, walDir: `${root}/wal` });
+      put('data/quorate-restore/member/snap/db', db('keys'));
+      const disk = await look(settings);
+      expect([disk.used, disk.unpacked, disk.memberId, disk.dataBeside]).to.deep.equal([
+        false,
+        true,
+        undefined,
+        undefined,
+      ]);
+    });
+
+    it('notices data under another name, or one level down', async () => {
+      put('old.etcd/member/snap/db', db('keys'));
+      for (const dir of [`${root}/new.etcd`, root])
+        expect(await look({ 'data-dir': dir })).to.include({ used: false, dataBeside: `${root}/old.etcd` });
+    });
   });
 
   it('sees that a database is empty although its file has grown to 16 MB', async function () {

@@ -256,6 +256,14 @@ describe('reading a unit as systemd and etcd do', () => {
     expect(await detect(template('grpc-proxy start'), {}, 'etcd-proxy.service')).to.equal(undefined);
   });
 
+  it('passes over a backup job, but not a member whose unit it cannot follow', async () => {
+    const other = (...lines) => detect(unit(...lines), {}, 'my-etcd.service');
+    expect(await other('ExecStart=/opt/backup "never closed')).to.equal(undefined);
+    expect(await other('ExecStart=/usr/bin/etcdctl snapshot save /a')).to.equal(undefined);
+    const error = await failure(other('ExecStart=/usr/bin/sudo etcd --listen-peer-urls http://a:1'));
+    expect(error.message).to.include('does not plainly start etcd');
+  });
+
   it('takes from the process what only a start settles, and what the files have lost', async () => {
     const computed = await detect(script('exec etcd --data-dir $(cat /etc/where)'), running(['--data-dir', '/d']));
     expect(computed.masked.settings).to.deep.equal({ 'data-dir': '/d' });
@@ -290,6 +298,7 @@ describe('reading a unit as systemd and etcd do', () => {
     [unit('ExecStart=/usr/bin/sudo -u etcd /usr/bin/etcd'), 'runs /usr/bin/sudo, which does not plainly start etcd'],
     [unit('ExecStart=/usr/bin/nice envdir /etc/env /usr/bin/etcd'), 'does not plainly start etcd'],
     [unit('ExecStart=/usr/bin/etcd --data-dir=/d/%b'), 'only a start would settle its data-dir'],
+    [{ '/run/systemd/generator/etcd.service': '[Service]\nExecStart=/usr/bin/etcd\n' }, 'is generated'],
     [unit('RootDirectory=/jail', 'ExecStart=/usr/bin/etcd'), 'sets RootDirectory'],
     [unit('BindPaths=/mnt/d:/d', 'ExecStart=/usr/bin/etcd --data-dir /d'), 'mounts /mnt/d at another path'],
     [unit('ExecStart=/usr/bin/docker run -v /mnt/d:/d etcd:3 --data-dir=/d'), 'mounts /mnt/d at another path'],
