@@ -16,7 +16,7 @@ const LANDMARK =
   /^((\S*\/)?(etcd(:[\w.-]+)?|kube-apiserver)|run|set|export|allexport|test|[-+][a-z]{1,2}\)?|[-[\],]+|[|>][+-]?|\$[@*]|%[A-Za-z])$/;
 const PROGRAMS = [ETCD_PROGRAM, CONTAINER_RUNTIME, WRAPPER, SHELL];
 /** What follows one of these is the path of a file of settings, or of the working directory. */
-const NAMES_A_FILE = /^(source|\.|--env-file|cd|--chdir|-C)$/;
+const NAMES_A_FILE = /^(source|\.|--env-file|cd|--chdir)$/;
 
 export interface CommandRules {
   allowsFlag(name: string): boolean;
@@ -33,6 +33,8 @@ export class CommandMask {
   /** Variables that stand for more words of the command. */
   readonly wordVariables = new Set<string>();
   private valueFollows = false;
+  /** To `env`, -C names a directory. To another program it may give anything. */
+  private afterEnv = false;
 
   constructor(private readonly rules: CommandRules) {}
 
@@ -45,7 +47,8 @@ export class CommandMask {
     this.valueFollows = false;
     if (isValue) return this.value(word);
     if (word.startsWith('#')) return word === '#' ? word : `#${this.rules.hide(word.slice(1))}`;
-    if (NAMES_A_FILE.test(word)) return this.lead(word, '');
+    this.afterEnv ||= /(^|\/)env$/.test(word);
+    if (NAMES_A_FILE.test(word) || (word === '-C' && this.afterEnv)) return this.lead(word, '');
 
     const [, flag, name, equals = '', value = ''] = FLAG.exec(word) ?? [];
     if (flag && name) {

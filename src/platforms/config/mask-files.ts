@@ -158,7 +158,10 @@ class FileMask {
       const [, program = '', rest = ''] = /^([-@:+!]*[\w./%-]+\s?|)(.*)$/s.exec(value) ?? [];
       const allowsFlag = (name: string): boolean =>
         isAllowedSetting(name) && (directive === 'ExecStart' || IDENTITY_FLAG.test(name));
-      return lead + program + new CommandMask({ ...this.rules, allowsFlag }).mask(rest);
+      const command = new CommandMask({ ...this.rules, allowsFlag });
+      // The program is always shown, but bears on how its arguments are read.
+      command.mask(program);
+      return lead + program + command.mask(rest);
     });
   }
 

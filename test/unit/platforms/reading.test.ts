@@ -130,9 +130,13 @@ const LAYOUTS: Record<string, [files: Record<string, string>, settings: Record<s
     { name: 'a', 'data-dir': '/data/a', 'max-wals': '3', 'initial-cluster-state': 'new' },
   ],
   'nice, ionice and env': [
-    unit('ExecStart=-/usr/bin/nice -n -10 ionice -c2 -n0 /usr/bin/env -C /w ETCD_NAME=a etcd --max-wals 3'),
+    unit(
+      `ExecStartPre=/bin/true -C ${SECRET}`,
+      'ExecStart=-/usr/bin/nice -n -10 ionice -c2 -n0 /usr/bin/env -C /w ETCD_NAME=a etcd --max-wals 3',
+    ),
     { name: 'a', 'max-wals': '3', 'data-dir': '/w/a.etcd' },
   ],
+  'env alone': [unit('ExecStart=/usr/bin/env -C /w etcd --name a'), { name: 'a', 'data-dir': '/w/a.etcd' }],
   'sh -c': [
     unit(
       `ExecStart=/bin/sh -ec 'cd /w && NODE=$(hostname -s); exec /usr/bin/etcd --name $$NODE --pre-vote >>/var/log/e.log 2>&1'`,
