@@ -114,11 +114,15 @@ function pigstyHasOtherCa(cluster: Cluster): Finding[] {
 /** `holder` is a host with the key of the CA that quorate makes, or has made. */
 export function pigstyWouldUndo(cluster: Cluster, commonName: string, holder = 'a member'): Finding {
   const dir = pigstyCaDir(cluster) ?? 'files/pki/ca';
-  const stem = posix.join(STATE_DIR, 'ca', commonName);
+  // A CA that is only planned is named for the time of the run that makes it.
+  const exists = Object.values(cluster.facts.certificates).some((ca) => ca.commonName === commonName);
+  const files = exists
+    ? `${posix.join(STATE_DIR, 'ca', commonName)}.crt and .key`
+    : `the new CA and its key in ${STATE_DIR}/ca`;
   return warning(
     null,
     `Pigsty's next run would put the CA in ${dir} back on the members, and lock out the clients that have the new one`,
-    `Before that run, keep a copy of that directory, and copy ${stem}.crt and .key from ${holder} into it as ca.crt and ca.key.
+    `${exists ? 'Before' : 'After this plan and before'} that run, keep a copy of that directory, and copy ${files} from ${holder} into it as ca.crt and ca.key.
     All of Pigsty's services then get their certificates from the new CA. To leave those as they are, run etcd.yml only with --skip-tags etcd_cert.`,
   );
 }
