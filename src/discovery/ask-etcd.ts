@@ -1,6 +1,7 @@
 import type { Access } from '../model/cluster/access.js';
 import { messageOf } from '../model/errors.js';
 import type { Answer, Installation } from '../model/facts/facts.js';
+import { atLeast } from '../model/facts/version.js';
 import { EtcdError, LoginError } from '../remote/errors.js';
 import type { Etcd } from '../remote/etcd.js';
 import type { Fleet } from '../remote/fleet.js';
@@ -18,7 +19,7 @@ export async function askEtcd(fleet: Fleet, access: Access, host: string | null)
     const [read, alarms, rights] = await Promise.all([
       serving ? etcd.read().catch(() => undefined) : undefined,
       serving ? etcd.alarms().catch((error) => (kindOf(error) === 'auth' ? 'refused' : [])) : [],
-      isLearner ? {} : rightsAt(etcd),
+      isLearner ? {} : rightsTo(rootOnlyCall(etcd, version, serving)),
     ]);
     // After the read, the member has applied every change that came before it.
     const members = isLearner ? undefined : await etcd.members();
@@ -45,8 +46,13 @@ export async function askEtcd(fleet: Fleet, access: Access, host: string | null)
 }
 
 /** Only root may ask for a hash, and one of a revision that is yet to come costs the member nothing. */
-async function rightsAt(etcd: Etcd): Promise<Pick<Answer, 'denied' | 'login'>> {
-  const error = await etcd.hashKV(Number.MAX_SAFE_INTEGER).catch((refusal: unknown) => refusal);
+function rootOnlyCall(etcd: Etcd, version: string, serving: boolean): Promise<unknown> {
+  // 3.2 has no such hash. A count of all keys is dearer, so it is kept for when a snapshot may have to come from the disk.
+  return serving || atLeast(version, '3.3') ? etcd.hashKV(Number.MAX_SAFE_INTEGER) : etcd.countKeys();
+}
+
+async function rightsTo(call: Promise<unknown>): Promise<Pick<Answer, 'denied' | 'login'>> {
+  const error = await call.catch((refusal: unknown) => refusal);
   const denied = kindOf(error) === 'auth' || undefined;
   if (!(error instanceof LoginError)) return { denied };
   return { denied, login: denied ? 'refused' : 'impossible' };
