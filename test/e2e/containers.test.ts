@@ -68,6 +68,10 @@ describe('etcd in a container', () => {
     await installBundle(second);
     await apply(lab, inventory);
 
+    // Its rehearsal runs beside the container that serves.
+    await apply(lab, inventory, 'replace', '-e', 'member=master-2');
+
+    expect(await second.sh('runc list')).not.to.include('rehearsal');
     expect(await second.sh('runc list')).to.match(/^etcd +\d+ +running/m);
     expect(await second.exists('/usr/bin/etcd')).to.equal(false);
     await expectSettled(lab, cluster, writer, inventory, hosts);

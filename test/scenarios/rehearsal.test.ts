@@ -71,6 +71,15 @@ describe('a serving member', () => {
     });
   }
 
+  it('whose config file is cut off between a certificate and its key is not restarted', () => {
+    const cluster = changed(clusterOf({}), (machine) => {
+      const { etcd } = machine('etcd-1');
+      const { 'peer-key-file': _, ...left } = etcd.settings;
+      Object.assign(etcd, { settings: left, files: [{ path: '/etc/etcd.yml', syntax: 'yaml', text: '' }] });
+    });
+    expect(textOf(planFor(cluster, 'restart'))).to.include('/etc/etcd.yml no longer gives its peer-key-file');
+  });
+
   it('whose config file is cut off in its peer URL has not moved, and is no model', () => {
     const cluster = changed(clusterOf({ faults: { 'etcd-4': 'new' } }), (machine) => {
       const { etcd } = machine('etcd-1');

@@ -21,6 +21,7 @@ function damageToConfigFile({ files, settings }: Installation, member: Member): 
   const needed = [
     ...(isRemote(member.peerUrls) ? ['listen-peer-urls'] : []),
     ...(isRemote(member.clientUrls) ? ['listen-client-urls', 'advertise-client-urls'] : []),
+    ...['', 'peer-'].flatMap((port) => (settings[`${port}cert-file`] ? [`${port}key-file`] : [])),
   ];
   const lost = needed.filter((name) => !settings[name]);
   return lost.length > 0 ? `${file.path} no longer gives its ${listed(lost)}` : undefined;
