@@ -1,9 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { untouched } from '../e2e/support.js';
-import type { Cluster, Host, KeyPair, Lab, Result } from '../lab/index.js';
+import { type Cluster, type Host, type KeyPair, type Lab, type Result, waitFor } from '../lab/index.js';
 import type { Setup } from './setup.js';
 
 const EXIT_REFUSED = 3;
+const STILL_MS = 1000;
 
 /** quorate refused as the layout declares, and touched no host. */
 export class Refused extends Error {}
@@ -67,6 +69,7 @@ export class Subject {
     const args = ['apply', ...playbookAndFlags, '--yes'];
     if (!reason) return expectDone(args, await this.quorate(args), undefined);
 
+    await this.waitUntilStill();
     let result: Result | undefined;
     const touched = await untouched(this.hosts, async () => {
       result = await this.quorate(args);
@@ -75,6 +78,16 @@ export class Subject {
       throw new Error(`quorate ${args.join(' ')} did not leave the hosts as they were\n${touched.message}`);
     }
     expectDone(args, result as Result, reason);
+  }
+
+  /** After a boot, an etcd may be starting, or about to exit, through no act of quorate's. */
+  private async waitUntilStill(): Promise<void> {
+    const fingerprints = async () => (await Promise.all(this.hosts.map((host) => host.fingerprint()))).join();
+    await waitFor('the hosts to be still', async () => {
+      const before = await fingerprints();
+      await sleep(STILL_MS);
+      return before === (await fingerprints());
+    });
   }
 
   /** What every job must leave: three voters of the layout's kind with the same data, and nothing for `converge` to do. */
