@@ -17,7 +17,7 @@ function markdown(header: string[], lines: Lines): string {
 export function lineOf(name: string, { version, outcomes }: Row): string[] {
   const results = JOB_NAMES.map((job) => outcomes.find((outcome) => outcome.job === job)?.result ?? NOT_RUN);
   const seconds = outcomes.reduce((sum, outcome) => sum + outcome.seconds, 0);
-  return [`\`${name}\``, version ?? NOT_RUN, ...results, seconds.toFixed(0)];
+  return [`\`${name}\``, version ?? NOT_RUN, ...results, results.includes(NOT_RUN) ? NOT_RUN : seconds.toFixed(0)];
 }
 
 export function resultsTable(lines: Lines): string {
@@ -43,7 +43,7 @@ function refusalsTable(setups: Record<string, Setup>): string {
 
 const section = (name: string) => new RegExp(`(?<=<!-- ${name} -->\\n)[^]*?(?=<!-- end -->)`);
 
-/** The page with its three tables written anew. A layout that has no line in `fresh` keeps the one that it had. */
+/** The page with its three tables written anew. A cell that `fresh` has not run keeps its result. */
 export function published(page: string, setups: Record<string, Setup>, fresh: Lines): string {
   const old = (
     section('results')
@@ -55,9 +55,11 @@ export function published(page: string, setups: Record<string, Setup>, fresh: Li
       .split('|')
       .map((cell) => cell.trim()),
   );
-  const lines = Object.keys(setups).map(
-    (name) => [...fresh, ...old].find(([first]) => first === `\`${name}\``) ?? lineOf(name, { outcomes: [] }),
-  );
+  const lines = Object.keys(setups).map((name) => {
+    const blank = lineOf(name, { outcomes: [] });
+    const [now, was] = [fresh, old].map((some) => some.find(([first]) => first === blank[0]) ?? blank);
+    return now.map((cell, column) => (cell === NOT_RUN ? was[column] : cell));
+  });
   const tables = { results: resultsTable(lines), refusals: refusalsTable(setups), layouts: layoutsTable(setups) };
   return Object.entries(tables).reduce((text, [name, table]) => {
     if (!section(name).test(text)) throw new Error(`The page has no <!-- ${name} --> with an <!-- end --> after it`);

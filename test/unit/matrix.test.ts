@@ -27,13 +27,18 @@ describe('the matrix', () => {
     expect(published(page, SETUPS, []), 'run npm run matrix -- --publish').to.equal(page);
   });
 
-  it('publishes the rows that ran, and keeps the others', () => {
+  it('publishes the cells that ran, and keeps the others', () => {
     const setups = { one: { source: "A's $& guide" }, two: { source: 'B' } };
-    const row = (result) => ({ version: '3.6.1', outcomes: [{ job: 'replace', result, seconds: 2 }] });
+    const row = (result, job = 'replace') => ({ version: '3.6.1', outcomes: [{ job, result, seconds: 2 }] });
     const first = published(page, setups, [lineOf('one', row('FAILED'))]);
-    const second = published(first, setups, [lineOf('two', row('pass'))]).replace(/ +/g, ' ');
-    expect(second).to.include('| `one` | 3.6.1 | – | FAILED | – | – | – | – | – | 2 |\n| `two` | 3.6.1 | – | pass |');
-    expect(second).to.include('Cells: 1 passed, 0 refused, 1 failed, 12 not run.');
+    const second = published(first, setups, [lineOf('one', row('pass', 'grow')), lineOf('two', row('pass'))]).replace(
+      / +/g,
+      ' ',
+    );
+    expect(second).to.include(
+      '| `one` | 3.6.1 | pass | FAILED | – | – | – | – | – | – |\n| `two` | 3.6.1 | – | pass |',
+    );
+    expect(second).to.include('Cells: 2 passed, 0 refused, 1 failed, 11 not run.');
     expect(second).to.include("| `one` | A's $& guide |");
     expect(() => published('# No tables', setups, [])).to.throw('<!-- results -->');
   });
