@@ -45,7 +45,7 @@ describe('pre-flight', () => {
     const output = await refused(lab, hosts, lab.inventory({ etcd: [first], new_etcd: hosts.slice(1), hostVars }));
 
     expectBlockers(output, [
-      /^unfit: Its etcd 3\.4\.\d+ is older than the cluster's 3\.5/,
+      /^unfit: Its etcd 3\.4\.\d+ is older than the cluster's 3\.6/,
       /^unfit: Port 2380 is in use/,
       /^unfit: \/var\/lib\/etcd has 52 MB of disk free/,
       /^unfit: Its clock is (29|30)\d s off/,
