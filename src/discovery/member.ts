@@ -6,7 +6,7 @@ import { MEMBER_PLATFORMS } from '../platforms/index.js';
 import { findUneditable } from '../platforms/members/any-process.js';
 import { OPERATOR_OWNED } from '../platforms/members/openshift-node.js';
 import { Damaged, Unrecognised } from '../platforms/platform.js';
-import { etcdProcesses } from '../platforms/processes.js';
+import { etcdProcesses, unknownLayoutOf } from '../platforms/processes.js';
 import type { Survey } from '../platforms/survey.js';
 
 /** Finds how etcd is set up on a host: by a platform that knows its layout, or else by its process alone. */
@@ -38,8 +38,5 @@ export async function detectMember(survey: Survey, host: DesiredHost, machine: H
       return;
     }
   }
-  if (stray) {
-    const parent = stray.unit ? `under ${stray.unit}` : 'outside any unit';
-    machine.unrecognised ??= `runs ${stray.exe} as process ${stray.pid}, ${parent}, in a way that quorate does not know`;
-  }
+  if (stray) machine.unrecognised ??= unknownLayoutOf(stray);
 }

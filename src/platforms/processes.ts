@@ -45,6 +45,12 @@ for comm in $(grep -lxs etcd /proc/[0-9]*/comm); do
 done
 ${OTHER_UNITS_SURVEY}`;
 
+/** Why no platform can edit this etcd, with what the operator needs to find it on the host. */
+export function unknownLayoutOf({ exe, pid, unit }: Pick<EtcdProcess, 'exe' | 'pid' | 'unit'>): string {
+  const parent = unit ? `under ${unit}` : 'outside any unit';
+  return `runs ${exe} as process ${pid}, ${parent}, in a way that quorate does not know`;
+}
+
 /** Seconds after boot, from /proc/PID/stat. */
 export function startOfProcess(stat: string): number {
   return Number(stat.slice(stat.lastIndexOf(')')).split(' ')[20]) / TICKS_PER_SECOND;

@@ -5,7 +5,7 @@ import { clientUrlsOf, urlsOf } from '../../model/facts/settings.js';
 import { formatUrl, hostOf, isSpecific, isWildcard, onNetwork, parseUrl } from '../../model/facts/urls.js';
 import { sh } from '../../remote/quote.js';
 import type { MemberPlatform } from '../platform.js';
-import { type EtcdProcess, etcdProcesses } from '../processes.js';
+import { type EtcdProcess, etcdProcesses, unknownLayoutOf } from '../processes.js';
 import type { Survey } from '../survey.js';
 import { asService, type Container, composeContainers, startingSettings, stoppedService } from './compose.js';
 import { settingsOnHost, uneditable } from './uneditable.js';
@@ -80,8 +80,7 @@ async function runningEtcd(
   if (!settings) return undefined;
   const ownNetwork = has('own-network') || undefined;
   if (ownNetwork) settings['listen-client-urls'] = urlFromHost(settings, survey.text('own-network', pid), machine);
-  const reason =
-    refusal ?? `runs ${exe} ${unit ? `under ${unit}` : 'outside any unit'}, in a way that quorate does not know`;
+  const reason = refusal ?? unknownLayoutOf({ exe, pid, unit });
   const known = container ? asService(container) : { platform: ANY_PROCESS, service: unit ?? exe };
   return {
     ...known,
