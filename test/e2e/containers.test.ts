@@ -87,7 +87,9 @@ describe('etcd in a container', () => {
 
     const output = await refused(lab, [second], lab.inventory({ etcd: [first], new_etcd: [second] }));
 
-    expect(output).to.match(/runs \/opt\/vendor\/etcd as process \d+, under vendor\.service/);
+    expect(output)
+      .to.include('/opt/vendor/supervise starts etcd in a function, a loop or a condition')
+      .and.include('etcdctl member add NAME');
     expect(await first.sh('/opt/vendor/etcdctl member list | wc -l')).to.equal('1\n');
   });
 });
