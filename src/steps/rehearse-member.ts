@@ -11,7 +11,7 @@ import { rehearse } from './support/rehearse.js';
 
 export interface RehearseMember extends ConfigEdit {
   host: string;
-  /** The member whose files it will get, with this edit. Without an edit, it may be the host itself. */
+  /** The member whose files it will get, with this edit. It may be the host itself. */
   from: string;
   /** Set where no peer can be counted on, as before a restore. */
   alone?: boolean;
@@ -42,7 +42,7 @@ export const rehearseMember: StepKind<RehearseMember> = {
     const own = from === host;
     const etcd = own ? model : { ...installationAfter(model, params), host: { hostname: machine.hostname ?? host } };
     const staged = async (): Promise<ConfigFile[]> =>
-      (await readAsEdited(await fleet.shell(from), model, machine, own ? undefined : params)).map((file) => ({
+      (await readAsEdited(await fleet.shell(from), model, machine, params)).map((file) => ({
         ...file,
         path: memberPlatform(etcd).stagedPath(file, etcd, machine.etcd),
       }));

@@ -24,8 +24,10 @@ export function rehearseRebuild(draft: Draft, seed: string, { keepsData }: { kee
     machine.rehearsed !== BEFORE_THE_FENCE && hasWholeTlsFiles(cluster.facts, machine);
 
   const own = rowOf(cluster, seed);
+  // A seed that has moved will start at its new address, and cannot listen on the old one.
+  const { renames = {}, changes = {} } = own.relocation ?? {};
   if (isDue(own) && (diskOf(own)?.used || diskOf(own)?.unpacked))
-    draft.add(rehearseMember, { ...common, host: seed, renames: {}, changes: {}, keepsData }, reason);
+    draft.add(rehearseMember, { ...common, host: seed, renames, changes, keepsData }, reason);
 
   for (const row of holders.filter((each) => each.name !== seed && each.host.wanted && isDue(each))) {
     const blueprint = blueprintFor(withOnlyMember(cluster, seed), row);
