@@ -18,7 +18,9 @@ describe('handshakes', () => {
       .to.include('QUORUM NOT KNOWN')
       .and.include('restart etcd')
       .and.not.match(/no quorum/i);
-    expect(await refused(lab, [host], inventory, 'recover-quorum', '--allow', 'data-loss')).to.include('handshake');
+    expect(await refused(lab, [host], inventory, 'recover-quorum', '--allow', 'data-loss'))
+      .to.include('Whether the cluster has quorum is not known')
+      .and.include('TLS failed');
 
     await host.sh('systemctl restart etcd');
     await cluster.assertHealthy();

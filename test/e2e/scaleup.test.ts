@@ -45,7 +45,7 @@ describe('scale-up from one member', () => {
     expect(edited.replace(/^ *- https:\/\/etcd-[23]:2379\n/gm, '')).to.equal(config);
     for (const host of blank) {
       expect(await host.sh('stat -c %U /proc/$(systemctl show -P MainPID etcd); etcdctl version')).to.match(
-        /^etcd\netcdctl version: 3\.5/,
+        /^etcd\netcdctl version: 3\.6/,
       );
       expect(await host.sh('stat -c "%U %a" /etc/etcd/peer.key /var/lib/etcd')).to.equal('etcd 600\netcd 700\n');
       expect(await host.read('/etc/etcd/etcd.conf')).to.include('ETCD_HEARTBEAT_INTERVAL=200\n');
