@@ -32,7 +32,7 @@ export const etcdBackup: Role = {
       const corrupt = holders.some((each) => mayBeCorrupt(cluster, each));
       const message = `No member with ${corrupt ? 'sound ' : ''}data can be reached`;
       draft.report(
-        blocker(null, message, 'Run `quorate status` to see why.'),
+        blocker('no-source', null, message, 'Run `quorate status` to see why.'),
         ...(corrupt ? alarmFindings(cluster) : []),
       );
       return;
@@ -40,6 +40,7 @@ export const etcdBackup: Role = {
     if (!cluster.quorum) {
       draft.report(
         warning(
+          'backup-behind',
           row.name,
           `${isQuorumKnown(cluster) ? 'The cluster has no quorum' : 'The members cannot be asked'}, so this member may lack the last writes`,
           'It is the most advanced one that can be reached.',
@@ -47,7 +48,7 @@ export const etcdBackup: Role = {
       );
     }
     const { backupCaveat } = ownerOf(cluster);
-    if (backupCaveat) draft.report(warning(null, backupCaveat.message, backupCaveat.fix));
+    if (backupCaveat) draft.report(warning('backup-incomplete', null, backupCaveat.message, backupCaveat.fix));
     draft.add(downloadSnapshot, { host: row.name, dest }, 'the playbook asks for a backup');
   },
 };

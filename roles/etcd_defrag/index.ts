@@ -36,6 +36,7 @@ export const etcdDefrag: Role = {
       return free < needed
         ? [
             blocker(
+              'disk-full',
               name,
               `Its disk has ${size(free)} free, and defragmenting needs ${size(needed)}`,
               `Free disk space on ${name}.`,

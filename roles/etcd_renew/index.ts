@@ -26,7 +26,7 @@ export const etcdRenew: Role = {
     supplyAllCertificates(draft, hosts, why, true);
     if (left.length === 0) return;
     const message = `The certificates of ${listed(left.map(daemonName))} are PostgreSQL's too, so they are left alone`;
-    draft.report(warning(null, message, 'Pigsty issues those: pgsql.yml -t pg_cert'));
+    draft.report(warning('certificate-shared', null, message, 'Pigsty issues those: pgsql.yml -t pg_cert'));
   },
 };
 

@@ -50,11 +50,19 @@ function upgradePath({ version = '' }: Cluster, rows: HostRow[], target: string)
   const next = from.replace(/\d+$/, (minor) => String(Number(minor) + 1));
   const findings = rows.flatMap(({ name, machine, answer }) => {
     if (!machine.etcd?.binary)
-      return [blocker(name, 'Its etcd runs in a container', 'Change the image with the tool that installed it.')];
+      return [
+        blocker(
+          'owned-elsewhere',
+          name,
+          'Its etcd runs in a container',
+          'Change the image with the tool that installed it.',
+        ),
+      ];
     const newer = answer && compareVersions(minorOf(answer.version), to) > 0;
     return newer
       ? [
           blocker(
+            'upgrade-path',
             name,
             `It runs ${answer.version}, and etcd cannot go back to ${to}`,
             `Pass an archive of ${minorOf(answer.version)} or later.`,
@@ -63,10 +71,18 @@ function upgradePath({ version = '' }: Cluster, rows: HostRow[], target: string)
       : [];
   });
   if (compareVersions(to, next) > 0)
-    findings.push(blocker(null, `etcd cannot go from ${version} straight to ${target}`, `Upgrade to ${next} first.`));
+    findings.push(
+      blocker(
+        'upgrade-path',
+        null,
+        `etcd cannot go from ${version} straight to ${target}`,
+        `Upgrade to ${next} first.`,
+      ),
+    );
   else if (to === '3.6' && !atLeast(version, '3.5.20')) {
     findings.push(
       blocker(
+        'upgrade-path',
         null,
         `etcd ${version} may hold promoted members as learners, on which 3.6 fails`,
         'Upgrade to the latest 3.5 first.',
@@ -75,6 +91,7 @@ function upgradePath({ version = '' }: Cluster, rows: HostRow[], target: string)
   } else if (atLeast(to, '3.6') && from !== to) {
     findings.push(
       warning(
+        'upgrade-caveat',
         null,
         `etcd ${to} drops some settings, and quorate's upgrade to it is not tested`,
         "Check the members' settings against its release notes.",
@@ -83,6 +100,7 @@ function upgradePath({ version = '' }: Cluster, rows: HostRow[], target: string)
   } else if (from === '3.3' && to === '3.4') {
     findings.push(
       warning(
+        'upgrade-caveat',
         null,
         'etcd 3.4 turns the v2 API off by default',
         'If a client still uses it, set enable-v2 on the members first.',

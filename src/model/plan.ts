@@ -1,7 +1,11 @@
+import type { FindingCode } from './finding-codes.js';
+
 export const RISKS = ['downtime', 'new-ca', 'remove', 'unmanaged-clients', 'data-loss', 'unfenced'] as const;
 export type Risk = (typeof RISKS)[number];
 
 export interface Finding {
+  /** Stable, for scripts. The message may be reworded in any release. */
+  code: FindingCode;
   severity: 'blocker' | 'warning';
   host: string | null;
   message: string;
@@ -34,19 +38,19 @@ export interface Plan {
   afterwards: { voters: number; survives: number };
 }
 
-export function blocker(host: string | null, message: string, fix: string): Finding {
-  return { severity: 'blocker', host, message, fix };
+export function blocker(code: FindingCode, host: string | null, message: string, fix: string): Finding {
+  return { code, severity: 'blocker', host, message, fix };
 }
 
-export function warning(host: string | null, message: string, fix: string): Finding {
-  return { severity: 'warning', host, message, fix };
+export function warning(code: FindingCode, host: string | null, message: string, fix: string): Finding {
+  return { code, severity: 'warning', host, message, fix };
 }
 
 /** The warning that explains a risk. Only a step can carry one. */
 export type RiskFinding = Finding & { risk: Risk };
 
 export function risk(name: Risk, host: string | null, message: string, fix: string): RiskFinding {
-  return { ...warning(host, message, fix), risk: name };
+  return { ...warning(`risk-${name}`, host, message, fix), risk: name };
 }
 
 export function isBlocked(plan: { findings: Finding[] }): boolean {

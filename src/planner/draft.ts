@@ -59,6 +59,7 @@ export class PlanDraft implements Draft {
       if (!(error instanceof Unrecognised)) throw error;
       this.report(
         blocker(
+          'config-uneditable',
           host,
           `Its config cannot be edited safely: ${error.message}`,
           'Make that setting a plain value in the config, and plan again.',
@@ -100,6 +101,7 @@ export class PlanDraft implements Draft {
     if (kind.needsSnapshot?.(params, before) && !before.facts.snapshotSaved) {
       this.report(
         blocker(
+          'no-source',
           host,
           `No member can give a snapshot before this step: ${summary}`,
           'Restore SSH to a member, and plan again.',
@@ -115,7 +117,7 @@ export class PlanDraft implements Draft {
       if (kind.quorumRisk && (invariant === 'quorum' || (invariant === 'clients' && !this.cluster.quorum))) {
         const cost = `Quorum is lost for a moment at "${summary}": ${message}`;
         risks.push(risk(kind.quorumRisk, host, cost, wayRound(before, pauses)));
-      } else this.report(blocker(host, `Refusing to ${summary}: ${message}`, FIXES[invariant]));
+      } else this.report(blocker('step-unsafe', host, `Refusing to ${summary}: ${message}`, FIXES[invariant]));
     }
     return risks;
   }

@@ -2,6 +2,7 @@ import { pathToFileURL } from 'node:url';
 import type { Role, Use } from '../../roles/role.js';
 import type { Cluster } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError } from '../model/errors.js';
+import type { Finding } from '../model/plan.js';
 import type { Draft } from '../procedures/draft.js';
 import { HOST_STEPS } from '../steps/index.js';
 import type { Params } from '../steps/step.js';
@@ -18,7 +19,9 @@ export interface OwnRole<Vars = Record<string, unknown>> {
 }
 
 /** It plans quorate's own kinds of step, so each is simulated and checked, and brings its risks along. */
-export interface OwnDraft extends Omit<Draft, 'add'> {
+export interface OwnDraft extends Omit<Draft, 'add' | 'report'> {
+  /** Each finding is given the code `own-role`. True if any of them blocks the plan. */
+  report(...findings: Omit<Finding, 'code'>[]): boolean;
   add(kind: string, params: Params & Record<string, unknown>, reason: string): void;
 }
 
@@ -69,7 +72,8 @@ function ownDraft(draft: Draft): OwnDraft {
     get cluster(): Cluster {
       return structuredClone(draft.cluster);
     },
-    report: (...findings) => draft.report(...findings.map(({ risk, ...finding }) => finding)),
+    report: (...findings) =>
+      draft.report(...findings.map(({ risk, ...finding }) => ({ ...finding, code: 'own-role' as const }))),
     add(name, params, reason) {
       const kind = HOST_STEPS.find((each) => each.kind === name);
       if (!kind) throw new Error(`there is no kind of step "${name}"`);

@@ -4,7 +4,7 @@ import { ROLES } from '../../roles/index.js';
 import type { Cluster } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError, Refusal } from '../model/errors.js';
 import type { Desired } from '../model/facts/desired.js';
-import type { PlannedStep } from '../model/plan.js';
+import type { Finding, PlannedStep } from '../model/plan.js';
 import { isBlocked, type Plan, RISKS } from '../model/plan.js';
 import { listed, unique } from '../model/words.js';
 import { digestOf } from '../platforms/survey.js';
@@ -104,7 +104,17 @@ export async function readPlan(source: string | SavedPlan): Promise<SavedPlan> {
   const { checksum, ...content } = saved;
   if (checksum !== digestOf(JSON.stringify(content)))
     throw new Refusal(`${isFile ? source : 'The plan'} was edited after it was made`, AGAIN);
-  return { ...saved, steps: saved.steps.map((step) => migrated(step, saved)) };
+  return {
+    ...saved,
+    findings: saved.findings.map(coded),
+    steps: saved.steps.map((step) => migrated(step, saved)),
+    ...(saved.status && { status: { ...saved.status, findings: saved.status.findings.map(coded) } }),
+  };
+}
+
+/** Earlier releases gave findings no code. */
+function coded(finding: Finding): Finding {
+  return finding.code ? finding : { ...finding, code: finding.risk ? `risk-${finding.risk}` : 'uncoded' };
 }
 
 /** The first release kept risks on the plan alone. It left out new-ca only where the playbook asked for a CA. */

@@ -75,10 +75,12 @@ function objectionsToPlaybook(cluster: Cluster, playbook: Playbook): Finding[] {
   const refused = roles.find((role) => role.job || !ROLES.includes(role));
   if (refused) {
     const fix = refused.job ? instead[refused.job] : 'See docs/controllers.md for what quorate does here.';
-    return [blocker(null, `${owns}, and role ${refused.name} would work behind its back`, fix)];
+    return [blocker('owned-elsewhere', null, `${owns}, and role ${refused.name} would work behind its back`, fix)];
   }
   const addsVoter = cluster.desired.vars.etcd_temporary_voter && !roles.every((role) => role.readOnly);
-  return addsVoter ? [blocker(null, `${owns}, so no temporary voter can be added`, 'Unset etcd_temporary_voter.')] : [];
+  return addsVoter
+    ? [blocker('owned-elsewhere', null, `${owns}, so no temporary voter can be added`, 'Unset etcd_temporary_voter.')]
+    : [];
 }
 
 function playRoles(draft: PlanDraft, cast: Cast[]): void {
@@ -86,7 +88,7 @@ function playRoles(draft: PlanDraft, cast: Cast[]): void {
     if (!role.tolerant && draft.report(...verdictsThatStop(draft.cluster))) return;
     if (use.hosts.length === 0) {
       const fix = 'Name hosts or groups among those that quorate contacts.';
-      draft.report(warning(null, `No host matches "${patterns}" for role ${role.name}`, fix));
+      draft.report(warning('no-host-matches', null, `No host matches "${patterns}" for role ${role.name}`, fix));
     }
     role.plan(draft, use);
   }
@@ -105,7 +107,7 @@ function closeProcedures(draft: PlanDraft, start: Cluster, claimed: Procedure[])
   for (const intent of isBlocked(draft) ? [] : openWork(draft.cluster).filter(isNew)) {
     const message = `The plan would begin ${procedureOf(intent).title(intent)}, and could not finish it`;
     const fix = 'Mend the cluster first: quorate apply';
-    draft.report(...quorumFindings(draft.cluster), blocker(null, message, fix));
+    draft.report(...quorumFindings(draft.cluster), blocker('would-not-finish', null, message, fix));
   }
 }
 
@@ -122,7 +124,7 @@ function warningsAtTheEnd(start: Cluster, end: Cluster): Finding[] {
   const { voters } = tally(end);
   if (voters % 2 === 0 && voters > 0 && voters !== tally(start).voters) {
     const message = `The cluster will have ${voters} voters, an even number, and survive no more failures than with ${count(voters - 1, 'voter')}`;
-    findings.push(warning(null, message, 'Add or remove one more member.'));
+    findings.push(warning('even-voters', null, message, 'Add or remove one more member.'));
   }
   return findings;
 }

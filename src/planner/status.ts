@@ -187,13 +187,14 @@ function advice(cluster: Cluster): Finding[] {
   const { facts } = cluster;
   const findings: Finding[] = [];
   for (const note of unique([facts.controller?.silence, facts.controller?.unfinished]))
-    findings.push(warning(null, note.message, note.fix));
+    findings.push(warning('controller-notice', null, note.message, note.fix));
   const holders = keyHolders(cluster);
   // Where quorate issues no certificate, it has no use for the key.
   const issues = uneditableRows(cluster.rows).length === 0;
   if (issues && issuers(cluster).length > 0 && holders.length === 0) {
     findings.push(
       warning(
+        'ca-key-missing',
         null,
         'The CA key is on no host that could be reached',
         'If you have it, set etcd_ca_key_file. Without it, a new certificate takes a new CA.',
@@ -202,6 +203,7 @@ function advice(cluster: Cluster): Finding[] {
   } else if (issues && holders.length === 1 && holders[0]) {
     findings.push(
       warning(
+        'ca-key-single',
         holders[0],
         'It is the only host with the CA key',
         'Keep a copy somewhere safe; etcd_ca_key_file can name it.',
@@ -214,6 +216,7 @@ function advice(cluster: Cluster): Finding[] {
   if (due.length > 0) {
     findings.push(
       warning(
+        'certificate-expiry',
         null,
         `Certificates of ${listed(due.map(daemonName))} have expired, or will within ${SOON_DAYS} days`,
         'Renew them: quorate apply',
@@ -227,9 +230,16 @@ function advice(cluster: Cluster): Finding[] {
   const repairable = hostRows(cluster, 'stopped', 'moved', 'wiped', 'stale', 'joining', 'retired').length > 0;
   if (owed.length > 0) {
     const message = `An earlier run changed the files of ${listed(owed)}, and did not get to the restart`;
-    findings.push(warning(null, message, 'Finish it: quorate apply'));
+    findings.push(warning('restart-owed', null, message, 'Finish it: quorate apply'));
   } else if (repairable || cluster.rows.some((row) => row.verdict === 'orphaned')) {
-    findings.push(warning(null, 'The cluster does not match the inventory', 'See what would mend it: quorate plan'));
+    findings.push(
+      warning(
+        'inventory-differs',
+        null,
+        'The cluster does not match the inventory',
+        'See what would mend it: quorate plan',
+      ),
+    );
   }
   return findings;
 }

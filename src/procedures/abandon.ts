@@ -20,7 +20,9 @@ export function abandonWork(draft: Draft): void {
   // Whoever only wants the damaged file gone must not lose sound work with it.
   if (draft.cluster !== start && openWork(draft.cluster).length > 0) {
     const fix = 'Finish it: quorate apply\n    Or call that off too: quorate apply abandon';
-    draft.report(warning(null, 'Other intents on the hosts are whole, so their work is not called off yet', fix));
+    draft.report(
+      warning('intent-damaged', null, 'Other intents on the hosts are whole, so their work is not called off yet', fix),
+    );
     return;
   }
 
@@ -32,7 +34,7 @@ export function abandonWork(draft: Draft): void {
 
   // What can be called off is not held up by what cannot.
   const report = draft.cluster === start ? blocker : warning;
-  if (objection) draft.report(report(null, objection.message, objection.fix));
+  if (objection) draft.report(report('no-way-back', null, objection.message, objection.fix));
 }
 
 /** Stops at the first work that must go on, as that may need the rest: a change of CA its temporary voter, say. */

@@ -9,13 +9,15 @@ const FIX = "Pass -e etcd_archive=FILE, with one of etcd's release archives, suc
 export function usableArchive(draft: Draft, rows: HostRow[], missing: string): ReleaseArchive | undefined {
   const archive = draft.cluster.facts.operator?.archive;
   if (!archive || archive.problem) {
-    draft.report(blocker(null, archive ? `${archive.path} cannot be used: ${archive.problem}` : missing, FIX));
+    draft.report(
+      blocker('archive', null, archive ? `${archive.path} cannot be used: ${archive.problem}` : missing, FIX),
+    );
     return undefined;
   }
   const unsuited = rows.filter(({ machine }) => archive.arch && machine.arch !== archive.arch);
   const refused = draft.report(
     ...unsuited.map(({ name, machine }) =>
-      blocker(name, `It is ${machine.arch}, and the archive is for ${archive.arch}`, FIX),
+      blocker('archive', name, `It is ${machine.arch}, and the archive is for ${archive.arch}`, FIX),
     ),
   );
   return refused ? undefined : archive;

@@ -44,6 +44,7 @@ function setEndpoints(draft: Draft, { machine, client, service }: Daemon): void 
     const message = `${service} names no member in ${client.file} (${client.endpoints.join(', ')}), so its endpoints are left alone`;
     draft.report(
       warning(
+        'client-unmanaged',
         machine.name,
         message,
         `If that is a load balancer, point it at ${endpoints.join(', ')}.\n    If not, put those in that file on ${machine.name}, and restart ${service}.`,
@@ -52,7 +53,7 @@ function setEndpoints(draft: Draft, { machine, client, service }: Daemon): void 
   } else if (endpoints.length > 0 && !sameSet(endpoints, client.endpoints)) {
     const params = { host: machine.name, client: service, change: { endpoints } };
     draft.add(editClient, params, 'its endpoints are not those of the voters');
-    if (client.caveat) draft.report(warning(machine.name, client.caveat.message, client.caveat.fix));
+    if (client.caveat) draft.report(warning('client-caveat', machine.name, client.caveat.message, client.caveat.fix));
   }
 }
 
@@ -66,6 +67,7 @@ function strayClients(cluster: Cluster): Finding[] {
       const strays = machine.clients.filter((client) => client.endpoints.length > 0 && !known.includes(client));
       return strays.map((client) =>
         warning(
+          'client-unmanaged',
           name,
           `${client.name} names no member in ${client.file} (${client.endpoints.join(', ')}), so it is left alone`,
           `If ${client.name} on ${name} is to use this cluster, point it at ${wantedEndpoints(cluster, machine, client).join(', ')}.\n    The next apply then gives it whatever certificates it needs.`,
@@ -83,6 +85,7 @@ export function restartAClient(draft: Draft, daemon: Daemon, reason: string): vo
   if (master && peers.length === 1) {
     draft.report(
       warning(
+        'client-outage',
         machine.name,
         'It is the only master, so its API is away while it restarts',
         'Apply when a short pause is acceptable.',
@@ -90,7 +93,7 @@ export function restartAClient(draft: Draft, daemon: Daemon, reason: string): vo
     );
   }
   const outage = daemon.client?.outage;
-  if (outage) draft.report(warning(null, outage.message, outage.fix));
+  if (outage) draft.report(warning('client-outage', null, outage.message, outage.fix));
   draft.add(restartClient, { host: machine.name, client: service }, reason);
 }
 

@@ -34,7 +34,12 @@ export function snapshotOn(draft: Draft, row: HostRow, reason: string): void {
   if (!hasRoom(draft, row)) {
     const message = `${STATE_DIR} has no room for a snapshot of ${size(databaseBytes(draft.cluster))}`;
     draft.report(
-      blocker(row.name, message, `Free disk space on ${row.name}; old snapshots are in ${STATE_DIR}/snapshots.`),
+      blocker(
+        'disk-full',
+        row.name,
+        message,
+        `Free disk space on ${row.name}; old snapshots are in ${STATE_DIR}/snapshots.`,
+      ),
     );
   }
   draft.add(saveSnapshot, { host: row.name, keep: snapshotsToKeep(draft.cluster) }, reason);

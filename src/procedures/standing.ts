@@ -56,12 +56,12 @@ export function findingOn(cluster: Cluster, { intent, standing, holders, why }: 
     const goOn = procedure.advice?.(intent, cluster) ?? 'Finish it: quorate apply';
     const stuck = openWork(cluster).some((each) => procedureOf(each).noWayBack?.(each, cluster));
     const fix = stuck ? goOn : `${goOn}\n    Or call it off: quorate apply abandon`;
-    return warning(null, `Unfinished work: ${what} is noted in ${where}`, fix);
+    return warning('unfinished-work', null, `Unfinished work: ${what} is noted in ${where}`, fix);
   }
   const unit = intent.kind === 'temporary-voter' ? `stop and disable ${TEMPORARY_NAME}.service, and ` : '';
   const fix =
     standing === 'leftover'
       ? 'Clear it: quorate apply'
       : `Finish or abandon it with that cluster's inventory. If that cluster is gone, ${unit}delete the file on ${listed(holders)}.`;
-  return warning(null, `The intent of ${what} in ${where} is not acted on: ${why}`, fix);
+  return warning('intent-ignored', null, `The intent of ${what} in ${where} is not acted on: ${why}`, fix);
 }

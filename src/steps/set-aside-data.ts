@@ -54,7 +54,12 @@ export const setAsideData: StepKind<SetAsideData> = {
     const ours = ourDataDirs(before, host);
     const { disks, etcd } = hostFacts(before.facts, host);
     const others = dirs.filter((dir) => disks[dir]?.used && !ours.includes(dir));
-    const inUse = blocker(host, 'Its data cannot be set aside while etcd runs', 'Put a step that stops etcd first.');
+    const inUse = blocker(
+      'data-in-use',
+      host,
+      'Its data cannot be set aside while etcd runs',
+      'Put a step that stops etcd first.',
+    );
     return [...others.map((dir) => notOurs(host, `data in ${dir}`)), ...(etcd?.running ? [inUse] : [])];
   },
 

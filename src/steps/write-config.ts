@@ -62,6 +62,7 @@ export const writeConfig: StepKind<WriteConfig> = {
     const message = `Its own ${leftover.path}, which ${from} lacks, would override the ${leftover.setting} that it must join with`;
     return [
       blocker(
+        'config-overridden',
         host,
         message,
         `Give ${from} and ${host} their settings in files of the same names, or move that file away if ${host} is no member.`,

@@ -26,7 +26,7 @@ describe('a plan as Markdown', () => {
       .slice(0, 1)
       .map((step) => ({ ...step, host: hostile, summary: hostile, reason: hostile, diffs }));
     const members = status.members.slice(0, 1).map((member) => ({ ...member, host: hostile, detail: hostile }));
-    const findings = [warning(hostile, hostile, hostile)];
+    const findings = [warning('own-role', hostile, hostile, hostile)];
     const markdown = planMarkdown({ ...plan, playbook: hostile, steps, findings }, { ...status, members });
 
     const [prose = '', diff, end] = markdown.split(/^````(?:diff)?\n/m);

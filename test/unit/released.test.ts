@@ -16,6 +16,11 @@ const WORLDS = {
   'recover-quorum': { faults: { 'etcd-2': 'reinstalled', 'etcd-3': 'reinstalled' } },
   'redeploy-ca': { members: 2, vars: { etcd_temporary_voter: true } },
 };
+const CODES = {
+  restore: 'risk-data-loss,uncoded',
+  'recover-quorum': 'risk-data-loss,uncoded,uncoded',
+  'redeploy-ca': '',
+};
 
 describe('what the first release stored', () => {
   for (const file of readdirSync(join(FIXTURES, 'playbooks'))) {
@@ -38,6 +43,11 @@ describe('what the first release stored', () => {
       const saved = await readPlan(join(FIXTURES, 'plans', `${name}.json`));
       const plan = revalidate(saved, saved, clusterOf(spec), saved.definition);
       expect(plan.steps.length, textOf(plan)).to.equal(saved.steps.length).and.above(10);
+    });
+
+    it(`the findings of its saved plan of ${name} are given codes`, async () => {
+      const { findings } = await readPlan(join(FIXTURES, 'plans', `${name}.json`));
+      expect(findings.map(({ code }) => code).join()).to.equal(CODES[name]);
     });
 
     it(`its ${name}, stopped after any step, is finished or was not yet begun`, async () => {

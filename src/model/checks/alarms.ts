@@ -26,6 +26,7 @@ export function corruptIds(cluster: Cluster): string[] {
 export function alarmFindings(cluster: Cluster): Finding[] {
   return unique(alarmsOf(cluster).map(({ alarm }) => alarm)).map((alarm) =>
     blocker(
+      'alarm',
       null,
       `The cluster has a ${alarm} alarm`,
       alarm === 'NOSPACE'

@@ -36,7 +36,12 @@ function missingNames(cluster: Cluster): Finding[] {
         ? 'Issue one that does, which takes no restart: quorate apply'
         : 'Set etcd_ca_key_file and apply. If the key is lost: quorate apply --allow new-ca';
       return [
-        warning(name, `${cert} does not name ${listed(missing)}, so new connections to it there are refused`, fix),
+        warning(
+          'certificate-names',
+          name,
+          `${cert} does not name ${listed(missing)}, so new connections to it there are refused`,
+          fix,
+        ),
       ];
     });
   });
@@ -50,7 +55,12 @@ function staleTrust(cluster: Cluster): Finding[] {
       ? 'etcd reads its trusted CAs only at its start, so restart etcd there: quorate apply'
       : 'The file lacks the CA of its own certificates, so a restart would cut it off. Put that CA back, or see what else would mend it: quorate plan';
     return [
-      warning(name, `${listed(files)} has changed since etcd started, and it still trusts what was there before`, fix),
+      warning(
+        'trust-stale',
+        name,
+        `${listed(files)} has changed since etcd started, and it still trusts what was there before`,
+        fix,
+      ),
     ];
   });
 }

@@ -23,7 +23,7 @@ export function damagedConfigs(cluster: Cluster, host?: string): Finding[] {
     if (!damage) return [];
     const fix = `Put the config back on ${name} before anything restarts etcd there, or rebuild the member: quorate apply replace -e member=${name}
     If the change is meant, restart etcd there yourself.`;
-    return [blocker(name, `It runs, but would not start again as it is: ${damage}`, fix)];
+    return [blocker('config-damaged', name, `It runs, but would not start again as it is: ${damage}`, fix)];
   });
 }
 
@@ -35,7 +35,9 @@ export function unusableFiles(cluster: Cluster, host: string): Finding[] {
   const fix = `Put that back on ${host} before anything restarts etcd there, or rebuild the member: quorate apply replace -e member=${host}`;
   return [
     ...damagedConfigs(cluster, host),
-    ...unique(faults).map((fault) => blocker(host, `It runs, but would not start again: ${fault}`, fix)),
+    ...unique(faults).map((fault) =>
+      blocker('config-damaged', host, `It runs, but would not start again: ${fault}`, fix),
+    ),
   ];
 }
 

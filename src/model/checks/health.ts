@@ -30,7 +30,7 @@ export function quorumFindings(cluster: Cluster): Finding[] {
     down.length > 0 ? `Bring back ${listed(down)}. ${lost}` : undefined,
   ];
   const fix = unique(ways).join(' ');
-  return [blocker(null, message, fix)];
+  return [blocker('no-quorum', null, message, fix)];
 }
 
 export function logOf(row: Row): string {
@@ -49,7 +49,12 @@ export function everyVoterUp(cluster: Cluster, why: string): Finding[] {
         `Bring it back; \`quorate plan\` shows what can be repaired.${ifCutOff([row])}`;
       const fix = `${mend}\nIf it is lost for good, list it under [broken_etcd] or [retired_etcd].`;
       const cause = row.detail.replace(`${row.name}: `, '');
-      return blocker(row.host?.name ?? null, `Voter ${row.name} is down (${row.verdict}: ${cause}), and ${why}`, fix);
+      return blocker(
+        'voter-down',
+        row.host?.name ?? null,
+        `Voter ${row.name} is down (${row.verdict}: ${cause}), and ${why}`,
+        fix,
+      );
     });
 }
 
@@ -59,7 +64,7 @@ export function mayChangeMembers(cluster: Cluster): Finding[] {
 }
 
 export function withinReach({ name, unreachable }: HostFacts, report = blocker): Finding[] {
-  return unreachable ? [report(name, unreachable.message, unreachable.fix)] : [];
+  return unreachable ? [report('host-unreachable', name, unreachable.message, unreachable.fix)] : [];
 }
 
 /** Hosts with clients that quorate cannot edit. They block a plan that the clients must follow. */
@@ -76,9 +81,13 @@ export function clientsWithinReach(cluster: Cluster, blocks: (host: DesiredHost)
     if (host.newMaster && clients.length === 0) return [];
     const declare = `Describe it in etcd_client_configs, or take ${host.name} out of its group and keep its config in step yourself.`;
     if (unrecognisedClient)
-      return [report(host.name, `Its etcd client is not recognised: ${unrecognisedClient}`, declare)];
+      return [
+        report('client-not-found', host.name, `Its etcd client is not recognised: ${unrecognisedClient}`, declare),
+      ];
     const add = host.master ? `If it is to be installed, list it under [new_masters]. Otherwise: ${declare}` : declare;
-    return clients.length > 0 ? [] : [warning(host.name, 'No etcd client that quorate knows was found on it', add)];
+    return clients.length > 0
+      ? []
+      : [warning('client-not-found', host.name, 'No etcd client that quorate knows was found on it', add)];
   });
 }
 
@@ -90,6 +99,7 @@ export function leftUnwell(cluster: Cluster): Finding[] {
     const obstacle = obstacleAt(row);
     if (!obstacle)
       return warning(
+        'member-unresponsive',
         row.name,
         `etcd runs but does not serve: ${row.detail}${logOf(row)}`,
         `Mend what its log shows, or ${rebuild}`,
@@ -97,6 +107,7 @@ export function leftUnwell(cluster: Cluster): Finding[] {
     // Where quorum is not known, the finding that says so names them all.
     if (!isQuorumKnown(cluster)) return [];
     return warning(
+      'member-unresponsive',
       row.name,
       `etcd runs but cannot be asked: ${row.detail}${logOf(row)}`,
       `${obstacle.fix}\n    Or else ${rebuild}`,
@@ -110,7 +121,9 @@ export function forceFlagFindings(cluster: Cluster, host?: string): Finding[] {
     if (!etcd || foreign || name !== (host ?? name) || !forcesNewCluster(etcd.settings)) return [];
     const file = etcd.files.findLast(({ text }) => /force[-_]new[-_]cluster/i.test(text))?.path ?? etcd.service;
     const message = 'Its config sets force-new-cluster, so its next start would evict every other member';
-    return [blocker(name, message, `Take force-new-cluster out of ${file} on ${name}, and run again.`)];
+    return [
+      blocker('force-new-cluster', name, message, `Take force-new-cluster out of ${file} on ${name}, and run again.`),
+    ];
   });
 }
 
@@ -122,6 +135,7 @@ export function leftAlone(cluster: Cluster): Finding[] {
       const other = dataOf(cluster.facts, machine)?.clusterId;
       const message = `Its etcd ${other ? `holds cluster ${other}` : "is not shown to be this cluster's"}, so quorate leaves it alone`;
       return warning(
+        'foreign-etcd',
         name,
         message,
         `${member ? 'Once its member is removed, take' : 'Take'} ${name} out of the inventory.`,

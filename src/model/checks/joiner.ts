@@ -33,6 +33,7 @@ const program: Check = (cluster, joiner, blueprint) => {
   if (missing.length > 0) {
     return [
       blocker(
+        'binary-missing',
         name,
         `It lacks ${listed(missing)}, which runs etcd on ${blueprint.template.name}`,
         `Install that on ${name} as on the members.`,
@@ -45,13 +46,15 @@ const program: Check = (cluster, joiner, blueprint) => {
   const version = machine.programs[binary];
   if (version === undefined) {
     const message = `It has no ${binary}, and no member has its architecture (${machine.arch}) to copy one from`;
-    return binarySource(cluster, joiner, blueprint) ? [] : [blocker(name, message, install)];
+    return binarySource(cluster, joiner, blueprint) ? [] : [blocker('binary-missing', name, message, install)];
   }
-  if (version === null) return [blocker(name, `${binary} does not run on it (${machine.arch})`, install)];
+  if (version === null)
+    return [blocker('binary-missing', name, `${binary} does not run on it (${machine.arch})`, install)];
   const gap = compareVersions(minorOf(version), wanted);
   if (gap < 0)
     return [
       blocker(
+        'version-differs',
         name,
         `Its etcd ${version} is older than the cluster's ${cluster.version}`,
         `${install} Or remove it, and quorate copies a member's.`,
@@ -60,6 +63,7 @@ const program: Check = (cluster, joiner, blueprint) => {
   return gap > 0
     ? [
         warning(
+          'version-differs',
           name,
           `Its etcd ${version} is newer than the cluster's ${cluster.version}`,
           `${install} Or upgrade the cluster next.`,
@@ -76,6 +80,7 @@ const identity: Check = (cluster, { name, machine, member }, blueprint) => {
     if (other.name === blueprint.name) {
       findings.push(
         blocker(
+          'member-name-taken',
           name,
           `Its name ${blueprint.name} is already that of member ${other.id}`,
           `Set another etcd_member_name for ${name}.`,
@@ -92,6 +97,7 @@ const identity: Check = (cluster, { name, machine, member }, blueprint) => {
       const fix = "Set etcd_ip on that member's host to the address that its peers should use, and plan again.";
       findings.push(
         blocker(
+          'peer-unreachable',
           null,
           `Member ${other.name} meets its peers on ${other.peerUrls.join(', ')}, which no other host can reach`,
           fix,
@@ -100,6 +106,7 @@ const identity: Check = (cluster, { name, machine, member }, blueprint) => {
     } else if (shared) {
       findings.push(
         blocker(
+          'peer-url-taken',
           name,
           `Its peer URL ${shared} is already that of member ${other.name || other.id}`,
           `Correct etcd_ip for ${name}.`,
@@ -113,7 +120,12 @@ const identity: Check = (cluster, { name, machine, member }, blueprint) => {
   const has = listed(machine.addresses.map(({ ip }) => ip));
   if (foreign)
     findings.push(
-      blocker(name, `It would listen on ${foreign.host}, but has only ${has}`, `Correct etcd_ip for ${name}.`),
+      blocker(
+        'address-not-local',
+        name,
+        `It would listen on ${foreign.host}, but has only ${has}`,
+        `Correct etcd_ip for ${name}.`,
+      ),
     );
   return findings;
 };
@@ -134,6 +146,7 @@ const ports: Check = (_, { name, machine }, { settings }) => {
     .filter((port) => !own.includes(port))
     .map((port) =>
       blocker(
+        'port-in-use',
         name,
         `Port ${port} is in use`,
         `Stop what listens there (ss -ltnp sport = ${port}), or set etcd_peer_port or etcd_client_port.`,
@@ -157,9 +170,18 @@ const peerPort: Check = (cluster, { name, machine }, blueprint) => {
     'Open the peer port between the members and this host, in both directions. If it has several networks, set etcd_ip.';
   return [
     ...(cutOff.length > 0 && !willOpen
-      ? [blocker(name, `Its peer port ${listed(ours)} cannot be reached from ${listed(cutOff)}`, fix)]
+      ? [
+          blocker(
+            'peer-unreachable',
+            name,
+            `Its peer port ${listed(ours)} cannot be reached from ${listed(cutOff)}`,
+            fix,
+          ),
+        ]
       : []),
-    ...(closed.length > 0 ? [blocker(name, `It cannot reach the peer port at ${listed(closed)}`, fix)] : []),
+    ...(closed.length > 0
+      ? [blocker('peer-unreachable', name, `It cannot reach the peer port at ${listed(closed)}`, fix)]
+      : []),
   ];
 };
 
@@ -169,7 +191,7 @@ export function roomForMember(cluster: Cluster, machine: HostFacts, dir: string)
   const free = machine.disks[dir]?.freeBytes;
   if (free === undefined || free >= needed) return [];
   const message = `${dir} has ${size(free)} of disk free, and a member with a database of ${size(databaseBytes(cluster))} needs ${size(needed)}`;
-  return [blocker(machine.name, message, `Free or add disk space on ${machine.name}.`)];
+  return [blocker('disk-full', machine.name, message, `Free or add disk space on ${machine.name}.`)];
 }
 
 /** etcd makes a new WAL beside its place, and renames it there. */
@@ -177,7 +199,9 @@ export function mountedWal({ name, disks }: HostFacts, settings: Settings): Find
   const { walDir, walIsMount } = disks[dataDirOf(settings)] ?? {};
   if (!walIsMount || walDir !== walDirOf(settings)) return [];
   const fix = `Mount that disk one level up on ${name}, or give the members a wal-dir within it, such as ${walDir}/wal.`;
-  return [blocker(name, `Its wal-dir ${walDir} is a mount point, where etcd cannot make a new WAL`, fix)];
+  return [
+    blocker('wal-dir-mount', name, `Its wal-dir ${walDir} is a mount point, where etcd cannot make a new WAL`, fix),
+  ];
 }
 
 const disk: Check = (cluster, { machine }, { settings }) => [
@@ -191,7 +215,9 @@ const clock: Check = (cluster, { name, machine }) => {
     .map((row) => Math.abs((row.machine.clockSkew ?? 0) - (machine.clockSkew ?? 0)));
   const gap = Math.min(...gaps);
   const fix = `Set the clock of ${name} (chronyc makestep, or timedatectl set-ntp true).`;
-  return gaps.length > 0 && gap > SKEW_SECONDS ? [blocker(name, `Its clock is ${gap} s off the members'`, fix)] : [];
+  return gaps.length > 0 && gap > SKEW_SECONDS
+    ? [blocker('clock', name, `Its clock is ${gap} s off the members'`, fix)]
+    : [];
 };
 
 export function joinerReady(cluster: Cluster, joiner: HostRow, blueprint: Blueprint): Finding[] {

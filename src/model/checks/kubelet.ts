@@ -10,5 +10,5 @@ export function kubeletRuns(_: Cluster, { name, machine }: HostRow, { layout, te
     ? `If it was reinstalled, list it under [kube_control_plane], and quorate runs kubeadm join.`
     : `If its installer sets the kubelet up, list it under [new_masters] and set master_install_command.`;
   const fix = `Start the kubelet on ${name}; its journal says why it fails.${machine.kubeadm?.node ? '' : ` ${installer}`}`;
-  return [blocker(name, `${state}, so etcd's static pod would not start`, fix)];
+  return [blocker('kubelet', name, `${state}, so etcd's static pod would not start`, fix)];
 }

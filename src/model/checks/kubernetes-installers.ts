@@ -38,7 +38,14 @@ function calicoEndpoints(start: Cluster, end: Cluster): Finding[] {
   const hosts = calicoHosts(start);
   if (hosts.length === 0 || start.members.length === 0 || sameSet(urls(start), urls(end))) return [];
   const message = `Calico on ${listed(someOf(hosts))} has a list of the members, which the plan does not change`;
-  return [warning(null, message, `Afterwards, with just the members under [etcd], ${howToUpdateNodes(start)}.`)];
+  return [
+    warning(
+      'client-unmanaged',
+      null,
+      message,
+      `Afterwards, with just the members under [etcd], ${howToUpdateNodes(start)}.`,
+    ),
+  ];
 }
 
 function caKeyForKubespray(cluster: Cluster): Finding[] {
@@ -53,7 +60,7 @@ function caKeyForKubespray(cluster: Cluster): Finding[] {
   const fix = holder
     ? `Before kubespray's next run, copy that file there from ${holder}, or list ${holder} first under [etcd].`
     : "Before kubespray's next run, put the CA's key there, or replace the CA: quorate apply redeploy-ca";
-  return [warning(null, message, fix)];
+  return [warning('installer-next-run', null, message, fix)];
 }
 
 /** kubeasz signs for etcd with Kubernetes' own CA, which quorate never replaces. */
@@ -62,5 +69,7 @@ function caApartFromKubeasz(cluster: Cluster): Finding[] {
     trustFilesOf(machine.etcd?.settings ?? {}).some((path) => posix.basename(path) === 'etcd-ca.pem'),
   );
   const { message, fix } = KUBEASZ_WOULD_UNDO;
-  return cluster.desired.installer?.name === 'kubeasz' && apart ? [warning(null, message, fix)] : [];
+  return cluster.desired.installer?.name === 'kubeasz' && apart
+    ? [warning('installer-next-run', null, message, fix)]
+    : [];
 }

@@ -12,7 +12,7 @@ export function mayAdminister(cluster: Cluster): Finding[] {
   const message = isLoginRefused(cluster)
     ? `etcd refused the login of ${cluster.desired.vars.etcd_user ?? 'root'}: the user or the password is wrong`
     : 'etcd has authentication on, and quorate has no credentials of its root role';
-  return [blocker(null, message, GIVE_CREDENTIALS)];
+  return [blocker('login', null, message, GIVE_CREDENTIALS)];
 }
 
 export function isLoginRefused(cluster: Cluster): boolean {
@@ -26,7 +26,7 @@ export function isAnonymous(cluster: Cluster): boolean {
 
 export function anonymousFindings(cluster: Cluster): Finding[] {
   return (isAnonymous(cluster) ? mayAdminister(cluster) : []).map(({ message, fix }) =>
-    blocker(null, `${message}. Without a login, this etcd shows no alarms and takes no writes`, fix),
+    blocker('login', null, `${message}. Without a login, this etcd shows no alarms and takes no writes`, fix),
   );
 }
 

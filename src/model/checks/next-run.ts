@@ -35,7 +35,14 @@ function unsharedNames(cluster: Cluster): Finding[] {
   const how = signerFor(cluster, 'server')
     ? 'quorate apply'
     : 'set etcd_ca_key_file and apply, or quorate apply redeploy-ca';
-  return [warning(short.row.name, message, `Before that run, give the members one that names them all: ${how}`)];
+  return [
+    warning(
+      'installer-next-run',
+      short.row.name,
+      message,
+      `Before that run, give the members one that names them all: ${how}`,
+    ),
+  ];
 }
 
 /** Where autobase looks for the CA's key, if its first host is a member. */
@@ -59,6 +66,7 @@ function autobaseWouldMakeCa(cluster: Cluster): Finding[] {
   const why = keyless ? `the CA's key is not at ${place.path} on ${place.host}` : 'the CA is not one that it has named';
   return [
     warning(
+      'installer-next-run',
       null,
       `autobase's add_node.yml would give the members certificates that they refuse, as ${why}`,
       'Before you run it, set etcd_tls_cert_regenerate=false in the inventory. From then on, add etcd members with quorate.',
@@ -95,7 +103,7 @@ export function caIsPigstysAlone(cluster: Cluster): Finding[] {
   const message = `Pigsty's CA cannot be replaced for etcd alone: PostgreSQL has the same certificate files as ${listed(clients)}`;
   const fix = `If you have its key, run quorate beside files/pki/ca or set etcd_ca_key_file: new certificates then take no new CA.
     To replace it, put another in files/pki/ca, and let Pigsty issue everything anew, with etcd.yml and pgsql.yml -t pg_cert.`;
-  return [blocker(null, message, fix)];
+  return [blocker('ca-shared', null, message, fix)];
 }
 
 function pigstyCaDir({ desired: { installer } }: Cluster): string | undefined {
@@ -120,6 +128,7 @@ export function pigstyWouldUndo(cluster: Cluster, commonName: string, holder = '
     ? `${posix.join(STATE_DIR, 'ca', commonName)}.crt and .key`
     : `the new CA and its key in ${STATE_DIR}/ca`;
   return warning(
+    'installer-next-run',
     null,
     `Pigsty's next run would put the CA in ${dir} back on the members, and lock out the clients that have the new one`,
     `${exists ? 'Before' : 'After this plan and before'} that run, keep a copy of that directory, and copy ${files} from ${holder} into it as ca.crt and ca.key.

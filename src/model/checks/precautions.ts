@@ -9,6 +9,6 @@ export function precautions(before: Cluster, after: Cluster, pauses: string | un
   return before.facts.hosts
     .flatMap((machine) => machine.clients)
     .flatMap(({ active, precaution }) =>
-      active && precaution ? [warning(null, precaution.message, precaution.fix)] : [],
+      active && precaution ? [warning('platform-precaution', null, precaution.message, precaution.fix)] : [],
     );
 }

@@ -34,7 +34,7 @@ export function serviceCatalogFindings(start: Cluster, end: Cluster): Finding[] 
   const endpoints = endpointsOf(end);
   if (!sameSet(endpointsOf(start), endpoints)) {
     const fix = `Afterwards set --etcd-servers to ${endpoints.join()}, which also restarts it: ${OC} edit daemonset apiserver`;
-    return [warning(null, `${catalog} keeps its own list of etcd's endpoints`, fix)];
+    return [warning('client-unmanaged', null, `${catalog} keeps its own list of etcd's endpoints`, fix)];
   }
   const certificates = ({ facts }: Cluster): string[] =>
     facts.hosts
@@ -44,5 +44,5 @@ export function serviceCatalogFindings(start: Cluster, end: Cluster): Finding[] 
       );
   if (sameSet(certificates(start), certificates(end))) return [];
   const message = `${catalog} goes on with the master's old certificate until it restarts`;
-  return [warning(null, message, `Afterwards run: ${RESTART_CATALOG}`)];
+  return [warning('client-restart-needed', null, message, `Afterwards run: ${RESTART_CATALOG}`)];
 }

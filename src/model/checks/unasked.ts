@@ -39,5 +39,10 @@ export function quorumUnknown(cluster: Cluster): Finding {
   const why = obstacles.map(({ what }) => what).join(', or ');
   const message = `Whether the cluster has quorum is not known: etcd runs on ${listed(rows.map(({ name }) => name))}, but ${why}`;
   const said = rows.map(({ machine }) => `\n    ${machine?.etcd?.silence?.message}`);
-  return blocker(null, message + unique(said).join(''), obstacles.map(({ fix }) => fix).join('\n    '));
+  return blocker(
+    'quorum-unknown',
+    null,
+    message + unique(said).join(''),
+    obstacles.map(({ fix }) => fix).join('\n    '),
+  );
 }

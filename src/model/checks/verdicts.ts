@@ -66,13 +66,20 @@ function fixUnknown(cluster: Cluster, { name, host, machine, member, answer }: R
 /** Reasons to stop before any role plans anything. */
 export function verdictsThatStop(cluster: Cluster, except?: string): Finding[] {
   const { hostless, silence } = cluster.facts.controller ?? {};
-  if (hostless && silence) return [blocker(null, silence.message, silence.fix)];
+  if (hostless && silence) return [blocker('controller-notice', null, silence.message, silence.fix)];
   // Until it is clear which cluster is meant, a verdict's advice could be about the wrong one.
   if (cluster.conflicts.length > 0) return cluster.conflicts;
   const stops = cluster.rows.flatMap((row) => {
     const fix = row.name === except ? undefined : fixFor(cluster, row);
     return fix
-      ? [blocker(row.host?.name ?? null, `${row.name} is ${row.verdict}: ${row.detail}${sources(cluster, row)}`, fix)]
+      ? [
+          blocker(
+            'verdict',
+            row.host?.name ?? null,
+            `${row.name} is ${row.verdict}: ${row.detail}${sources(cluster, row)}`,
+            fix,
+          ),
+        ]
       : [];
   });
   return [...damagedNotes(cluster), ...noCluster(cluster), ...anonymousFindings(cluster), ...stops];
@@ -91,6 +98,7 @@ export function damagedFiles({ facts, id }: Cluster): (DamagedNote & { host: str
 export function damagedNotes(cluster: Cluster): Finding[] {
   return damagedFiles(cluster).map(({ host, path, problem = 'it is damaged', newer }) =>
     blocker(
+      'intent-damaged',
       host,
       `${path}, a note of unfinished work, cannot be read: ${problem}`,
       newer
@@ -106,5 +114,7 @@ function noCluster(cluster: Cluster): Finding[] {
   if (cluster.members.length > 0 || cluster.rebuild || rows.some((row) => row.verdict === 'unknown')) return [];
   const unreachable = rows.flatMap(({ machine }) => withinReach(machine));
   const fix = 'For a new cluster: quorate apply bootstrap. From a backup: quorate apply restore -e snapshot=FILE';
-  return unreachable.length > 0 ? unreachable : [blocker(null, 'No host in the inventory holds an etcd cluster', fix)];
+  return unreachable.length > 0
+    ? unreachable
+    : [blocker('cluster-not-found', null, 'No host in the inventory holds an etcd cluster', fix)];
 }

@@ -23,6 +23,6 @@ export function knownFaults(version: string | undefined, job?: Job): Finding[] {
   return FAULTS.filter(
     ([from, fixed, of]) => (!job || of === job) && atLeast(version, from) && !atLeast(version, fixed),
   ).map(([, fixed, , fault]) =>
-    warning(null, `etcd ${version} ${fault}`, `Upgrade to ${fixed} or later when you can.`),
+    warning('known-fault', null, `etcd ${version} ${fault}`, `Upgrade to ${fixed} or later when you can.`),
   );
 }

@@ -67,17 +67,25 @@ export function identify(desired: Desired, facts: Facts): Identity {
     const missing = `If the ID is right, put the hosts that hold it back under [etcd], and take ${listed(found.flatMap(({ hosts }) => hosts.map(nameOf)))} out of the inventory.`;
     const hidden = etcdHosts.flatMap(({ name, wanted }) => {
       const { unreachable } = hostFacts(facts, name);
-      return unreachable && wanted ? [blocker(name, unreachable.message, unreachable.fix)] : [];
+      return unreachable && wanted ? [blocker('host-unreachable', name, unreachable.message, unreachable.fix)] : [];
     });
     return outcome(
       pinned,
       ...hidden,
-      blocker(null, `No host holds cluster ${pinned}; found ${described(found)}`, `${fix}\n    ${missing}`),
+      blocker(
+        'cluster-not-found',
+        null,
+        `No host holds cluster ${pinned}; found ${described(found)}`,
+        `${fix}\n    ${missing}`,
+      ),
     );
   }
   if (found.length > 1) {
     const fix = 'Set etcd_cluster_id to the one that is meant, and take the hosts of the other out of the inventory.';
-    return outcome(found[0]?.id, blocker(null, `The hosts hold more than one cluster: ${described(found)}`, fix));
+    return outcome(
+      found[0]?.id,
+      blocker('cluster-ambiguous', null, `The hosts hold more than one cluster: ${described(found)}`, fix),
+    );
   }
   // While a host in [etcd] cannot be seen, or a rebuild has emptied them all, what other hosts hold may be any cluster.
   const blind = established.some((host) => hostFacts(facts, host.name).unreachable);
@@ -85,7 +93,7 @@ export function identify(desired: Desired, facts: Facts): Identity {
   if (found.length === 1 || !stranger || blind || rebuilds.length > 0) return outcome(found[0]?.id);
   const message = `No host in [etcd] holds a cluster with data, and nothing ties them to cluster ${described([stranger])}`;
   const fix = `If that is the cluster you mean, add -e etcd_cluster_id=${stranger.id}. If not, take its hosts out of the inventory.`;
-  return outcome(stranger.id, blocker(null, message, fix));
+  return outcome(stranger.id, blocker('cluster-ambiguous', null, message, fix));
 }
 
 /** The rebuild intents that may be about this inventory. One on a host that only joins may be from any other. */
@@ -127,7 +135,7 @@ function namesakesIn(facts: Facts, { id, hosts }: Held): Finding[] {
   const message = `${listed(alone.map(nameOf))} holds a one-member cluster on localhost, with the same ID (${id}) as the cluster on ${listed(others.map(nameOf))}`;
   const fix =
     'Take the hosts of the one that is not meant out of the inventory. If its keys are not needed, stop etcd there and move its data away instead.';
-  return [blocker(null, message, fix)];
+  return [blocker('cluster-ambiguous', null, message, fix)];
 }
 
 function listensOnlyLocally(settings: Settings): boolean {

@@ -115,7 +115,7 @@ function disagreements(answers: Answer[]): Finding[] {
     answers.some((answer) => answer.readable) || !behind?.host
       ? 'If a change was just made, run again. Otherwise the cluster has split: stop etcd on the side to give up.'
       : `None of them has quorum, and ${behind.host} is furthest behind: stop etcd on ${behind.host}, and run again.`;
-  return [blocker(null, `The member lists disagree: ${said}`, fix)];
+  return [blocker('member-lists-disagree', null, `The member lists disagree: ${said}`, fix)];
 }
 
 /** Every host that holds the cluster's data, or may: a voter that cannot be ruled out is counted. */

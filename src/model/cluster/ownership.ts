@@ -39,5 +39,10 @@ export function ourDataDirs(cluster: Cluster, host: string): string[] {
 
 export function notOurs(host: string, what: string): Finding {
   const fix = `If it is not needed, stop etcd on ${host} and move its data away. Otherwise take the host out of the inventory.`;
-  return blocker(host, `Its ${what} is not shown to be this cluster's, so quorate leaves it alone`, fix);
+  return blocker(
+    'foreign-etcd',
+    host,
+    `Its ${what} is not shown to be this cluster's, so quorate leaves it alone`,
+    fix,
+  );
 }

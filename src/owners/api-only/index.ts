@@ -30,7 +30,7 @@ export function apiOnly(cluster: Cluster): Owner | undefined {
   const refuse = (draft: Draft, due: Row[], job: string, fix: string): void => {
     for (const row of due) {
       const message = `${owns}, so quorate does not ${job} ${row.name}${logOf(row)}`;
-      draft.report(blocker(row.host?.name ?? null, message, fix));
+      draft.report(blocker('owned-elsewhere', row.host?.name ?? null, message, fix));
     }
   };
   const among = (draft: Draft, hosts: string[], ...verdicts: Row['verdict'][]): HostRow[] =>
@@ -64,11 +64,12 @@ export function apiOnly(cluster: Cluster): Owner | undefined {
     retire: (draft, { hosts }) => refuse(draft, among(draft, hosts, 'retired'), 'remove', manual.remove),
 
     replace(draft) {
-      draft.report(blocker(null, `${owns}, so quorate replaces no member`, manual.replace));
+      draft.report(blocker('owned-elsewhere', null, `${owns}, so quorate replaces no member`, manual.replace));
     },
 
     finish(draft) {
       const limit = warning(
+        'owned-elsewhere',
         null,
         `${owns}, so quorate keeps neither certificates nor clients in step`,
         'Here, status, backup and defrag work. For any other job, its plan says how to do it by hand.',

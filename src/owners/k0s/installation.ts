@@ -29,7 +29,9 @@ export function wayToJoin(cluster: Cluster, row: HostRow): Way {
 
   if (unit && !unit.inlineToken && (!run || shortfall)) {
     const fix = `To have the command run instead, give it --force and those flags, or remove ${unit.path} first.`;
-    const note = shortfall ? [warning(name, `k0s_install_command ${shortfall}, so ${UNIT} is kept as it is`, fix)] : [];
+    const note = shortfall
+      ? [warning('k0s-install-command', name, `k0s_install_command ${shortfall}, so ${UNIT} is kept as it is`, fix)]
+      : [];
     return {
       by: { unitFile: unit.path },
       tokenFile: unit.tokenFile ?? USUAL_TOKEN_FILE,
@@ -37,17 +39,34 @@ export function wayToJoin(cluster: Cluster, row: HostRow): Way {
     };
   }
   const set = `Set k0s_install_command to a command that installs and starts ${name} as a controller, with --token-file ${USUAL_TOKEN_FILE}`;
-  if (!run) return { findings: [blocker(name, 'k0s joins a controller by its own installer, and none is given', set)] };
+  if (!run)
+    return {
+      findings: [
+        blocker('k0s-install-command', name, 'k0s joins a controller by its own installer, and none is given', set),
+      ],
+    };
   if (shortfall)
-    return { findings: [blocker(name, `k0s_install_command ${shortfall}`, `${set}, --force and those flags.`)] };
+    return {
+      findings: [
+        blocker('k0s-install-command', name, `k0s_install_command ${shortfall}`, `${set}, --force and those flags.`),
+      ],
+    };
   if (INSTALL.test(run) && !/--token-file|K0S_TOKEN/.test(run))
     return {
-      findings: [blocker(name, 'k0s_install_command gives no token, so k0s would begin a cluster of its own', set)],
+      findings: [
+        blocker(
+          'k0s-install-command',
+          name,
+          'k0s_install_command gives no token, so k0s would begin a cluster of its own',
+          set,
+        ),
+      ],
     };
   const unchecked =
     unit && unit.flags.length > 0 && !INSTALL.test(run)
       ? [
           warning(
+            'k0s-install-command',
             name,
             `Its unit has ${spelt(unit.flags)}, which \`k0s install --force\` forgets`,
             'See that k0s_install_command passes them again.',
@@ -77,12 +96,14 @@ function shortfallOf(run: string, flags: string[]): string | undefined {
 }
 
 function configFindings({ name, machine }: HostRow, { config, problem, peerAddress, apiAddress }: Setup): Finding[] {
-  if (problem) return [blocker(name, `k0s could not start there: ${problem}`, `Mend ${config}, and plan again.`)];
+  if (problem)
+    return [blocker('k0s-config', name, `k0s could not start there: ${problem}`, `Mend ${config}, and plan again.`)];
   // k0s would announce the address that is pinned, and its etcd could not listen there.
   if (!peerAddress || !/^[\d.]+$|:/.test(peerAddress) || hasAddress(machine, peerAddress)) return [];
   const keys = ['spec.storage.etcd.peerAddress', ...(apiAddress === peerAddress ? ['spec.api.address'] : [])];
   return [
     blocker(
+      'k0s-config',
       name,
       `${config} pins the address ${peerAddress}, which the host does not have`,
       `Correct ${listed(keys)} in that file, and in k0sctl.yaml if k0sctl wrote it. Then plan again.`,

@@ -25,7 +25,8 @@ export function joinControllers(draft: Draft, { hosts }: Scope): void {
   const rows = hostRows(draft.cluster).filter((row) => row.host.wanted && hosts.includes(row.name));
   for (const { name, machine, member } of rows.filter((row) => row.verdict === 'joining')) {
     const fix = `Start ${UNIT} there. Or give the join up, on another controller: k0s etcd leave --peer-address ${hostOf(member?.peerUrls[0] ?? '')}`;
-    if (!machine.etcd?.running) draft.report(blocker(name, 'k0s has added its member, which does not run', fix));
+    if (!machine.etcd?.running)
+      draft.report(blocker('controller-member', name, 'k0s has added its member, which does not run', fix));
     else if (mayAsk(draft)) draft.add(awaitController, { host: name }, 'its join is under way');
   }
   for (const { name, machine, member, verdict, host } of rows) {

@@ -24,7 +24,8 @@ import { isRecent } from './setup.js';
 export function mayAsk(draft: Draft): boolean {
   const { silence } = draft.cluster.facts.controller ?? {};
   if (draft.report(...mayChangeMembers(draft.cluster))) return false;
-  if (silence) draft.report((silence.mayEnd ? warning : blocker)(null, silence.message, silence.fix));
+  if (silence)
+    draft.report((silence.mayEnd ? warning : blocker)('controller-notice', null, silence.message, silence.fix));
   return !silence;
 }
 
@@ -85,7 +86,7 @@ export function leave(draft: Draft, row: Row, reason: string): boolean {
   if (!mayAsk(draft)) return false;
   if (!row.record || (lacksStatus(row) && !row.machine?.etcd?.running) || !hasVoted(member)) {
     const message = `No EtcdMember names member ${member.id} (${name}), so k0s cannot be asked to remove it`;
-    draft.report(blocker(host?.name ?? null, message, draft.cluster.facts.controller?.mend ?? ''));
+    draft.report(blocker('controller-member', host?.name ?? null, message, draft.cluster.facts.controller?.mend ?? ''));
     return false;
   }
   if (lacksStatus(row)) restart(draft, name, 'k0s removes only a member that its EtcdMember names');
@@ -103,7 +104,8 @@ function retireOne(draft: Draft, name: string): void {
   if (!leave(draft, row, row.detail)) return;
   stopIfArmed(draft, name, 'it is no longer a member');
   const fix = `If ${name} comes back, run quorate again with it still listed, or run \`k0s reset\` there.`;
-  if (row.machine.unreachable) draft.report(warning(name, 'It cannot be reached, so k0s is not stopped there', fix));
+  if (row.machine.unreachable)
+    draft.report(warning('host-unreachable', name, 'It cannot be reached, so k0s is not stopped there', fix));
 }
 
 export function leaveIfDead(draft: Draft, scope: Scope, rejoining: boolean): void {
@@ -118,13 +120,27 @@ export function finish(draft: Draft): void {
   const { cluster } = draft;
   const { silence } = cluster.facts.controller ?? {};
   draft.report(...quorumFindings(cluster), ...leftUnwell(cluster));
-  if (silence) draft.report(warning(null, silence.message, silence.fix));
+  if (silence) draft.report(warning('controller-notice', null, silence.message, silence.fix));
   for (const row of hostRows(cluster).filter(({ host }) => host.wanted)) {
     const { name, record } = row;
     const again = `quorate apply replace -e member=${name}`;
     if (hasMoved(row))
-      draft.report(warning(name, 'Its address has changed, and k0s cannot move a member', `Join it again: ${again}`));
+      draft.report(
+        warning(
+          'controller-member',
+          name,
+          'Its address has changed, and k0s cannot move a member',
+          `Join it again: ${again}`,
+        ),
+      );
     else if (record?.leaving)
-      draft.report(warning(name, 'Its EtcdMember has spec.leave, so k0s will remove it', `Finish that: ${again}`));
+      draft.report(
+        warning(
+          'controller-member',
+          name,
+          'Its EtcdMember has spec.leave, so k0s will remove it',
+          `Finish that: ${again}`,
+        ),
+      );
   }
 }

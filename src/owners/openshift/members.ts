@@ -27,12 +27,14 @@ export function moveMembers(draft: Draft, { hosts }: Scope): void {
   );
   const due = rows.filter((row) => pods.includes(onNode(row).node));
   for (const { name } of rows.filter((row) => !due.includes(row)))
-    draft.report(warning(name, 'Its node has no etcd pod, so it is left to the operator', BY_MACHINES));
+    draft.report(
+      warning('controller-member', name, 'Its node has no etcd pod, so it is left to the operator', BY_MACHINES),
+    );
   if (due.length === 0 || intent === 'unreadable') return;
   if (draft.report(...mayChangeMembers(draft.cluster), ...alarmFindings(draft.cluster))) return;
 
   const message = 'This uses an unsupported override, and Red Hat expects a support case for it';
-  draft.report(warning(null, message, 'Open one before you apply, and attach this plan.'));
+  draft.report(warning('controller-override', null, message, 'Open one before you apply, and attach this plan.'));
   // Removing a member starts a rollout, which the node cannot finish without its certificates.
   if (detailsOf(draft.cluster.facts).signsBetweenRollouts) for (const row of due) renewIfStale(draft, row);
   for (const row of due.filter(({ verdict }) => verdict === 'moved')) removeOld(draft, row);
@@ -63,7 +65,7 @@ function rejoin(draft: Draft, row: HostRow): void {
   draft.add(approveCsr, params, "the kubelet's certificate must name the new address too");
   for (const { name, objection } of csrs.filter((csr) => csr.node === params.node && csr.objection)) {
     const fix = `Judge it yourself: oc describe csr ${name}`;
-    draft.report(warning(row.name, `CSR ${name} will not be approved: ${objection}`, fix));
+    draft.report(warning('csr-refused', row.name, `CSR ${name} will not be approved: ${objection}`, fix));
   }
   if (!rowOf(draft.cluster, row.name).member)
     draft.add(addUnlessAdded, { host: row.name, peerUrls: [urlAt(params.address, 2380)], learner: true }, reason);
@@ -75,7 +77,9 @@ export function refuseRemovals(draft: Draft): void {
   for (const { name, host, member, verdict } of draft.cluster.rows) {
     if (!member || (verdict !== 'retired' && verdict !== 'orphaned')) continue;
     const message = `${name} is ${verdict}, but on OpenShift 4 quorate removes only a member that has moved`;
-    draft.report(blocker(host?.name ?? null, message, `${BY_MACHINES} If it is to stay, list it under [etcd].`));
+    draft.report(
+      blocker('owned-elsewhere', host?.name ?? null, message, `${BY_MACHINES} If it is to stay, list it under [etcd].`),
+    );
   }
 }
 
@@ -83,7 +87,7 @@ export function replace(draft: Draft): void {
   const { member } = draft.cluster.desired.vars;
   if (hostRows(draft.cluster, 'moved', 'new', 'joining').some(({ name }) => name === member)) return;
   const message = `On OpenShift 4, replace takes only a member whose node has changed address (-e member=HOST)`;
-  draft.report(blocker(null, message, BY_MACHINES));
+  draft.report(blocker('owned-elsewhere', null, message, BY_MACHINES));
 }
 
 export function putOverrideBack(draft: Draft): void {
@@ -92,6 +96,7 @@ export function putOverrideBack(draft: Draft): void {
     const message = `The annotation ${INTENT} of etcd/cluster is damaged, or was written by a newer quorate`;
     draft.report(
       blocker(
+        'intent-damaged',
         null,
         message,
         `Finish that work with the release that began it, or check ${OVERRIDE} and remove the annotation.`,
@@ -106,10 +111,10 @@ export function finish(draft: Draft): void {
   for (const node of detailsOf(draft.cluster.facts).oldSnapshots ?? []) {
     const message = `An earlier release left ${OLD_SNAPSHOT_DIR} on ${node}, which would make cluster-restore.sh fail`;
     const fix = `Move it: oc debug node/${node} -- chroot /host mv ${OLD_SNAPSHOT_DIR} /home/core/`;
-    draft.report(warning(null, message, fix));
+    draft.report(warning('leftover-snapshot', null, message, fix));
   }
   for (const { name, detail, record } of hostRows(draft.cluster, 'unresponsive')) {
     const fix = `See its log: oc logs -n ${NAMESPACE} -c etcd etcd-${record?.name}`;
-    draft.report(warning(name, `Its member does not serve: ${detail}`, fix));
+    draft.report(warning('member-unresponsive', name, `Its member does not serve: ${detail}`, fix));
   }
 }

@@ -38,10 +38,11 @@ export function usesTls(cluster: Cluster): Finding[] {
   if (selfSigned.length > 0) {
     const fix =
       'To renew them, move the directory `fixtures` out of the data directory and restart etcd, on one member at a time.';
-    return [blocker(null, 'The members sign their own certificates (auto-tls), so there is no CA', fix)];
+    return [blocker('no-ca', null, 'The members sign their own certificates (auto-tls), so there is no CA', fix)];
   }
   return [
     blocker(
+      'no-ca',
       null,
       'The members use no certificates',
       'There is nothing to renew or replace. quorate does not turn TLS on.',
@@ -61,6 +62,7 @@ export function everyoneWithinReach(cluster: Cluster): Finding[] {
       member && machine.unreachable
         ? [
             blocker(
+              'host-unreachable',
               name,
               `${machine.unreachable.message}, and a change of CA needs every member`,
               machine.unreachable.fix,
@@ -72,7 +74,12 @@ export function everyoneWithinReach(cluster: Cluster): Finding[] {
     // A learner that never started has nothing to be cut off from, and is removed once there is quorum.
     .filter(({ verdict, member }) => verdict === 'unlisted' && !(member?.learner && member.name === ''))
     .map(({ name }) =>
-      blocker(null, `Member ${name} is not in the inventory, and a change of CA needs every member`, ADD_ITS_HOST),
+      blocker(
+        'member-not-listed',
+        null,
+        `Member ${name} is not in the inventory, and a change of CA needs every member`,
+        ADD_ITS_HOST,
+      ),
     );
   return [...members, ...unlisted, ...clientsWithinReach(cluster, () => true)];
 }
@@ -140,7 +147,9 @@ export function beginIfNoCaCanSign(draft: Draft, scope: Scope, forRenewal: boole
   if (keyFile && !expired) {
     const cas = listed(issuers(cluster).map((ca) => caName(cluster, ca)));
     const fix = 'A CA of the same name may have another key. Name the right file, or unset it to plan a new CA.';
-    draft.report(blocker(null, `etcd_ca_key_file ${keyFile} is not the key of ${cas}, which the members use`, fix));
+    draft.report(
+      blocker('ca-key-wrong', null, `etcd_ca_key_file ${keyFile} is not the key of ${cas}, which the members use`, fix),
+    );
     return;
   }
   const reason = expired ? 'the CA has expired' : 'certificates are needed, and the CA key is lost';
@@ -159,7 +168,12 @@ export function storeNewCa(draft: Draft, intent: IntentOf<'ca-change'>, grounds:
   const reason = 'so that the loss of one host does not lose the key';
   if (!first) {
     draft.report(
-      blocker(null, 'No host that etcd_ca_hosts names is in the inventory and reachable', 'Correct etcd_ca_hosts.'),
+      blocker(
+        'ca-hosts',
+        null,
+        'No host that etcd_ca_hosts names is in the inventory and reachable',
+        'Correct etcd_ca_hosts.',
+      ),
     );
     return undefined;
   }
@@ -174,7 +188,9 @@ export function storeNewCa(draft: Draft, intent: IntentOf<'ca-change'>, grounds:
   const ca = caChange(draft.cluster)?.incoming;
   if (!ca) {
     const fix = "Give each member's trusted CA file the CA that signs its own certificates, and plan again.";
-    draft.report(blocker(null, "The members' trusted CA files do not agree on a CA that could be replaced", fix));
+    draft.report(
+      blocker('ca-unclear', null, "The members' trusted CA files do not agree on a CA that could be replaced", fix),
+    );
     return undefined;
   }
   const holders = draft.cluster.facts.caKeys.filter((key) => key.ca === ca).map((key) => key.host);

@@ -94,7 +94,7 @@ function obstacleTo(
 ): { finding: Finding; always: boolean } | undefined {
   const { desired, facts } = cluster;
   const because = (why: string, fix: string, always = false): ReturnType<typeof obstacleTo> => ({
-    finding: warning(null, `openshift-ansible signs in ${CA_DIR} on ${host}, ${why}`, fix),
+    finding: warning('installer-next-run', null, `openshift-ansible signs in ${CA_DIR} on ${host}, ${why}`, fix),
     always,
   });
   const elsewhere = 'Put a member that can be reached first in [etcd], or name it in etcd_ca_host.';

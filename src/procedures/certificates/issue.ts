@@ -63,6 +63,7 @@ export function issue(draft: Draft, host: string, service: string, wanted: Need[
     const fix = 'Set etcd_ca_key_file, or put those certificates there. Or replace the CA: quorate apply redeploy-ca';
     return !draft.report(
       blocker(
+        'ca-key-missing',
         host,
         `The key of a valid CA was not found, and it needs ${unsigned.map(describeNeed).join(' and ')}`,
         fix,
@@ -72,7 +73,7 @@ export function issue(draft: Draft, host: string, service: string, wanted: Need[
   const behind = cluster.facts.hosts.find((machine) => (machine.clockSkew ?? 0) < -CLOCK_SECONDS);
   if (behind) {
     const message = `Its clock is ${-(behind.clockSkew ?? 0)} s behind this machine's, so it would refuse new certificates`;
-    draft.report(blocker(behind.name, message, 'Set whichever clock is wrong.'));
+    draft.report(blocker('clock', behind.name, message, 'Set whichever clock is wrong.'));
   }
   const signed = needs.map((need) => ({
     ...widened(cluster, need),

@@ -79,6 +79,6 @@ export function renewDueCertificates(draft: Draft, scope: Scope): void {
   const [first] = cas;
   if (!changing && first && cas.every((ca) => daysLeft(facts, ca) < days)) {
     const fix = 'Replace it before then: quorate apply redeploy-ca';
-    draft.report(warning(null, `The CA expires on ${first.notAfter.slice(0, 10)}`, fix));
+    draft.report(warning('ca-expiry', null, `The CA expires on ${first.notAfter.slice(0, 10)}`, fix));
   }
 }

@@ -44,5 +44,5 @@ export function abandonJoin(draft: Draft, host: string): void {
   const reason = 'the join is called off';
   if (removeFromCluster(draft, row, reason)) clearHost(draft, host, reason);
   const fix = `Take ${host} out of the inventory, or the next apply joins it again.`;
-  draft.report(warning(host, 'Its join is called off, but it is still wanted', fix));
+  draft.report(warning('join-called-off', host, 'Its join is called off, but it is still wanted', fix));
 }

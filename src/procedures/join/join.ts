@@ -66,6 +66,7 @@ export function joinHosts(draft: Draft, { hosts }: Scope, skipUnreachable: boole
 }
 
 const NEXT_PLAN = warning(
+  'join-postponed',
   null,
   'No member can give its list yet, so joins must wait for the next plan',
   'Apply this plan, then plan again.',
@@ -78,6 +79,7 @@ function join(draft: Draft, host: string, checkOnly: boolean): void {
   if (!blueprint) {
     draft.report(
       blocker(
+        'no-source',
         host,
         'No member that could serve as its model can be reached',
         'Restore SSH to a member, and plan again.',
@@ -128,6 +130,11 @@ function otherLearners(cluster: Cluster): Finding[] {
     .filter(({ member, verdict }) => member?.learner && verdict === 'unreachable')
     .map(({ name, machine }) => {
       const fix = `${machine?.unreachable?.fix}\nIf it is lost for good, list it under [retired_etcd].`;
-      return blocker(name, `${name} is a learner that cannot be reached, and etcd takes no second one`, fix);
+      return blocker(
+        'learner-in-the-way',
+        name,
+        `${name} is a learner that cannot be reached, and etcd takes no second one`,
+        fix,
+      );
     });
 }

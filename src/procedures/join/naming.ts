@@ -10,7 +10,7 @@ export function nameNotInInventory(cluster: Cluster, row: HostRow, blueprint: Bl
   if (row.host.vars.etcd_member_name || [row.name, row.machine.hostname].some((each) => each?.startsWith(name)))
     return [];
   const message = `Its member name will be ${name}, which the inventory does not say`;
-  return [warning(row.name, message, howToRecord(cluster, row.name, blueprint))];
+  return [warning('member-name-unrecorded', row.name, message, howToRecord(cluster, row.name, blueprint))];
 }
 
 function howToRecord(cluster: Cluster, host: string, { name, template }: Blueprint): string {

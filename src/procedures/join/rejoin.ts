@@ -20,7 +20,9 @@ export function rehearseRejoin(draft: Draft, host: string): boolean {
   if (joinsByKubeadm(cluster, row)) return checkWithKubeadm(draft, row);
   if (needsInstallerFirst(cluster, host)) {
     const message = 'Its installer brings the kubelet, so its start is rehearsed only after its member is removed';
-    draft.report(warning(host, message, 'If the installer fails, mend what it reports and apply again.'));
+    draft.report(
+      warning('rehearsal-late', host, message, 'If the installer fails, mend what it reports and apply again.'),
+    );
     return true;
   }
 
@@ -33,6 +35,6 @@ export function rehearseRejoin(draft: Draft, host: string): boolean {
     return stageAndRehearse(draft, row, blueprint);
   const message =
     'It has no valid certificates and no CA can sign yet, so its start is rehearsed only after its member is removed';
-  draft.report(warning(host, message, 'To have it rehearsed first, set etcd_ca_key_file.'));
+  draft.report(warning('rehearsal-late', host, message, 'To have it rehearsed first, set etcd_ca_key_file.'));
   return true;
 }

@@ -58,6 +58,7 @@ export function noAdmitter(cluster: Cluster, joiner: string): Finding {
     ({ row, plane }) => `\n    ${row.name}: ${plane.problem ?? 'its member is down'}`,
   );
   return blocker(
+    'kubeadm-join',
     joiner,
     `kubeadm join needs an API server, and none gave kubeadm-config${problems.join('')}`,
     'Make kubectl work with /etc/kubernetes/admin.conf on another control-plane host, and plan again.',
@@ -74,10 +75,10 @@ export function objectionsToJoin(cluster: Cluster, joiner: HostRow): Finding[] {
   const release = plane.kubernetesVersion ?? row.machine.kubeadm?.version;
   const install = `Install kubeadm, kubelet and kubectl ${release}, and the container runtime, as on ${row.name}.`;
   const version = machine.kubeadm?.version;
-  if (!version) return [blocker(name, 'It is to join by kubeadm, which it lacks', install)];
+  if (!version) return [blocker('kubeadm-join', name, 'It is to join by kubeadm, which it lacks', install)];
 
   const findings: Finding[] = [];
-  const refuse = (message: string, fix: string): number => findings.push(blocker(name, message, fix));
+  const refuse = (message: string, fix: string): number => findings.push(blocker('kubeadm-join', name, message, fix));
   if (release && minorOf(version) !== minorOf(release))
     refuse(`Its kubeadm is ${version}, and the cluster runs Kubernetes ${release}`, install);
   if (!row.machine.kubeadm?.version)

@@ -64,7 +64,9 @@ export function joinWithKubeadm(draft: Draft, host: string): void {
   if (!rowOf(draft.cluster, host).member) clearHost(draft, host, reason);
   if (row.host.newMaster && row.host.vars.master_install_command) {
     const message = 'kubeadm join installs its master, so master_install_command is not run';
-    draft.report(warning(host, message, 'Unset it. Run whatever else it does with the role command.'));
+    draft.report(
+      warning('master-install', host, message, 'Unset it. Run whatever else it does with the role command.'),
+    );
   }
   const join = joinOf(draft.cluster, rowOf(draft.cluster, host));
   record(draft, { kind: 'kubeadm-join', host }, [host], reason);
@@ -106,10 +108,14 @@ function callOff(draft: Draft, host: string): void {
   if (admitter) draft.add(revokeKubeadmJoin, { host, from: admitter.row.name, server: admitter.plane.server }, reason);
   else {
     const fix = 'Delete the Secrets in kube-system that are labelled app.kubernetes.io/managed-by=quorate.';
-    draft.report(warning(host, "No API server answers, so the join's token stays until it expires", fix));
+    draft.report(
+      warning('kubeadm-token', host, "No API server answers, so the join's token stays until it expires", fix),
+    );
   }
   const fix = `Once it is no member, run kubeadm reset on ${host}, which also deletes the CA keys that it was given.`;
-  draft.report(warning(host, 'Its join is called off, and what kubeadm has installed there stays', fix));
+  draft.report(
+    warning('join-called-off', host, 'Its join is called off, and what kubeadm has installed there stays', fix),
+  );
   clear(draft, { kind: 'kubeadm-join', host }, reason);
 }
 

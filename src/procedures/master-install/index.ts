@@ -29,7 +29,7 @@ export const masterInstallation: Procedure<IntentOf<'master-install'>> = {
 
   abandon(draft, intent) {
     const fix = `Finish or undo the installation on ${intent.host} by hand. quorate takes any master there to be whole.`;
-    draft.report(warning(intent.host, 'Its installer did not finish, and is not run again', fix));
+    draft.report(warning('master-install', intent.host, 'Its installer did not finish, and is not run again', fix));
     clear(draft, intent, 'the installation is called off');
   },
 };
@@ -75,6 +75,7 @@ function install(draft: Draft, command: Command, reason: string): void {
   if (!model?.client) {
     draft.report(
       warning(
+        'join-postponed',
         host,
         'No other master shows what the installer will leave',
         'Apply, then run again to give it its certificate and URLs.',
@@ -102,5 +103,12 @@ function sayWhatIsLeft(draft: Draft, host: string): void {
       ? `Install the master there, with ${listed(wantedEndpoints(draft.cluster, machine, client))} as the etcd URLs in ${client.file}${files.length > 0 ? `, keeping ${listed(files)}` : ''}.`
       : 'Install the master there.';
   const fix = `${left} Then run quorate again. Or set master_install_command, and quorate runs the installer.`;
-  draft.report(warning(host, 'It is in new_masters, but has no master, and master_install_command is not set', fix));
+  draft.report(
+    warning(
+      'master-install',
+      host,
+      'It is in new_masters, but has no master, and master_install_command is not set',
+      fix,
+    ),
+  );
 }

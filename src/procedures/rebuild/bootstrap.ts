@@ -29,14 +29,16 @@ export function objectionsToBootstrap(cluster: Cluster): Finding[] {
     const data = isPackageDefault(facts, machine) ? undefined : dataOf(facts, machine);
     if (machine.unreachable) return withinReach(machine);
     const fix = 'To grow or repair that cluster: quorate apply. To begin anew, stop etcd there and move its data away.';
-    if (data) return [blocker(name, `It holds cluster ${data.clusterId}`, fix)];
-    return verdict === 'unknown' ? [blocker(name, `It ${detail}`, mend ?? 'Mend that, and plan again.')] : [];
+    if (data) return [blocker('cluster-exists', name, `It holds cluster ${data.clusterId}`, fix)];
+    return verdict === 'unknown'
+      ? [blocker('verdict', name, `It ${detail}`, mend ?? 'Mend that, and plan again.')]
+      : [];
   });
   const leaving = cluster.desired.hosts.filter((host) => isEtcdHost(host) && !host.wanted);
   const hidden = leaving.flatMap(({ name }) => {
     const fix = `Bring ${name} back. If it is gone for good, take it out of the inventory.`;
     const message = 'It cannot be reached, and may hold the cluster that a new one would replace';
-    return hostFacts(facts, name).unreachable ? [blocker(name, message, fix)] : [];
+    return hostFacts(facts, name).unreachable ? [blocker('host-unreachable', name, message, fix)] : [];
   });
   return [...damagedNotes(cluster), ...findings, ...hidden];
 }

@@ -29,7 +29,9 @@ export function notOursToFence(cluster: Cluster): Finding[] {
   return [
     ...damagedNotes(cluster),
     ...twins(cluster),
-    ...strangers.map(({ name, detail, machine }) => blocker(name, `It ${machine.unrecognised ?? detail}`, fix(name))),
+    ...strangers.map(({ name, detail, machine }) =>
+      blocker('verdict', name, `It ${machine.unrecognised ?? detail}`, fix(name)),
+    ),
   ];
 }
 
@@ -42,6 +44,7 @@ function twins(cluster: Cluster): Finding[] {
   const message = `${listed(alike.map(({ name }) => name))} hold data under the same member ID, so quorate cannot tell which is this cluster's`;
   return [
     blocker(
+      'member-twin',
       null,
       message,
       'Stop etcd on the host whose data you do not need, and move its data away. If it runs another cluster, take it out of the inventory.',
@@ -73,6 +76,11 @@ export function undoFence(draft: Draft): void {
   draft.report(...quorumFindings(draft.cluster).map(asWarning));
   if (draft.cluster.quorum && voters(draft.cluster).some((row) => !row.up))
     draft.report(
-      warning(null, 'Not every old member can simply be started again', 'Mend the rest next: quorate apply'),
+      warning(
+        'members-left-down',
+        null,
+        'Not every old member can simply be started again',
+        'Mend the rest next: quorate apply',
+      ),
     );
 }

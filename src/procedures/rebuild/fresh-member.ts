@@ -59,10 +59,15 @@ export function stageFreshMember(draft: Draft, rows: HostRow[], asksForCa: boole
   const [listener] = listenersOf(settings);
   const unfit = draft.report(
     ...takenPorts(machine, listenersOf(settings)).map((port) =>
-      blocker(host, `Port ${port} is in use`, 'Stop what listens there, or set etcd_peer_port or etcd_client_port.'),
+      blocker(
+        'port-in-use',
+        host,
+        `Port ${port} is in use`,
+        'Stop what listens there, or set etcd_peer_port or etcd_client_port.',
+      ),
     ),
     ...(listener && !hasAddress(machine, listener.host)
-      ? [blocker(host, `${listener.host} is not one of its addresses`, `Set etcd_ip for ${host}.`)]
+      ? [blocker('address-not-local', host, `${listener.host} is not one of its addresses`, `Set etcd_ip for ${host}.`)]
       : []),
     ...roomForMember(cluster, machine, dataDirOf(settings)),
   );

@@ -36,14 +36,16 @@ export function prepareToForce(draft: Draft): boolean {
   const seed = survivors.find((row) => row.host.wanted);
   if (!seed) {
     const fix = withoutASeed(cluster);
-    return !draft.report(blocker(null, 'No wanted host that can be reached has the data of a member', fix));
+    return !draft.report(
+      blocker('no-source', null, 'No wanted host that can be reached has the data of a member', fix),
+    );
   }
   const host = seed.name;
   const { binary, running } = etcdOn(cluster.facts, host);
   // Where the fence has stopped it, an earlier run has borrowed its program already.
   if (!binary && !running && host !== earlier) {
     const message = 'Its etcd is in a container that is not running, so there is no program to force a cluster with';
-    return !draft.report(blocker(host, message, `Start it on ${host}, even without quorum.`));
+    return !draft.report(blocker('binary-missing', host, message, `Start it on ${host}, even without quorum.`));
   }
   draft.report(...knownFaults(cluster.version, 'force-new-cluster'));
   // A survivor that restarts without quorum serves nothing, so each is asked before any is touched.
@@ -62,7 +64,8 @@ const STILL_APART =
 
 function gentlerWay(cluster: Cluster): Finding[] {
   const fix = 'quorate apply repairs it, and loses nothing.';
-  if (cluster.quorum) return [blocker(null, 'The cluster has quorum, so there is nothing to force', fix)];
+  if (cluster.quorum)
+    return [blocker('quorum-recoverable', null, 'The cluster has quorum, so there is nothing to force', fix)];
   if (!canRegainQuorum(cluster)) return [];
   if (!isQuorumKnown(cluster)) return [quorumUnknown(cluster)];
   const names = survivorsOf(cluster).map((row) => row.name);
@@ -70,6 +73,7 @@ function gentlerWay(cluster: Cluster): Finding[] {
   const message = `${listed(names.sort())} still have their data, and are enough for quorum once they run and reach one another`;
   return [
     blocker(
+      'quorum-recoverable',
       null,
       message,
       `${fix} List any that cannot be started under [broken_etcd], and try this again.${running ? STILL_APART : ''}`,

@@ -39,7 +39,7 @@ export function beginRestore(draft: Draft): void {
   }
   if (snapshot.problem) {
     const fix = 'Fetch it again, or use an earlier backup.';
-    draft.report(blocker(null, `${snapshot.path} is refused: ${snapshot.problem}`, fix));
+    draft.report(blocker('snapshot-refused', null, `${snapshot.path} is refused: ${snapshot.problem}`, fix));
     return;
   }
   const earlier = rebuildUnderWay(cluster)?.intent;
@@ -54,11 +54,11 @@ export function beginRestore(draft: Draft): void {
   if (!bump) {
     const message =
       'This etcd cannot bump the revision (3.4.27 and 3.5.10 can), so watchers would miss writes; the clients in the inventory are restarted';
-    draft.report(warning(host, message, 'Restart every other client afterwards.'));
+    draft.report(warning('client-restart-needed', host, message, 'Restart every other client afterwards.'));
   }
   if (cluster.desired.vars.etcd_cluster_id) {
     const fix = 'Afterwards, set etcd_cluster_id to the one that the recap shows.';
-    draft.report(warning(null, 'The restored cluster will have a new ID', fix));
+    draft.report(warning('new-cluster-id', null, 'The restored cluster will have a new ID', fix));
   }
   rehearseRebuild(draft, host, { keepsData: false });
   const reason = 'the playbook asks for a restore';
@@ -109,7 +109,7 @@ function chooseSeed(draft: Draft): Seed | undefined {
     const fix = 'Bring one back, or list a new host under [etcd] in its place.';
     draft.report(
       ...wanted.flatMap(({ machine }) => withinReach(machine)),
-      blocker(null, 'No wanted host can be reached', fix),
+      blocker('host-unreachable', null, 'No wanted host can be reached', fix),
     );
     return undefined;
   }
@@ -134,11 +134,13 @@ function objectionsToSeed({ facts }: Cluster, { host, restores }: Seed, snapshot
   const findings: Finding[] = [];
   if (!restores) {
     const fix = `Put the one from etcd's release archive in /usr/local/bin on ${host}.`;
-    findings.push(blocker(host, 'A restore needs etcdutl (before 3.5: etcdctl), and no member host has it', fix));
+    findings.push(
+      blocker('binary-missing', host, 'A restore needs etcdutl (before 3.5: etcdctl), and no member host has it', fix),
+    );
   }
   if (free < needed) {
     const message = `${dataDirOf(settings)} has ${size(free)} free, and the restore needs ${size(needed)}`;
-    findings.push(blocker(host, message, `Free disk space on ${host}.`));
+    findings.push(blocker('disk-full', host, message, `Free disk space on ${host}.`));
   }
   return [...findings, ...mountedWal(hostFacts(facts, host), settings)];
 }

@@ -43,7 +43,7 @@ export function rebuildInTheWay(cluster: Cluster): Finding[] {
   const state = rebuildUnderWay(cluster);
   if (!state || state.seeded) return [];
   const fix = `To call it off: quorate apply abandon\n    ${howToGoOn(state.intent)}`;
-  return [blocker(null, `An earlier run began ${titleOf(state.intent)}, and did not finish`, fix)];
+  return [blocker('unfinished-work', null, `An earlier run began ${titleOf(state.intent)}, and did not finish`, fix)];
 }
 
 /** Notes the rebuild on its seed, with what a later run could no longer find out. It replaces any other. */
@@ -75,5 +75,5 @@ export function goesOnWithRebuild(start: Cluster): Finding[] {
   const { intent } = state;
   const begun = intent.operator ? `${intent.operator} began at ${intent.time}` : 'an earlier run began';
   const message = `This plan goes on with ${titleOf(intent)}, which ${begun}`;
-  return [warning(null, message, 'To see how it could be called off instead: quorate plan abandon')];
+  return [warning('unfinished-work', null, message, 'To see how it could be called off instead: quorate plan abandon')];
 }

@@ -43,7 +43,14 @@ function restHaveQuorum(cluster: Cluster, leaving: Row): Finding[] {
           `only ${up} of ${count(rest.length, 'voter')} would be up, and quorum needs ${needed}`,
           `First bring back ${listed(down)}.${ifCutOff(rest.filter((row) => !row.up))} What is lost for good goes under [retired_etcd], and is then removed first.`,
         ];
-  return [blocker(leaving.host?.name ?? null, `Refusing to remove member ${leaving.member?.id}: ${why}`, fix)];
+  return [
+    blocker(
+      'removal-unsafe',
+      leaving.host?.name ?? null,
+      `Refusing to remove member ${leaving.member?.id}: ${why}`,
+      fix,
+    ),
+  ];
 }
 
 function soundVoterStays(cluster: Cluster, leaving: Row): Finding[] {
@@ -51,7 +58,7 @@ function soundVoterStays(cluster: Cluster, leaving: Row): Finding[] {
   const rest = voters(cluster).filter((row) => row.member.id !== leaving.member?.id);
   if (rest.length === 0 || !rest.every((row) => corrupt.includes(row))) return [];
   const message = `Refusing to remove member ${leaving.member?.id}: a CORRUPT alarm names every other voter`;
-  return alarmFindings(cluster).map(({ fix }) => blocker(leaving.host?.name ?? null, message, fix));
+  return alarmFindings(cluster).map(({ fix }) => blocker('removal-unsafe', leaving.host?.name ?? null, message, fix));
 }
 
 /** How members leave: by quorate's own hand, or through a controller. */
@@ -97,7 +104,9 @@ export function retire(draft: Draft, host: string): void {
   stopIfArmed(draft, host, 'it is no longer a member');
   if (row.machine.unreachable) {
     const fix = `If ${host} comes back, run quorate again with it still listed, or stop and disable etcd there.`;
-    draft.report(warning(host, 'It cannot be reached, so its etcd is not stopped and disabled', fix));
+    draft.report(
+      warning('host-unreachable', host, 'It cannot be reached, so its etcd is not stopped and disabled', fix),
+    );
   }
 }
 
@@ -108,7 +117,7 @@ export function retireHosts(draft: Draft, { hosts }: Scope): void {
   for (const name of draft.cluster.listed ? retiredInOrder(draft, hosts) : []) retire(draft, name);
   for (const { name } of rows.filter((row) => row.host.broken && !row.host.wanted && row.verdict === 'healthy')) {
     const fix = 'To remove it all the same, list it under [retired_etcd].';
-    draft.report(warning(name, 'It is in broken_etcd, but is healthy, so it stays', fix));
+    draft.report(warning('member-healthy', name, 'It is in broken_etcd, but is healthy, so it stays', fix));
   }
 }
 

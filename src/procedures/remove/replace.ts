@@ -69,7 +69,7 @@ function objectionsToReplace(cluster: Cluster, row: HostRow): Finding[] {
   const twin = cluster.rows.find((other) => other !== row && row.member && other.member === row.member);
   if (twin) {
     const fix = 'Move the data of the host that is not, and plan again.';
-    findings.push(blocker(row.name, `${twin.name} may be the same member`, fix));
+    findings.push(blocker('member-twin', row.name, `${twin.name} may be the same member`, fix));
   }
   return findings;
 }

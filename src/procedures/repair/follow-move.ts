@@ -26,6 +26,7 @@ export function followMove(draft: Draft, host: string): void {
   if (absent) {
     draft.report(
       blocker(
+        'address-not-local',
         host,
         `It would listen on ${absent.host}, which is not one of its addresses`,
         `Correct etcd_ip for ${host}.`,
@@ -78,5 +79,7 @@ export function refuseIfTooManyMoved(draft: Draft): boolean {
     ? 'Every member has moved, so none'
     : `${listed(moved.map(({ name }) => name).sort())} have moved, so none of them`;
   const fix = `Give ${anyWillDo ? 'one of them' : furthest.name} its old address back for a moment and run again, which loses nothing. Otherwise: quorate apply recover-quorum`;
-  return draft.report(blocker(null, `${who} can find another, and peer URLs cannot be changed without quorum`, fix));
+  return draft.report(
+    blocker('peer-unreachable', null, `${who} can find another, and peer URLs cannot be changed without quorum`, fix),
+  );
 }

@@ -73,7 +73,7 @@ function mendTrust(draft: Draft, host: string): void {
       'It is on a later CA than the members that serve, so their disks may be old ones, and lack writes that it has';
     const fix = `To keep the cluster that serves: quorate apply replace -e member=${host}
     To keep this member's data, stop etcd on the others and move their data away.`;
-    draft.report(blocker(host, message, fix));
+    draft.report(blocker('data-newer', host, message, fix));
     return;
   }
   // Once it is in step, the intent of a change that is long over would count again.

@@ -73,12 +73,13 @@ function placeOn(
   const other = 'or choose others with etcd_temporary_peer_port and etcd_temporary_client_port.';
   const findings = [
     ...takenPorts(machine, [peer, client]).map((port) =>
-      blocker(name, `Port ${port}, for the temporary voter, is in use`, `Free it, ${other}`),
+      blocker('port-in-use', name, `Port ${port}, for the temporary voter, is in use`, `Free it, ${other}`),
     ),
     ...cluster.facts.hosts
       .filter((from) => from.reach[hostPort(peer)] === 'blocked')
       .map((from) =>
         blocker(
+          'peer-unreachable',
           name,
           `${from.name} cannot reach ${hostPort(peer)}, for the temporary voter`,
           `Open that port, ${other}`,
@@ -100,7 +101,9 @@ export function removeTemporaryVoter(draft: Draft, reason: string): void {
     const row = draft.cluster.rows.find((each) => each.member?.peerUrls.includes(intent.peerUrl));
     if (row?.up && !row.member?.learner && isNeededForQuorum(draft.cluster)) {
       const fix = 'Bring back the voter that is down. The next `quorate apply` then removes the temporary one.';
-      draft.report(warning(intent.host, 'The temporary voter stays, as quorum needs its vote', fix));
+      draft.report(
+        warning('temporary-voter-left', intent.host, 'The temporary voter stays, as quorum needs its vote', fix),
+      );
       continue;
     }
     if (!draft.cluster.listed || (row && !removeFromCluster(draft, row, reason))) continue;
@@ -128,6 +131,7 @@ export function forgottenTemporaryVoters({ facts, held }: Cluster): Finding[] {
     .filter(({ name, temporaryUnit }) => temporaryUnit && !noted.includes(name))
     .map(({ name }) =>
       warning(
+        'temporary-voter-left',
         name,
         'It has the unit of a temporary voter, and no intent says for which cluster',
         `Once the other voters are up, stop and disable ${TEMPORARY_NAME}.service on ${name}, and delete ${TEMPORARY_UNIT}. Then: quorate apply`,
