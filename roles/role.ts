@@ -13,6 +13,8 @@ export interface Use<Vars> {
 /** Plans steps towards a goal, and none where the cluster already meets it. It does no I/O. */
 export interface Role<Vars = object> {
   name: string;
+  /** The heading of its steps in a long plan, such as "Retire members". `inPhase` gives a part of them another. */
+  phase: string;
   /** A JSON Schema for each of its variables. */
   variables?: Record<string, object>;
   required?: string[];

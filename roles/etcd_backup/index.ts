@@ -11,6 +11,7 @@ import type { Role } from '../role.js';
 /** Streams a snapshot to `-e dest=FILE`. Nothing that is wrong with the cluster keeps it from trying. */
 export const etcdBackup: Role = {
   name: 'etcd_backup',
+  phase: 'Take a backup',
   once: () => true,
   tolerant: true,
   readOnly: true,

@@ -5,6 +5,7 @@ import type { Role } from '../role.js';
 /** Begins a new TLS cluster on blank hosts. */
 export const etcdBootstrap: Role = {
   name: 'etcd_bootstrap',
+  phase: 'Start the new cluster',
   job: 'bootstrap',
   once: () => true,
   tolerant: true,

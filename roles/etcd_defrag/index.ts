@@ -16,6 +16,7 @@ import type { Role } from '../role.js';
 /** Defragments the members one at a time, the leader last. Under a NOSPACE alarm it compacts first, and disarms after. */
 export const etcdDefrag: Role = {
   name: 'etcd_defrag',
+  phase: 'Defragment',
   procedures: [temporaryVoter],
   once: () => true,
   tolerant: true,

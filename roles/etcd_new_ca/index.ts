@@ -7,6 +7,7 @@ import type { Role } from '../role.js';
 /** Replaces the CA. If a change is under way, it is that one which is finished. */
 export const etcdNewCa: Role = {
   name: 'etcd_new_ca',
+  phase: 'Make a new CA',
   job: 'certificates',
   once: () => true,
   procedures: [caChangeProcedure, temporaryVoter],

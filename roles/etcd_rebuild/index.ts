@@ -5,6 +5,7 @@ import type { Role } from '../role.js';
 /** Goes on with a bootstrap, a restore or a recovery of quorum, where the members bear its intent out. */
 export const etcdRebuild: Role = {
   name: 'etcd_rebuild',
+  phase: 'Start the new cluster',
   tolerant: true,
   doneByController: true,
   procedures: [rebuild],

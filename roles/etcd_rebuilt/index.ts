@@ -4,6 +4,7 @@ import type { Role } from '../role.js';
 /** Ends a bootstrap, a restore or a recovery of quorum. */
 export const etcdRebuilt: Role = {
   name: 'etcd_rebuilt',
+  phase: 'Clean up',
   doneByController: true,
   plan: closeRebuild,
 };

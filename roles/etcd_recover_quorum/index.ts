@@ -5,6 +5,7 @@ import type { Role } from '../role.js';
 /** Forces a new cluster from the most advanced survivor, and joins the other hosts to it. */
 export const etcdRecoverQuorum: Role = {
   name: 'etcd_recover_quorum',
+  phase: 'Start the new cluster',
   job: 'recovery',
   once: () => true,
   tolerant: true,

@@ -7,11 +7,13 @@ import { listed } from '../../src/model/words.js';
 import { usesTls } from '../../src/procedures/ca-change/begin.js';
 import { supplyAllCertificates } from '../../src/procedures/certificates/leaves.js';
 import { restartClientsWithNewCertificates } from '../../src/procedures/clients.js';
+import { PHASES } from '../../src/procedures/phases.js';
 import type { Role } from '../role.js';
 
 /** New certificates for all members and clients, due or not. */
 export const etcdRenew: Role = {
   name: 'etcd_renew',
+  phase: PHASES.certificates,
   job: 'certificates',
   once: () => true,
   finish: restartClientsWithNewCertificates,

@@ -6,6 +6,7 @@ import type { Role } from '../role.js';
 /** Removes the member of `-e member=HOST`, sets its data aside, and joins its host again. */
 export const etcdReplace: Role = {
   name: 'etcd_replace',
+  phase: 'Remove the member to be replaced',
   once: () => true,
   tolerant: true,
 

@@ -7,6 +7,7 @@ import type { Role } from '../role.js';
 /** Restarts the running members one at a time, the leader last. */
 export const etcdRestart: Role = {
   name: 'etcd_restart',
+  phase: 'Restart the members',
   job: 'restart',
   procedures: [temporaryVoter],
   once: () => true,

@@ -5,6 +5,7 @@ import type { Role } from '../role.js';
 /** Makes the cluster anew from the snapshot in `-e snapshot=FILE`. */
 export const etcdRestore: Role = {
   name: 'etcd_restore',
+  phase: 'Start the new cluster',
   job: 'recovery',
   once: () => true,
   tolerant: true,

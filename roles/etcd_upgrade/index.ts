@@ -15,6 +15,7 @@ import type { Role } from '../role.js';
 /** Installs the release in `-e etcd_archive=FILE` on one member at a time, the leader last. */
 export const etcdUpgrade: Role = {
   name: 'etcd_upgrade',
+  phase: 'Upgrade the members',
   job: 'upgrade',
   procedures: [temporaryVoter],
 

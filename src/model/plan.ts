@@ -17,6 +17,8 @@ export interface Finding {
 export interface PlannedStep {
   kind: string;
   host: string | null;
+  /** The heading that it stands under in a long plan. Plans that earlier releases saved have none. */
+  phase?: string;
   summary: string;
   reason: string;
   sign: '+' | '-' | '~';

@@ -32,7 +32,7 @@ export class PlanDraft implements Draft {
     this.adopted = cluster.members.length > 0;
   }
 
-  add<P extends Params>(kind: StepKind<P>, given: P, reason: string): void {
+  add<P extends Params>(kind: StepKind<P>, given: P, reason: string, phase?: string): void {
     const before = this.cluster;
     // What is simulated is exactly what a saved plan would hold.
     const params: P = JSON.parse(JSON.stringify(given));
@@ -54,7 +54,18 @@ export class PlanDraft implements Draft {
         risks.push(...this.check(kind, params, before, summary, pauses));
       for (const finding of risks) this.explain(finding);
       const names = RISKS.filter((name) => risks.some((finding) => finding.risk === name));
-      this.steps.push({ kind: kind.kind, host, summary, reason, sign: kind.sign, risks: names, voters, diffs, params });
+      this.steps.push({
+        kind: kind.kind,
+        host,
+        phase,
+        summary,
+        reason,
+        sign: kind.sign,
+        risks: names,
+        voters,
+        diffs,
+        params,
+      });
     } catch (error) {
       if (!(error instanceof Unrecognised)) throw error;
       this.report(

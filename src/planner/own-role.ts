@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Role, Use } from '../../roles/role.js';
 import type { Cluster } from '../model/cluster/cluster.js';
@@ -56,6 +57,7 @@ function adapted(path: string, own: OwnRole<object>): Role {
   };
   return {
     name: path,
+    phase: `Role ${basename(path)}`,
     once: () => own.once === true,
     checks: (use) => blaming(() => own.checks?.(use) ?? []),
     plan: (draft, use) =>

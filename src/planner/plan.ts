@@ -15,6 +15,7 @@ import { asWarning, blocker, isBlocked, type Plan, warning } from '../model/plan
 import { count } from '../model/words.js';
 import { ownerOf } from '../owners/index.js';
 import { PROCEDURES, procedureOf } from '../procedures/index.js';
+import { inPhase } from '../procedures/phases.js';
 import type { Procedure } from '../procedures/procedure.js';
 import { rebuild } from '../procedures/rebuild/index.js';
 import { goesOnWithRebuild, rebuildInTheWay } from '../procedures/rebuild/state.js';
@@ -46,7 +47,7 @@ export function makePlan(cluster: Cluster, playbook: Playbook, { again = false }
   try {
     if (!draft.report(...objectionsToPlaybook(cluster, playbook))) {
       playRoles(draft, playing);
-      for (const { role, use } of playing) if (!isBlocked(draft)) role.finish?.(draft, use);
+      for (const { role, use } of playing) if (!isBlocked(draft)) role.finish?.(inPhase(draft, 'Clean up'), use);
       if (!controlled)
         closeProcedures(
           draft,
@@ -90,7 +91,7 @@ function playRoles(draft: PlanDraft, cast: Cast[]): void {
       const fix = 'Name hosts or groups among those that quorate contacts.';
       draft.report(warning('no-host-matches', null, `No host matches "${patterns}" for role ${role.name}`, fix));
     }
-    role.plan(draft, use);
+    role.plan(inPhase(draft, role.phase), use);
   }
 }
 
@@ -101,7 +102,8 @@ function closeProcedures(draft: PlanDraft, start: Cluster, claimed: Procedure[])
     !earlier.some((each) => sameWork(each, intent) && each.time === intent.time);
   for (const procedure of PROCEDURES) {
     for (const intent of openWork(draft.cluster).filter(({ kind }) => kind === procedure.kind)) {
-      if (!isBlocked(draft) && (isNew(intent) || claimed.includes(procedure))) procedure.finish(draft, intent);
+      if (!isBlocked(draft) && (isNew(intent) || claimed.includes(procedure)))
+        procedure.finish(inPhase(draft, `Finish ${procedure.title(intent)}`), intent);
     }
   }
   for (const intent of isBlocked(draft) ? [] : openWork(draft.cluster).filter(isNew)) {

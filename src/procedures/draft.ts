@@ -6,7 +6,7 @@ import type { Params, StepKind } from '../steps/step.js';
 export interface Draft {
   /** The cluster as it will be after the steps so far. Decide from this alone: a resumed run has no other history. */
   readonly cluster: Cluster;
-  add<P extends Params>(kind: StepKind<P>, params: P, reason: string): void;
+  add<P extends Params>(kind: StepKind<P>, params: P, reason: string, phase?: string): void;
   /** True if any of the findings blocks the plan. */
   report(...findings: Finding[]): boolean;
 }

@@ -123,6 +123,8 @@ export class Lab {
       HOME: join(this.dir, 'home'),
       XDG_STATE_HOME: join(this.dir, 'state'),
       LANG: 'C.UTF-8',
+      // Tests look for whole sentences, so none is broken over lines. The layout has tests of its own.
+      COLUMNS: '10000',
     };
   }
 

@@ -12,6 +12,7 @@ import type { Plan } from '../../src/model/plan.js';
 import { makePlan } from '../../src/planner/plan.js';
 import { loadPlaybook } from '../../src/planner/playbook.js';
 import { statusOf } from '../../src/planner/status.js';
+import { expectToFit, withColumns } from '../support/page.js';
 
 interface State {
   desired: Desired;
@@ -45,7 +46,11 @@ export function scenario(name: string, build: () => State | Promise<State>, opti
     const status = statusOf(cluster);
     const plan = makePlan(cluster, loadPlaybook(options.playbook ?? 'converge'));
     options.check?.(plan, cluster);
-    const text = planText(plan, status, { reasons: false, diffs: options.diffs ?? false });
-    expectText(name, stripVTControlCharacters(options.status ? `${statusText(status)}\n${text}` : text));
+    const text = withColumns(80, () => {
+      const planned = planText(plan, status, { reasons: false, diffs: options.diffs ?? false });
+      return stripVTControlCharacters(options.status ? `${statusText(status)}\n${planned}` : planned);
+    });
+    expectToFit(text);
+    expectText(name, text);
   });
 }

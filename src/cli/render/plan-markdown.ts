@@ -1,5 +1,6 @@
 import type { Finding, Plan } from '../../model/plan.js';
 import type { Status } from '../../planner/status.js';
+import { phasesOf } from './phases.js';
 import { plainData } from './plain.js';
 import { conclusion } from './plan-text.js';
 import { headline, nameOf, paragraphs, roleOf } from './status-text.js';
@@ -47,13 +48,17 @@ export function planMarkdown(rawPlan: Plan, rawStatus: Status): string {
     member.peerUrls.join(', '),
     member.detail,
   ]);
-  const rows = steps.map(({ host, summary, reason, voters }, i) => [
-    String(i + 1),
-    host ?? 'cluster',
-    summary,
-    reason,
-    voters ? `${voters.up} / ${voters.needed}` : '',
-  ]);
+  const stepTables = phasesOf(steps).flatMap(({ title, first, steps: within }) => {
+    const rows = within.map(({ host, summary, reason, voters }, i) => [
+      String(first + i),
+      host ?? 'cluster',
+      summary,
+      reason,
+      voters ? `${voters.up} / ${voters.needed}` : '',
+    ]);
+    const heading = title === undefined ? [] : [`#### ${inline(title)}`, ''];
+    return [...heading, ...table(['Step', 'Host', 'Action', 'Reason', 'Voters up / needed'], rows), ''];
+  });
   const diffs = steps.flatMap((step, i) =>
     step.diffs.flatMap(({ path, patch }) => [
       `Step ${i + 1}, ${inline(`${path} on ${step.host}`)}:`,
@@ -70,7 +75,7 @@ export function planMarkdown(rawPlan: Plan, rawStatus: Status): string {
     section('Risks', plan.risks.length > 0 ? findingList(findings.filter(({ risk }) => risk)) : ['None.']),
     section('Warnings', findingList(findings.filter(({ severity, risk }) => severity === 'warning' && !risk))),
     section('Verdicts', table(['Host', 'Verdict', 'Role', 'Peer URL', 'Detail'], verdicts)),
-    section('Steps', rows.length > 0 ? table(['Step', 'Host', 'Action', 'Reason', 'Voters up / needed'], rows) : []),
+    section('Steps', stepTables.slice(0, -1)),
     section('File changes', diffs.slice(0, -1)),
   );
 }

@@ -1,64 +1,27 @@
-import { isBlocked, type Plan, type PlannedStep } from '../../model/plan.js';
+import { isBlocked, type Plan } from '../../model/plan.js';
 import { count, listed } from '../../model/words.js';
 import type { Status } from '../../planner/status.js';
 import { colours } from './colours.js';
-import { columns, width } from './columns.js';
 import { plainData } from './plain.js';
-import { findingLines, headline, nameOf, paragraphs, roleOf, table, verdictCell } from './status-text.js';
-
-export interface Detail {
-  reasons: boolean;
-  diffs: boolean;
-}
-
-const SIGN_COLOURS = { '+': colours.green, '-': colours.red, '~': colours.yellow };
+import { detailOf, findingLines, headlines, nameOf, paragraphs, roleOf, verdictCell } from './status-text.js';
+import { type Detail, stepLines } from './step-lines.js';
+import { table } from './table.js';
+import { wrap } from './wrap.js';
 
 export function planText(rawPlan: Plan, rawStatus: Status, detail: Detail): string {
   const [plan, status] = plainData([rawPlan, rawStatus] as const);
-  const rows = status.members.map((member) => [
-    nameOf(member),
-    verdictCell(member),
-    roleOf(member),
-    member.peerUrls.join() || '-',
-    member.verdict === 'unreachable' ? 'no SSH' : member.detail,
-  ]);
+  const rows = status.members.map((member) => ({
+    cells: [nameOf(member), verdictCell(member), roleOf(member), member.peerUrls.join(', ') || '-'],
+    note: detailOf(member),
+  }));
+  const ending = [...conclusion(plan, status).split('\n'), ...stillDown(plan, status)];
   return paragraphs(
-    [colours.bold(headline(status))],
-    table(['HOST', 'VERDICT', 'ROLE', 'PEER URL', ''], rows),
+    headlines(status),
+    table(['HOST', 'VERDICT', 'ROLE', 'PEER URL'], rows),
     stepLines(plan, detail),
     findingLines(plan.findings),
-    [conclusion(plan, status), ...stillDown(plan, status)],
+    ending.flatMap((line) => wrap(line, '', '  ')),
   );
-}
-
-function stepLines({ steps, playbook }: Plan, detail: Detail): string[] {
-  if (steps.length === 0) return [];
-  const digits = String(steps.length).length;
-  const lines = columns(
-    steps.map(({ sign, host, summary }, i) => [
-      `  ${String(i + 1).padStart(digits)}`,
-      `${SIGN_COLOURS[sign](sign)} ${host ?? 'cluster'}`,
-      summary,
-    ]),
-  );
-  const title = colours.bold(`Plan: ${playbook}`);
-  const edge = Math.max(width(title), ...lines.filter((_, i) => steps[i]?.voters).map(width)) + 3;
-  const withSum = (line: string, sum: string): string => line + ' '.repeat(edge - width(line)) + sum;
-  const body = steps.flatMap((step, i) => {
-    const { voters } = step;
-    const sum = voters && (voters.up < voters.needed ? colours.red : String)(`${voters.up} / ${voters.needed}`);
-    return [
-      sum ? withSum(lines[i] ?? '', sum) : (lines[i] ?? ''),
-      ...details(step, detail).map((line) => `${' '.repeat(digits + 6)}${line}`),
-    ];
-  });
-  return [steps.some((step) => step.voters) ? withSum(title, colours.dim('voters up / needed')) : title, ...body];
-}
-
-function details({ reason, diffs }: PlannedStep, detail: Detail): string[] {
-  const tint = (line: string): string => (SIGN_COLOURS[line[0] as '+'] ?? colours.dim)(line);
-  const patches = detail.diffs ? diffs.flatMap(({ patch }) => patch.trimEnd().split('\n')) : [];
-  return [...(detail.reasons ? [colours.dim(`why: ${reason}`)] : []), ...patches.map(tint)];
 }
 
 /** "Nothing to do" alone would read as "all is well". */

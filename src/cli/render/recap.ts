@@ -4,11 +4,11 @@ import { count, unique } from '../../model/words.js';
 import { colours } from './colours.js';
 import { columns } from './columns.js';
 import { plain } from './plain.js';
-import { headline, paragraphs } from './status-text.js';
+import { headlines, paragraphs } from './status-text.js';
 
 export function recap({ plan: { steps }, done, ms, status, committed, consistency, log }: Applied): string {
   const notes = [
-    status && headline(status),
+    ...(status ? headlines(status) : []),
     committed ? 'The cluster has committed a write' : undefined,
     consistency && plain(consistencyText(consistency)),
     log && `Log: ${log}`,

@@ -4,20 +4,23 @@ import type { Finding } from '../../model/plan.js';
 import { count, listed, size } from '../../model/words.js';
 import type { MemberStatus, Status } from '../../planner/status.js';
 import { colours } from './colours.js';
-import { columns } from './columns.js';
 import { plain, plainData } from './plain.js';
+import { table } from './table.js';
+import { fill, pageWidth, wrap, wrapFix } from './wrap.js';
+
+const SEPARATOR = ' · ';
 
 export function headline({ clusterId, version, quorum, quorumKnown, voters, votersUp, survives }: Status): string {
   if (!clusterId) return 'No cluster found';
   const lacking = quorumKnown ? 'NO QUORUM' : 'QUORUM NOT KNOWN';
-  const margin = quorum ? `survives ${count(survives, 'more failure')}` : lacking;
+  const margin = quorum ? `survives ${count(survives, 'failure')}` : lacking;
   const parts = [
     `Cluster ${clusterId}`,
     version && `etcd ${version}`,
     `${votersUp} of ${count(voters, 'voter')} ${quorumKnown ? 'up' : 'answered'}`,
     margin,
   ];
-  return plain(parts.filter(Boolean).join(' · '));
+  return plain(parts.filter(Boolean).join(SEPARATOR));
 }
 
 /** In words, as people misread etcdctl's column of `false`. */
@@ -31,18 +34,18 @@ export function nameOf({ host, name, id }: MemberStatus): string {
   return host ?? `(${name ?? id})`;
 }
 
+export function detailOf({ verdict, detail }: MemberStatus): string {
+  return verdict === 'unreachable' ? 'no SSH' : detail;
+}
+
 export function verdictCell({ verdict }: MemberStatus): string {
   if (verdict === 'healthy') return colours.green(verdict);
   return verdict === 'new' ? verdict : colours.yellow(verdict);
 }
 
-export function table(header: string[], rows: string[][]): string[] {
-  return columns([header, ...rows]).map((line, i) => `  ${i === 0 ? colours.dim(line) : line}`);
-}
-
-/** Only quorate's own lines begin at the margin, whatever a host has put in a name. */
-function hanging(text: string): string {
-  return text.replace(/\n(?! )/g, '\n    ');
+/** The headline as it is printed, broken between its parts if it must be. */
+export function headlines(status: Status): string[] {
+  return fill(headline(status).split(SEPARATOR), pageWidth(), SEPARATOR).map((line) => colours.bold(line));
 }
 
 export function findingLines(findings: Finding[]): string[] {
@@ -50,7 +53,7 @@ export function findingLines(findings: Finding[]): string[] {
     const label = severity === 'blocker' ? colours.red('Blocker') : colours.yellow(risk ? `Risk ${risk}` : 'Warning');
     const named = [`${host}:`, `${host} `, `Voter ${host} `].some((start) => message.startsWith(start));
     const about = host && !named ? `${host}: ` : '';
-    return [`${label}: ${about}${message}`, `  → ${fix}`].map(hanging);
+    return [...wrap(about + message, `${label}: `), ...wrapFix(fix)];
   });
 }
 
@@ -63,28 +66,37 @@ export function paragraphs(...blocks: string[][]): string {
 
 export function statusText(raw: Status, consistency?: Consistency): string {
   const status = plainData(raw);
-  const rows = status.members.map((member) => [
-    nameOf(member),
-    verdictCell(member),
-    roleOf(member),
-    member.id ?? '-',
-    member.peerUrls.join() || '-',
-    member.version ?? '-',
-    member.dbBytes === null ? '-' : size(member.dbBytes),
-    String(member.lag ?? '-'),
-    member.certificateExpiry?.slice(0, 10) ?? '-',
-    [
-      ...member.alarms.map((alarm) => colours.red(`alarm ${alarm}`)),
-      member.verdict === 'unreachable' ? 'no SSH' : member.detail,
-    ]
-      .filter(Boolean)
-      .join('; '),
-  ]);
+  const health = status.members.map((member) => ({
+    cells: [
+      nameOf(member),
+      verdictCell(member),
+      roleOf(member),
+      member.version ?? '-',
+      member.dbBytes === null ? '-' : size(member.dbBytes),
+      String(member.lag ?? '-'),
+    ],
+    note: [...member.alarms.map((alarm) => colours.red(`alarm ${alarm}`)), detailOf(member)].filter(Boolean).join('; '),
+  }));
+  const identities = status.members
+    .filter(({ id, peerUrls }) => id !== null || peerUrls.length > 0)
+    .map((member) => ({
+      cells: [
+        nameOf(member),
+        member.id ?? '-',
+        member.peerUrls.join(', ') || '-',
+        member.certificateExpiry?.slice(0, 10) ?? '-',
+      ],
+    }));
   const authorities = status.authorities.map(({ commonName, expiry, keys }) => {
     const places = keys.map(({ host, path }) => `${host ?? 'this machine'}:${path}`);
     return `CA ${commonName} · expires ${expiry.slice(0, 10)} · key ${places.length > 0 ? `at ${listed(places)}` : 'not found'}`;
   });
-  const header = ['HOST', 'VERDICT', 'ROLE', 'ID', 'PEER URL', 'VERSION', 'DB', 'LAG', 'CERT EXPIRES', ''];
-  const notes = [...authorities.map(hanging), ...(consistency ? [plain(consistencyText(consistency))] : [])];
-  return paragraphs([colours.bold(headline(status))], table(header, rows), notes, findingLines(status.findings));
+  const notes = [...authorities, ...(consistency ? [plain(consistencyText(consistency))] : [])];
+  return paragraphs(
+    headlines(status),
+    table(['HOST', 'VERDICT', 'ROLE', 'VERSION', 'DB', 'LAG'], health),
+    identities.length > 0 ? table(['HOST', 'ID', 'PEER URL', 'CERT EXPIRES'], identities) : [],
+    notes.flatMap((note) => wrap(note)),
+    findingLines(status.findings),
+  );
 }

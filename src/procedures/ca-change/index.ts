@@ -9,6 +9,7 @@ import { configureClients } from '../clients.js';
 import type { Draft, Scope } from '../draft.js';
 import { everywhere } from '../draft.js';
 import { clear } from '../intents.js';
+import { inPhase, PHASES } from '../phases.js';
 import type { Procedure } from '../procedure.js';
 import { repairMembers } from '../repair/repair.js';
 import { beginIfNoCaCanSign, everyoneWithinReach } from './begin.js';
@@ -43,18 +44,18 @@ export const caChangeProcedure: Procedure<IntentOf<'ca-change'>> = {
 function finishCaChange(draft: Draft): void {
   const scope = everywhere(draft.cluster);
   repairUnderASigningCa(draft, scope);
-  configureClients(draft, scope);
-  dropOutgoingCa(draft);
+  configureClients(inPhase(draft, PHASES.clients), scope);
+  dropOutgoingCa(inPhase(draft, PHASES.untrust));
   supplyCaDirectory(draft);
 }
 
 /** Brings back members whose certificates must be issued anew, under a new CA if no present one can sign them. */
 export function repairUnderASigningCa(draft: Draft, scope: Scope): void {
-  repairMembers(draft, scope);
-  beginIfNoCaCanSign(draft, scope, false);
-  trustNewCa(draft);
-  renewDueCertificates(draft, scope);
-  repairMembers(draft, scope);
+  repairMembers(inPhase(draft, PHASES.repair), scope);
+  beginIfNoCaCanSign(inPhase(draft, PHASES.trust), scope, false);
+  trustNewCa(inPhase(draft, PHASES.trust));
+  renewDueCertificates(inPhase(draft, PHASES.certificates), scope);
+  repairMembers(inPhase(draft, PHASES.repair), scope);
 }
 
 function whyNoWayBack(cluster: Cluster, incoming: string): string | undefined {

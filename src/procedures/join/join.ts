@@ -22,6 +22,7 @@ import { clear, record } from '../intents.js';
 import { joinsByKubeadm } from '../kubeadm-join/applies.js';
 import { joinWithKubeadm, resumeKubeadmJoins } from '../kubeadm-join/index.js';
 import { installMasters, needsInstallerFirst } from '../master-install/index.js';
+import { inPhase } from '../phases.js';
 import { removeFromCluster } from '../remove/remove.js';
 import { dismissTemporaryVoter } from '../temporary-voter/index.js';
 import { rehearseRejoin } from './rejoin.js';
@@ -32,7 +33,8 @@ export function joinHosts(draft: Draft, { hosts }: Scope, skipUnreachable: boole
   const among = (...verdicts: Verdict[]): HostRow[] =>
     hostRows(draft.cluster, ...verdicts).filter((row) => hosts.includes(row.name));
   resumeKubeadmJoins(draft, { hosts });
-  for (const row of among('joining')) if (!joinsByKubeadm(draft.cluster, row)) resume(draft, row);
+  for (const row of among('joining'))
+    if (!joinsByKubeadm(draft.cluster, row)) resume(inPhase(draft, `Join ${row.name}`), row);
   for (const intent of intents(draft.cluster, 'voter-join')) {
     if (draft.cluster.quorum && !hostRows(draft.cluster, 'joining').some((row) => row.name === intent.host))
       clear(draft, intent, 'that join is over');
@@ -59,10 +61,11 @@ export function joinHosts(draft: Draft, { hosts }: Scope, skipUnreachable: boole
   );
   if (hasLearners(cluster.version)) draft.report(...knownFaults(cluster.version, 'learners'));
   for (const { name } of fresh) {
-    if (!joinsByKubeadm(draft.cluster, rowOf(draft.cluster, name))) join(draft, name, unfit);
-    else if (!unfit) joinWithKubeadm(draft, name);
+    const joining = inPhase(draft, `Join ${name}`);
+    if (!joinsByKubeadm(draft.cluster, rowOf(draft.cluster, name))) join(joining, name, unfit);
+    else if (!unfit) joinWithKubeadm(joining, name);
   }
-  dismissTemporaryVoter(draft);
+  dismissTemporaryVoter(inPhase(draft, 'Remove the temporary voter'));
 }
 
 const NEXT_PLAN = warning(

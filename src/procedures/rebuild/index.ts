@@ -17,6 +17,7 @@ import type { Draft } from '../draft.js';
 import { everywhere } from '../draft.js';
 import { clear, record } from '../intents.js';
 import { joinHosts } from '../join/join.js';
+import { inPhase, PHASES } from '../phases.js';
 import type { FieldType, Procedure } from '../procedure.js';
 import { ensureSnapshot } from '../snapshot.js';
 import { objectionsToBootstrap } from './bootstrap.js';
@@ -51,8 +52,8 @@ export const rebuild: Procedure<IntentOf<'rebuild'>> = {
     const scope = everywhere(draft.cluster);
     repairUnderASigningCa(draft, scope);
     joinHosts(draft, scope, true);
-    configureClients(draft, scope);
-    dropOutgoingCa(draft);
+    configureClients(inPhase(draft, PHASES.clients), scope);
+    dropOutgoingCa(inPhase(draft, PHASES.untrust));
     closeRebuild(draft);
   },
 
