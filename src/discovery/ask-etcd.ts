@@ -1,7 +1,7 @@
 import type { Access } from '../model/cluster/access.js';
 import { messageOf } from '../model/errors.js';
 import type { Answer, Installation } from '../model/facts/facts.js';
-import { atLeast } from '../model/facts/version.js';
+import { has } from '../model/releases/lookup.js';
 import { EtcdError, LoginError } from '../remote/errors.js';
 import type { Etcd } from '../remote/etcd.js';
 import type { Fleet } from '../remote/fleet.js';
@@ -48,7 +48,7 @@ export async function askEtcd(fleet: Fleet, access: Access, host: string | null)
 /** Only root may ask for a hash, and one of a revision that is yet to come costs the member nothing. */
 function rootOnlyCall(etcd: Etcd, version: string, serving: boolean): Promise<unknown> {
   // 3.2 has no such hash. A count of all keys is dearer, so it is kept for when a snapshot may have to come from the disk.
-  return serving || atLeast(version, '3.3') ? etcd.hashKV(Number.MAX_SAFE_INTEGER) : etcd.countKeys();
+  return serving || has(version, 'hash-keys') ? etcd.hashKV(Number.MAX_SAFE_INTEGER) : etcd.countKeys();
 }
 
 async function rightsTo(call: Promise<unknown>): Promise<Pick<Answer, 'denied' | 'login'>> {

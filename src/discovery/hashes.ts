@@ -1,5 +1,5 @@
 import { type Cluster, voters } from '../model/cluster/cluster.js';
-import { atLeast } from '../model/facts/version.js';
+import { has } from '../model/releases/lookup.js';
 import { count, unique } from '../model/words.js';
 import type { Fleet } from '../remote/fleet.js';
 import { poll } from '../remote/poll.js';
@@ -21,7 +21,7 @@ const CATCH_UP_MS = 30_000;
 export async function compareHashes(cluster: Cluster, fleet: Fleet): Promise<Consistency> {
   const rows = voters(cluster).filter((row) => row.up);
   if (rows.length < 2) return { agree: null, hashes: [], note: 'fewer than two voters answer' };
-  if (!atLeast(cluster.version, '3.3'))
+  if (!has(cluster.version, 'hash-keys'))
     return { agree: null, hashes: [], note: `etcd ${cluster.version} cannot hash its keys` };
   let result: Consistency = { agree: null, hashes: [] };
   // A compaction between two of the answers spoils the comparison, so it is made again.

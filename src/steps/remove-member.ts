@@ -4,9 +4,9 @@ import { isPending } from '../model/cluster/data.js';
 import { QuorateError } from '../model/errors.js';
 import { type Member, present } from '../model/facts/facts.js';
 import { parseUrl } from '../model/facts/urls.js';
-import { atLeast } from '../model/facts/version.js';
 import type { RiskFinding } from '../model/plan.js';
 import { risk } from '../model/plan.js';
+import { has } from '../model/releases/lookup.js';
 import { setMembers } from '../model/simulate/members.js';
 import { reach } from '../remote/reach.js';
 import type { Live, StepKind } from './step.js';
@@ -47,7 +47,7 @@ export const removeMember: StepKind<RemoveMember> = {
   describe(params, before) {
     const { name, leader } = rowFor(params, before);
     const which = isPending(params.id) ? name : `${params.id}${params.host ? '' : ` (${name})`}`;
-    return `${leader && atLeast(before.version, '3.3') ? 'move leadership away, then ' : ''}remove member ${which}`;
+    return `${leader && has(before.version, 'move-leader') ? 'move leadership away, then ' : ''}remove member ${which}`;
   },
 
   simulate({ id }, facts, before) {

@@ -2,7 +2,7 @@ import { unusableFiles } from '../model/checks/files.js';
 import { type Cluster, memberOn, rowOf } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError } from '../model/errors.js';
 import { etcdOn } from '../model/facts/facts.js';
-import { atLeast } from '../model/facts/version.js';
+import { has } from '../model/releases/lookup.js';
 import { bringUp } from '../model/simulate/members.js';
 import { ETCD } from '../model/tls/daemons.js';
 import { memberPlatform } from '../platforms/index.js';
@@ -28,7 +28,7 @@ export const restartMember: StepKind<{ host: string }> = {
 
   describe({ host }, before) {
     const { machine, leader } = rowOf(before, host);
-    const handsOver = leader && before.members.length > 1 && atLeast(before.version, '3.3');
+    const handsOver = leader && before.members.length > 1 && has(before.version, 'move-leader');
     return `${handsOver ? 'move leadership away, then ' : ''}restart ${machine.etcd?.service}`;
   },
 

@@ -13,7 +13,7 @@ import {
 import { MAKE_STATE_DIR } from '../model/facts/intent.js';
 import { trustFilesOf } from '../model/facts/settings.js';
 import { TEMPORARY_BIN, TEMPORARY_DIR, TEMPORARY_NAME, TEMPORARY_UNIT } from '../model/facts/temporary.js';
-import { hasLearners } from '../model/facts/version.js';
+import { has } from '../model/releases/lookup.js';
 import { answerAs } from '../model/simulate/members.js';
 import { certsIn } from '../model/tls/daemons.js';
 import { unique } from '../model/words.js';
@@ -89,7 +89,7 @@ export const startTemporaryVoter: StepKind<StartTemporaryVoter> = {
     const { host, peerUrl } = params;
     const shell = await live.fleet.shell(host);
     const platform = memberPlatform(TEMPORARY_ETCD);
-    const learner = hasLearners(live.before.version);
+    const learner = has(live.before.version, 'learners');
     const listed = (members: Member[]): Member | undefined => findMember(members, memberOf(params));
     await changeMembership(
       live,

@@ -16,12 +16,14 @@ export function minorOf(version: string): string {
   return parts(version).slice(0, 2).join('.');
 }
 
-/** 3.3 takes a request for a learner and silently adds a voter, so only the version can tell. */
-export function hasLearners(version: string | undefined): boolean {
-  return atLeast(version, '3.4');
+/** By how many minor versions `to` is ahead of `from`. It is negative where `to` is behind. */
+export function minorsAhead(to: string, from: string): number {
+  const [[major = 0, minor = 0], [otherMajor = 0, otherMinor = 0]] = [parts(to), parts(from)];
+  return major === otherMajor ? minor - otherMinor : (major - otherMajor) * Number.POSITIVE_INFINITY;
 }
 
-/** Whether this release's tools can restore a snapshot with its revision bumped. */
-export function bumpsRevision(version: string): boolean {
-  return atLeast(version, minorOf(version) === '3.4' ? '3.4.27' : '3.5.10');
+/** `3.6` of `3.5.16` and 1, and `3.4` of `3.5.16` and -1. */
+export function minorAfter(version: string, steps: number): string {
+  const [major, minor = 0] = parts(version);
+  return `${major}.${minor + steps}`;
 }

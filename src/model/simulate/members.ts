@@ -5,6 +5,7 @@ import type { ControllerFacts, HostFacts } from '../facts/facts.js';
 import { type Answer, etcdOn, type Facts, hostFacts, type Member, present } from '../facts/facts.js';
 import { clientUrlsOf, dataDirOf, listenersOf, peerUrlsOf, trustFileOf } from '../facts/settings.js';
 import { hostPort, parseUrl } from '../facts/urls.js';
+import { PRESUMED_VERSION } from '../releases/table.js';
 import type { Daemon } from '../tls/daemons.js';
 import { ETCD, leafAt, loaded, memberDaemon } from '../tls/daemons.js';
 import { accepts, daysFrom, inDate, shakeHands } from '../tls/trust.js';
@@ -109,7 +110,7 @@ export function answerAs(facts: Facts, before: Cluster, host: string | null, mem
       (machine && entryAt(machine.programs, machine.etcd?.binary)) ??
       like?.answer?.version ??
       before.version ??
-      '3.4.0',
+      PRESUMED_VERSION,
     readable: before.quorum,
     presumed: !before.listed || undefined,
   });

@@ -10,9 +10,9 @@ import { intents } from '../../model/cluster/intents.js';
 import type { Verdict } from '../../model/cluster/verdict.js';
 import { peerUrlsOf } from '../../model/facts/settings.js';
 import { sameUrls } from '../../model/facts/urls.js';
-import { hasLearners } from '../../model/facts/version.js';
 import type { Finding } from '../../model/plan.js';
 import { blocker, warning } from '../../model/plan.js';
+import { has } from '../../model/releases/lookup.js';
 import { addMember } from '../../steps/add-member.js';
 import { promoteMember } from '../../steps/promote-member.js';
 import { startMember } from '../../steps/start-member.js';
@@ -59,7 +59,7 @@ export function joinHosts(draft: Draft, { hosts }: Scope, skipUnreachable: boole
     ...alarmFindings(cluster),
     ...(fresh.length > 0 ? otherLearners(cluster) : []),
   );
-  if (hasLearners(cluster.version)) draft.report(...knownFaults(cluster.version, 'learners'));
+  if (has(cluster.version, 'learners')) draft.report(...knownFaults(cluster.version, 'learners'));
   for (const { name } of fresh) {
     const joining = inPhase(draft, `Join ${name}`);
     if (!joinsByKubeadm(draft.cluster, rowOf(draft.cluster, name))) join(joining, name, unfit);
@@ -92,7 +92,7 @@ function join(draft: Draft, host: string, checkOnly: boolean): void {
   }
   if (draft.report(...joinerReady(draft.cluster, row, blueprint)) || checkOnly || !stage(draft, row, blueprint)) return;
   const peerUrls = peerUrlsOf(blueprint.settings);
-  const learner = hasLearners(draft.cluster.version);
+  const learner = has(draft.cluster.version, 'learners');
   const intent = { kind: 'voter-join', host, peerUrls } as const;
   if (!row.member) {
     const reason = learner

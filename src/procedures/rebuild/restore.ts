@@ -8,11 +8,12 @@ import type { SnapshotFile } from '../../model/facts/facts.js';
 import { etcdOn, hostFacts } from '../../model/facts/facts.js';
 import { FRESH_TLS } from '../../model/facts/fresh-layout.js';
 import { dataDirOf } from '../../model/facts/settings.js';
-import { atLeast, bumpsRevision } from '../../model/facts/version.js';
 import type { Finding } from '../../model/plan.js';
 import { blocker, warning } from '../../model/plan.js';
+import { has } from '../../model/releases/lookup.js';
+import { FEATURES } from '../../model/releases/table.js';
 import { memberDaemon } from '../../model/tls/daemons.js';
-import { size } from '../../model/words.js';
+import { listed, size } from '../../model/words.js';
 import { RESTORE_TOOL, unpackSnapshot } from '../../steps/unpack-snapshot.js';
 import type { Draft } from '../draft.js';
 import { clearOn } from '../intents.js';
@@ -52,8 +53,7 @@ export function beginRestore(draft: Draft): void {
   if (!seed || draft.report(...objectionsToSeed(draft.cluster, seed, snapshot))) return;
   const { host, bump } = seed;
   if (!bump) {
-    const message =
-      'This etcd cannot bump the revision (3.4.27 and 3.5.10 can), so watchers would miss writes; the clients in the inventory are restarted';
+    const message = `This etcd cannot bump the revision (${listed(FEATURES['bump-revision'])} can), so watchers would miss writes; the clients in the inventory are restarted`;
     draft.report(warning('client-restart-needed', host, message, 'Restart every other client afterwards.'));
   }
   if (cluster.desired.vars.etcd_cluster_id) {
@@ -118,8 +118,9 @@ function chooseSeed(draft: Draft): Seed | undefined {
   const archive = facts.operator?.archive;
   if (!archive) return asItIs(host);
   // The host could not be asked about tools that the plan is yet to install.
-  const restores = archive.entries[atLeast(archive.version, '3.6') ? 'etcdutl' : 'etcdctl'] ?? archive.entries.etcdutl;
-  return restores ? { host, restores: true, bump: bumpsRevision(archive.version) } : asItIs(host);
+  const restores =
+    archive.entries[has(archive.version, 'restore-needs-etcdutl') ? 'etcdutl' : 'etcdctl'] ?? archive.entries.etcdutl;
+  return restores ? { host, restores: true, bump: has(archive.version, 'bump-revision') } : asItIs(host);
 }
 
 function hasTlsFiles({ machine }: HostRow): boolean {

@@ -5,7 +5,7 @@ import { isPending } from '../../model/cluster/data.js';
 import { messageOf, QuorateError } from '../../model/errors.js';
 import { type Member, present } from '../../model/facts/facts.js';
 import { sameUrls } from '../../model/facts/urls.js';
-import { atLeast } from '../../model/facts/version.js';
+import { has } from '../../model/releases/lookup.js';
 import { EtcdError } from '../../remote/errors.js';
 import type { Etcd } from '../../remote/etcd.js';
 import type { Fleet } from '../../remote/fleet.js';
@@ -99,7 +99,7 @@ export async function difference(fleet: Fleet, cluster: Cluster): Promise<string
  * That release cannot move leadership either, so it happens whenever the leader is removed or restarted.
  */
 function stalledReadMs(cluster: Cluster): number {
-  if (atLeast(cluster.version, '3.3')) return 0;
+  if (has(cluster.version, 'reads-outlive-leader')) return 0;
   const timeouts = cluster.rows.map((row) => Number(row.machine?.etcd?.settings['election-timeout']) || ELECTION_MS);
   return 2 * Math.max(...timeouts, 0);
 }
@@ -144,7 +144,7 @@ export async function changeMembership(
 
 /** Moves leadership off a member that is about to go, which spares the clients an election. */
 export async function handOver(live: Live, name: string): Promise<void> {
-  if (!live.before.quorum || !atLeast(live.before.version, '3.3')) return;
+  if (!live.before.quorum || !has(live.before.version, 'move-leader')) return;
   const all = await askVoters(live.fleet, live.before);
   const leaving = all.find((voter) => voter.row.name === name && voter.leads);
   const rank = ({ row }: Voter): number => (row.host?.wanted ? 0 : 2) + (row.machine?.owed.etcd ? 1 : 0);
