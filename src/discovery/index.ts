@@ -37,12 +37,13 @@ const HEAD_START_MS = 1000;
 /** Long enough for an election, which must not be taken for a loss of quorum. */
 const ELECTION_MS = 4000;
 
-/** Looks at every host at once, and changes nothing. */
+/** Looks at every host at once, and changes nothing. `onSurveyed` gets each host before its etcd is asked. */
 export async function discover(
   desired: Desired,
   fleet: Fleet,
   checks: Check[] = [],
   lock?: SharedLock,
+  onSurveyed?: (soFar: { facts: Facts; machine: HostFacts; survey: Survey }) => void,
 ): Promise<Facts> {
   const hosts = desired.hosts.map((host) => blankHost(host.name));
   const facts: Facts = { formatVersion: 1, now: '', hosts, answers: [], certificates: {}, caKeys: [] };
@@ -76,6 +77,7 @@ export async function discover(
     surveys.set(host.name, survey);
     readState(survey, machine, certificates);
     absorb(survey, machine);
+    onSurveyed?.({ facts, machine, survey });
     for (const { command } of checks.filter((check) => check.host === host.name)) {
       machine.checks[command] = (await shell.run(command)).code === 0;
     }

@@ -42,6 +42,8 @@ export interface MemberPlatform extends Platform {
   /** Succeeds while the process runs or is about to. */
   alive(etcd: Installation): string;
   log(etcd: Installation): string;
+  /** All that it has logged in the last minutes. It may print older lines too, if each has its time in it. */
+  recentLog(etcd: Installation, minutes: number): string;
 }
 
 export type ClientChange = Partial<Pick<Client, 'endpoints' | 'caFile' | 'certFile' | 'keyFile'>>;

@@ -31,6 +31,23 @@ export interface EtcdAlarm {
   alarm: string;
 }
 
+export interface PageRequest {
+  from: Buffer;
+  /** The first key beyond the range, or a zero byte for a range with no end. */
+  to: Buffer;
+  limit: number;
+  /** The default is the latest. */
+  revision?: number;
+}
+
+export interface Page {
+  /** The values are not kept, as they may be secrets. */
+  entries: { key: Buffer; valueBytes: number }[];
+  /** Of all keys in the range, beyond the limit too. */
+  count: number;
+  revision: number;
+}
+
 /** One member's API. Every call has a deadline, 3 s unless noted, is sent once, and fails with an EtcdError. */
 export interface Etcd {
   status(timeoutMs?: number): Promise<EtcdStatus>;
@@ -44,6 +61,8 @@ export interface Etcd {
    */
   commitWrite(timeoutMs?: number): Promise<void>;
   countKeys(timeoutMs?: number): Promise<number>;
+  /** The first keys of a range, from the member's own copy, which needs no quorum. Only over gRPC. */
+  page?(request: PageRequest): Promise<Page>;
   /** etcd 3.2 and 3.3 ignore `learner`, and add a voter. */
   addMember(peerUrls: string[], learner: boolean, timeoutMs?: number): Promise<{ id: string; members: EtcdMember[] }>;
   promote(id: string, timeoutMs?: number): Promise<void>;

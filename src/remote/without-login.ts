@@ -32,11 +32,14 @@ interface PeerMember {
 }
 
 export async function membersWithoutLogin(shell: Shell, { peer }: OpenPorts, ms: number): Promise<EtcdMember[]> {
-  return membersIn((await ask(shell, peer, '/members', ms)).body);
+  return membersIn((await askPort(shell, peer, '/members', ms)).body);
 }
 
 export async function statusWithoutLogin(shell: Shell, { metrics, peer }: OpenPorts, ms: number): Promise<EtcdStatus> {
-  const [measured, listed] = await Promise.all([ask(shell, metrics, '/metrics', ms), ask(shell, peer, '/members', ms)]);
+  const [measured, listed] = await Promise.all([
+    askPort(shell, metrics, '/metrics', ms),
+    askPort(shell, peer, '/members', ms),
+  ]);
   return statusIn(measured.body, membersIn(listed.body), listed.headers['x-etcd-cluster-id']?.toString());
 }
 
@@ -79,16 +82,22 @@ export function statusIn(metrics: string, members: EtcdMember[], clusterId: stri
   };
 }
 
-async function ask(shell: Shell, port: Port, path: string, ms: number): Promise<HttpReply> {
+export async function askPort(shell: Shell, port: Port, path: string, ms: number): Promise<HttpReply> {
   const url = new URL(path, port.url).href;
-  const { address, port: number } = parseEndpoint(url);
-  const credentials = await port.credentials();
-  const tunnel = await shell.forward(address, number);
-  const asked = secured(shell, tunnel, address, credentials).then((socket) => getOver(socket, url));
+  const { socket, close } = await openPort(shell, port);
+  const asked = socket.then((secure) => getOver(secure, url));
   const late = (): Error => new Error(`${url} gave no answer in ${seconds(ms)}`);
-  const reply = await within(ms, asked, late).finally(() => tunnel.destroy());
+  const reply = await within(ms, asked, late).finally(close);
   if (reply.status !== 200) throw new Error(`${url} answers with status ${reply.status}`);
   return reply;
+}
+
+/** A connection from the host to a port. `socket` may wait for a TLS handshake, which `close` ends too. */
+export async function openPort(shell: Shell, port: Port): Promise<{ socket: Promise<Duplex>; close(): void }> {
+  const { address, port: number } = parseEndpoint(port.url);
+  const credentials = await port.credentials();
+  const tunnel = await shell.forward(address, number);
+  return { socket: secured(shell, tunnel, address, credentials), close: () => tunnel.destroy() };
 }
 
 async function secured(shell: Shell, tunnel: Duplex, address: string, credentials?: Credentials): Promise<Duplex> {

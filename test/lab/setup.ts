@@ -10,6 +10,7 @@ const PACKAGES = {
   ssh: 'openssh-client',
   openssl: 'openssl',
   curl: 'curl',
+  strace: 'strace',
 };
 
 export async function installMachinePackages(): Promise<void> {

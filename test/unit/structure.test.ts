@@ -20,6 +20,7 @@ const LAYERS = [
   ['planner'],
   ['roles'],
   ['discovery'],
+  ['doctor'],
   ['owners'],
   ['procedures'],
   ['steps'],

@@ -30,6 +30,8 @@ export const composeService: MemberPlatform = {
   detect: async () => undefined,
   log: ({ service }) =>
     sh`timeout 5 docker logs --tail 60 "$(timeout 5 docker ps -aq --filter label=${SERVICE_LABEL}=${service} | head -n 1)" 2>&1`,
+  recentLog: ({ service }, minutes) =>
+    sh`docker logs --since ${minutes}m "$(docker ps -q --filter label=${SERVICE_LABEL}=${service} | head -n 1)" 2>&1`,
 };
 
 /** The containers that Compose has made on a host, whether or not they run. */

@@ -7,6 +7,7 @@ import type { MemberPlatform } from '../platform.js';
 import { etcdProcesses } from '../processes.js';
 import type { Survey } from '../survey.js';
 import { type Unit, unitLog, unitsIn } from '../units.js';
+import { RECENT_POD_LOG } from './static-pod.js';
 import { settingsOnHost, uneditable } from './uneditable.js';
 
 /** k3s, or RKE2, which reuses its etcd code. */
@@ -39,6 +40,8 @@ for comm in $(grep -ls '^${program}' /proc/[0-9]*/comm); do
   say ${program}-server; ls -l "\${comm%/comm}/fd" | sed -n 's|.* -> \\(.*\\)${DATA}/member/snap/db$|\\1|p'
 done`,
     log: () => unitLog(service),
+    // k3s logs for etcd, and RKE2 runs it as a pod.
+    recentLog: product === RKE2 ? () => RECENT_POD_LOG : uneditable.recentLog,
 
     async detect(survey) {
       const unit = unitsIn(survey).find(({ id }) => id === service);

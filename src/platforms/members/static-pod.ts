@@ -14,6 +14,9 @@ import { etcdProcesses, withLive } from '../processes.js';
 
 const PROGRAM = /(^|\/)etcd$/;
 
+/** The kubelet keeps a file for each start of a container, and begins a new one at 10 MB. */
+export const RECENT_POD_LOG = 'ls -tr /var/log/pods/*/etcd/*.log | tail -n 2 | while read -r log; do cat "$log"; done';
+
 /** etcd as a kubelet's static pod: kubeadm's, with flags, or OpenShift 3.11's, which sources etcd.conf. */
 export const staticPod: MemberPlatform = {
   name: 'static-pod',
@@ -68,6 +71,7 @@ export const staticPod: MemberPlatform = {
   // The kubelet may be pulling the image, or waiting to try again.
   alive: ({ service }) => `${sh`[ -e ${service} ]`} && ${pods.KUBELET_RUNS}`,
   log: () => pods.podLog('etcd'),
+  recentLog: () => RECENT_POD_LOG,
 };
 
 /** etcd's command line, and the files that a shell sources before it. */

@@ -59,6 +59,7 @@ export const systemd: MemberPlatform = {
     ].join(' && '),
   alive: ({ service }) => sh`systemctl show -p SubState -- ${service} | grep -Eq '=(running|start.*)$'`,
   log: ({ service }) => `journalctl --no-pager -o cat -n 60 ${journalMatches(service)}`,
+  recentLog: ({ service }, minutes) => sh`journalctl --no-pager -q -o cat --since=-${minutes}min -u ${service}`,
 };
 
 async function installationOf(survey: Survey, chosen: Candidate): Promise<Installation> {

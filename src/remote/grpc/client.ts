@@ -88,6 +88,12 @@ export async function openEtcd(
       );
       return Number(count);
     },
+    async page({ from, to, limit, revision }) {
+      const request = { key: from, range_end: to, limit, revision, serializable: true };
+      const { kvs, count, header } = await kv.range(request, deadlineIn());
+      const entries = kvs.map(({ key, value }) => ({ key: Buffer.from(key), valueBytes: value.length }));
+      return { entries, count: Number(count), revision: Number(header.revision) };
+    },
     async addMember(peerUrls, learner, ms) {
       const { member, members } = await cluster.memberAdd({ peerURLs: peerUrls, isLearner: learner }, deadlineIn(ms));
       return { id: hex(member.ID), members: members.map(toMember) };
