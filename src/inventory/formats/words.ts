@@ -5,6 +5,12 @@ import { errorAt, type Place } from '../values.js';
 export function splitWords(text: string, at: Place, { comments = false } = {}): string[] {
   const plain = text.replace(/'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\$|#.*/gs, (piece) => {
     if (piece === '$') return '\\$';
+    // The library undoes escapes in all of a word so far at each closing double quote, so it is shown none.
+    if (piece.startsWith('"'))
+      return `'${piece
+        .slice(1, -1)
+        .replace(/\\(["\\])/g, '$1')
+        .replaceAll("'", "'\\''")}'`;
     return comments && piece.startsWith('#') ? '' : piece;
   });
   try {
