@@ -2,6 +2,7 @@
 export type { Use } from '../roles/role.js';
 export type { Consistency } from './discovery/hashes.js';
 export { type Applied, type ApplyOptions, apply } from './executor/apply.js';
+export { type Discovered, type DiscoverOptions, discover } from './executor/discover.js';
 export type { Task } from './executor/execute.js';
 export { Blocked } from './executor/gates.js';
 export { type Look, look, plan } from './executor/look.js';

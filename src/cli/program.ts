@@ -19,11 +19,10 @@ export function buildProgram(exitWith: (code: number) => void): Command {
     .showHelpAfterError('Run it with --help for the usage.')
     .exitOverride();
 
-  const withInventory = (name: string, description: string): Command =>
+  const withLogin = (name: string, description: string): Command =>
     program
       .command(name)
       .description(description)
-      .option('-i, --inventory <path>', 'an inventory file, directory or script; may be repeated', collect)
       .option('-e, --extra-vars <vars>', 'K=V, JSON or @FILE; may be repeated', collect)
       .option('-u, --user <name>', 'the SSH user')
       .option('-b, --become', 'use sudo (the default for any user but root)')
@@ -35,6 +34,12 @@ export function buildProgram(exitWith: (code: number) => void): Command {
         'say more: -v reasons, -vv diffs, -vvv each command',
         (_, level: number = 0) => level + 1,
       );
+  const withInventory = (name: string, description: string): Command =>
+    withLogin(name, description).option(
+      '-i, --inventory <path>',
+      'an inventory file, directory or script, or hosts with commas; may be repeated',
+      collect,
+    );
   const offline = ['--facts <file>', 'work from the output of `quorate facts`, and contact no host'] as const;
   const playbook = ['[playbook]', 'a built-in name or a path (default: converge)'] as const;
   const diff = ['--diff', 'show the changes to config files'] as const;
@@ -62,6 +67,12 @@ export function buildProgram(exitWith: (code: number) => void): Command {
     .option('-C, --check', 'only plan')
     .option(...diff)
     .action(async (name, options) => exitWith(await (await import('./commands/apply.js')).apply(name, options)));
+
+  withLogin('discover', "print an inventory of a host's cluster")
+    .argument('<host...>', "a member's host, and any others that its members cannot lead to")
+    .action(async (hosts, options) =>
+      exitWith(await (await import('./commands/discover.js')).discover(hosts, options)),
+    );
 
   withInventory('facts', 'print what quorate finds on the hosts, as JSON with no secrets').action(async (options) =>
     exitWith(await (await import('./commands/facts.js')).facts(options)),

@@ -3,12 +3,14 @@ import type { Connection } from '../model/connection.js';
 import { type ClusterVars, type Desired, type DesiredHost, type HostVars, isEtcdHost } from '../model/facts/desired.js';
 import { Connections } from './connections.js';
 import { Evaluator } from './evaluator.js';
+import type { Graph } from './graph.js';
 import { firstEtcdHost, managedHosts } from './groups.js';
 import { readInstaller } from './installers.js';
 import { Inventory, type InventoryOptions } from './inventory.js';
 import { listing } from './list.js';
 import { checkSpelling } from './misspelt.js';
 import { type Reading, readVariable } from './read-variable.js';
+import { isHostList } from './sources.js';
 import { errorAt, type Mapping, where } from './values.js';
 import { VARIABLES, type Variable } from './variables.js';
 
@@ -32,6 +34,7 @@ export async function listInventory(options: InventoryOptions): Promise<string> 
 /** What the inventory asks of quorate, and how to reach its hosts. */
 export async function loadInventory(options: InventoryOptions): Promise<LoadedInventory> {
   const inventory = new Inventory(options);
+  if (inventory.sources.every(isHostList)) takeAllForMembers(inventory.graph);
   const evaluator = new Evaluator(inventory);
   const connections = new Connections();
   const secrets = new Set<string | undefined>([options.becomePassword]);
@@ -79,6 +82,12 @@ export async function loadInventory(options: InventoryOptions): Promise<LoadedIn
     ...(typeof etcdPassword === 'string' && { etcdPassword }),
     secrets: [...secrets.add(inventory.vault.password)].filter((secret): secret is string => Boolean(secret)),
   };
+}
+
+/** A list of hosts has no groups to say what they are. */
+function takeAllForMembers(graph: Graph): void {
+  for (const { name, at } of graph.hosts.values()) graph.addHost(graph.group('etcd', at), name, at);
+  graph.finish();
 }
 
 function isShared({ scope }: Variable): boolean {

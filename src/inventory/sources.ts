@@ -1,5 +1,7 @@
+import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { exists, filesUnder, isDirectory, isProgram } from './files.js';
+import { addHosts } from './formats/host-pattern.js';
 import { readIni } from './formats/ini.js';
 import { FIRST_LINE, refuseFence } from './formats/pasted.js';
 import { readScript } from './formats/script.js';
@@ -14,11 +16,13 @@ const YAML_START = /^(---|%YAML|\{|- |("[^"]*"|'[^']*'|[^\s=]*[^\s=:])\s*:(\s|$)
 /** Reads each `-i` in turn. `directories` are where their group_vars and host_vars may be. */
 export function readSources(sources: string[], vault: Vault): { graph: Graph; directories: string[] } {
   const graph = new Graph();
-  const directories = sources.map((source) => {
+  const directories = sources.flatMap((source) => {
+    if (isHostList(source)) {
+      readHostList(graph, source);
+      return [];
+    }
     if (!exists(source)) {
-      const fix = source.includes(',')
-        ? 'A list of hosts has no groups: write them in a file, under [etcd].'
-        : 'Give -i the path of an inventory file, directory or script.';
+      const fix = 'Give -i the path of an inventory file, directory or script; or hosts with commas, as in -i etcd-1,';
       throw errorAt({ file: source }, 'no such inventory', fix);
     }
     const directory = isDirectory(source);
@@ -29,6 +33,17 @@ export function readSources(sources: string[], vault: Vault): { graph: Graph; di
   });
   graph.finish();
   return { graph, directories };
+}
+
+/** As in Ansible, a comma makes a list of hosts, unless there is a file of that name. */
+export function isHostList(source: string): boolean {
+  return source.includes(',') && !source.includes('/') && !existsSync(source);
+}
+
+function readHostList(graph: Graph, list: string): void {
+  const at = { file: '-i' };
+  const names = list.split(',').map((name) => name.trim());
+  for (const name of names.filter(Boolean)) addHosts(graph, graph.group('ungrouped', at), name, at);
 }
 
 function readFile(graph: Graph, file: string, vault: Vault): void {
