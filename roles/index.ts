@@ -18,6 +18,7 @@ import { etcdReplace } from './etcd_replace/index.js';
 import { etcdRestart } from './etcd_restart/index.js';
 import { etcdRestore } from './etcd_restore/index.js';
 import { etcdRetire } from './etcd_retire/index.js';
+import { etcdRolling } from './etcd_rolling/index.js';
 import { etcdTrust } from './etcd_trust/index.js';
 import { etcdUntrust } from './etcd_untrust/index.js';
 import { etcdUpgrade } from './etcd_upgrade/index.js';
@@ -45,6 +46,7 @@ export const ROLES: Role[] = [
   etcdRestart,
   etcdRestore,
   etcdRetire,
+  etcdRolling,
   etcdTrust,
   etcdUntrust,
   etcdUpgrade,

@@ -31,6 +31,8 @@ export interface Role<Vars = object> {
   once?(vars: Vars): boolean;
   /** It judges the verdicts itself. Otherwise `unlisted`, `foreign` and `unknown` stop the run before it. */
   tolerant?: boolean;
+  /** It works on `hosts` alone, and the cluster is sound with the rest undone. A playbook of such roles takes `--limit`. */
+  obeysLimit?: boolean;
   /** It changes no host, so it needs no lock. */
   readOnly?: boolean;
   /** Read-only commands whose success it needs to know. */

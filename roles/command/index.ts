@@ -18,6 +18,7 @@ const TEXT = { type: 'string', minLength: 1 };
 export const command: Role<Vars> = {
   name: 'command',
   phase: "Run the playbook's command",
+  obeysLimit: true,
   variables: {
     run: TEXT,
     unless: TEXT,

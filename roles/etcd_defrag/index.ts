@@ -17,6 +17,7 @@ import type { Role } from '../role.js';
 export const etcdDefrag: Role = {
   name: 'etcd_defrag',
   phase: 'Defragment',
+  obeysLimit: true,
   procedures: [temporaryVoter],
   once: () => true,
   tolerant: true,

@@ -7,6 +7,7 @@ import { FOR_JOINS, scopeOf } from '../role.js';
 export const etcdRepair: Role<ForJoins> = {
   name: 'etcd_repair',
   phase: PHASES.repair,
+  obeysLimit: true,
   variables: FOR_JOINS,
   plan: (draft, use) => ownerOf(draft.cluster).repair(draft, scopeOf(use)),
 };

@@ -8,6 +8,7 @@ import type { Role } from '../role.js';
 export const etcdRestart: Role = {
   name: 'etcd_restart',
   phase: 'Restart the members',
+  obeysLimit: true,
   job: 'restart',
   procedures: [temporaryVoter],
   once: () => true,

@@ -1,6 +1,7 @@
 import type { HostFacts } from '../model/facts/facts.js';
 import type { DamagedNote } from '../model/facts/intent.js';
 import { type Intent, intentPath, isIntent, STATE_DIR } from '../model/facts/intent.js';
+import { ROLLED_PATH, readRolled } from '../model/facts/rolled.js';
 import { TEMPORARY_UNIT } from '../model/facts/temporary.js';
 import { ETCD } from '../model/tls/daemons.js';
 import type { Survey } from '../platforms/survey.js';
@@ -9,7 +10,7 @@ import type { CertificateReader } from './certificates.js';
 
 // What earlier runs left on a host.
 
-export const STATE_SURVEY = `show ${STATE_DIR}/intents/*.json ${STATE_DIR}/owed/*.json ${TEMPORARY_UNIT}`;
+export const STATE_SURVEY = `show ${STATE_DIR}/intents/*.json ${STATE_DIR}/owed/*.json ${ROLLED_PATH} ${TEMPORARY_UNIT}`;
 
 /** A restart that comes this soon after the note may have come before the change that it announces. */
 const MARGIN_SECONDS = 3;
@@ -63,6 +64,8 @@ function readIntentFile(note: Record<string, unknown>, path: string): Intent | D
 
 export function readState(survey: Survey, machine: HostFacts, certificates: CertificateReader): void {
   machine.intents = notesIn(survey, 'intents', readIntentFile);
+  const rolled = survey.file(ROLLED_PATH);
+  if (rolled) machine.rolled = readRolled(rolled.text);
   if (survey.allFiles().some(({ path }) => path === TEMPORARY_UNIT)) machine.temporaryUnit = true;
   for (const note of notesIn(survey, 'owed', readOwed)) {
     if (note.kind === 'unreadable') {

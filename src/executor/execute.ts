@@ -65,14 +65,19 @@ export async function execute(steps: PlannedStep[], start: Cluster, run: Run): P
     return cluster;
   } catch (error) {
     const live = { ...shared, before: cluster, after: cluster };
-    const owed = steps.flatMap((step, i) =>
-      i >= next && stepKind(step.kind).always ? [task(step, i + 1, live, run)] : [],
-    );
+    const owed = owedAfter(steps, next).map((step) => task(step, steps.indexOf(step) + 1, live, run));
     const loss = run.lock?.loss;
-    if (!loss) throw await afterPuttingBack(error, owed, run);
     // A step that fails as its host goes away is not the whole story.
-    throw loss.message === messageOf(error) ? error : combined([error, loss]);
+    const cause = !loss || loss.message === messageOf(error) ? error : combined([error, loss]);
+    // Without the lock on a majority, another run may have begun, and may rely on those settings.
+    throw !loss || run.lock?.holdsMajority(start) ? await afterPuttingBack(cause, owed, run) : cause;
   }
+}
+
+/** The steps from `next` on that put a setting back, each once. */
+function owedAfter(steps: PlannedStep[], next: number): PlannedStep[] {
+  const owed = steps.slice(next).filter(({ kind }) => stepKind(kind).always);
+  return [...new Map(owed.map((step) => [JSON.stringify([step.kind, step.params]), step])).values()];
 }
 
 /** Runs the steps that put a setting back. One that fails adds to the error that ended the run. */

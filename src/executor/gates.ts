@@ -62,6 +62,7 @@ const SHORTEST_SECRET = 8;
 export function refuseSecretsInCommands({ desired, secrets }: Session): void {
   for (const { name, vars } of desired.hosts) {
     const commands = unique([
+      desired.vars.run,
       vars.master_install_command,
       vars.k0s_install_command,
       ...(vars.etcd_client_configs ?? []).flatMap(({ reload, health }) => [reload, health]),

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { createInterface } from 'node:readline';
-import { type Cluster, tally, voters } from '../model/cluster/cluster.js';
+import { type Cluster, type Row, tally, voters } from '../model/cluster/cluster.js';
 import { QuorateError, Refusal } from '../model/errors.js';
 import { listed } from '../model/words.js';
 import { commandFailure } from '../remote/commands.js';
@@ -27,7 +27,7 @@ export class Lock {
   private readonly token = randomBytes(8).toString('hex');
   private readonly held = new Map<string, Holding>();
   private readonly aliases = new Set<string>();
-  private readonly lost: string[] = [];
+  private readonly lost = new Set<string>();
   private readonly heartbeat = setInterval(() => {
     for (const { stdin } of new Set(this.held.values())) stdin.write('\n');
   }, HEARTBEAT_MS).unref();
@@ -71,22 +71,33 @@ while timeout --foreground ${SILENCE_SECONDS} sh -c 'read -r beat'; do :; done`)
 
   /** Two runs that each hold a majority must share a host. A bootstrap has no voters yet, and needs every host. */
   requireMajority(cluster: Cluster): void {
-    const hosts = voters(cluster).filter(
-      (row) =>
-        (row.host && (this.held.has(row.name) || this.aliases.has(row.name))) ||
-        (row.verdict === 'temporary' && row.up),
-    );
+    const hosts = this.lockedVoters(cluster);
     const { needed, voters: total } = tally(cluster);
     if (hosts.length >= needed || total === 0) return;
     const message = `The lock needs the hosts of ${needed} of the ${total} voters, and only ${hosts.length} can be reached`;
     throw new Refusal(message, 'Restore SSH to more members. If they are lost for good: quorate apply recover-quorum');
   }
 
+  /** Whether no other run can have begun, though the lock may be lost on some host. */
+  holdsMajority(cluster: Cluster): boolean {
+    return this.lockedVoters(cluster).filter((row) => row.host).length >= tally(cluster).needed;
+  }
+
+  /** Gives up the lock on a host that is being rebooted, which is no loss. It is taken again at the next login. */
+  letGo(host: string): void {
+    this.held.get(host)?.stdin.end();
+    this.held.delete(host);
+    this.lost.delete(host);
+  }
+
   /** What ends the run, if the lock is lost. */
   get loss(): QuorateError | undefined {
-    if (this.lost.length === 0) return undefined;
+    if (this.lost.size === 0) return undefined;
     const fix = 'Run `quorate status`, then the same command again: it goes on from what it finds.';
-    return new QuorateError(`Lost the lock on ${listed(this.lost)}: the host, or the connection to it, went away`, fix);
+    return new QuorateError(
+      `Lost the lock on ${listed([...this.lost])}: the host, or the connection to it, went away`,
+      fix,
+    );
   }
 
   release(): void {
@@ -96,9 +107,21 @@ while timeout --foreground ${SILENCE_SECONDS} sh -c 'read -r beat'; do :; done`)
     for (const { stdin } of held) stdin.end();
   }
 
+  private lockedVoters(cluster: Cluster): Row[] {
+    return voters(cluster).filter(
+      (row) =>
+        (row.host && (this.held.has(row.name) || this.aliases.has(row.name))) ||
+        (row.verdict === 'temporary' && row.up),
+    );
+  }
+
   private hold(host: string, holding: Holding): void {
     this.held.set(host, holding);
-    const lose = (): void => void (this.held.delete(host) && this.lost.push(host));
+    const lose = (): void => {
+      if (this.held.get(host) !== holding) return;
+      this.held.delete(host);
+      this.lost.add(host);
+    };
     holding.done.then(lose, lose);
   }
 

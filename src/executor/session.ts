@@ -45,6 +45,7 @@ export class Session {
       auth: etcdPassword === undefined ? undefined : { user: desired.vars.etcd_user ?? 'root', password: etcdPassword },
       onCommand: ({ ms, ...command }) => this.log.write('command', { ...command, ms: Math.round(ms) }),
       onConnect: async (shell) => (this.lock && lockable.has(shell.host) ? this.lock.take(shell) : shell),
+      onDisconnect: (host) => this.lock?.letGo(host),
     });
   }
 

@@ -7,6 +7,8 @@ import { blocker, type Finding, isBlocked, type PlannedStep, RISKS, type Risk, r
 import { Unrecognised } from '../platforms/platform.js';
 import type { Draft } from '../procedures/draft.js';
 import { PROCEDURES } from '../procedures/index.js';
+import { pausePatroniBefore } from '../procedures/patroni-pause/index.js';
+import { inPhase } from '../procedures/phases.js';
 import { advance } from '../steps/advance.js';
 import type { Edit, Params, StepKind } from '../steps/step.js';
 
@@ -33,11 +35,12 @@ export class PlanDraft implements Draft {
   }
 
   add<P extends Params>(kind: StepKind<P>, given: P, reason: string, phase?: string): void {
-    const before = this.cluster;
     // What is simulated is exactly what a saved plan would hold.
     const params: P = JSON.parse(JSON.stringify(given));
     const { host } = params;
     try {
+      if (!isBlocked(this)) pausePatroniBefore(phase ? inPhase(this, phase) : this, kind, params);
+      const before = this.cluster;
       const summary = kind.describe(params, before);
       const diffs = (kind.edits?.(params, before) ?? []).filter((edit) => edit.before !== edit.after).map(diffOf);
       const objections = kind.objections?.(params, before) ?? [];

@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { ROLES } from '../../roles/index.js';
 import type { Cluster } from '../model/cluster/cluster.js';
+import { patroniClusters } from '../model/cluster/patroni.js';
 import { messageOf, QuorateError, Refusal } from '../model/errors.js';
 import type { Desired } from '../model/facts/desired.js';
 import type { Finding, PlannedStep } from '../model/plan.js';
@@ -57,6 +58,8 @@ export function basisOf(cluster: Cluster, plan: Plan): Record<string, string> {
   for (const { id, peerUrls, learner } of cluster.members)
     basis[`member ${id}`] = `${learner ? 'learner' : 'voter'} ${peerUrls.join()}`;
   for (const { name, verdict } of cluster.rows) basis[`the verdict on ${name}`] = verdict;
+  for (const { scope, paused } of patroniClusters(cluster))
+    if (paused) basis[`the pause of Patroni cluster ${scope}`] = 'paused';
   const { controller } = cluster.facts;
   if (controller) basis["the controller's objects"] = digestOf(JSON.stringify(controller.records));
   const mentioned = JSON.stringify(plan.steps.map((step) => step.params));

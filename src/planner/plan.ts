@@ -15,6 +15,7 @@ import { asWarning, blocker, isBlocked, type Plan, warning } from '../model/plan
 import { count } from '../model/words.js';
 import { ownerOf } from '../owners/index.js';
 import { PROCEDURES, procedureOf } from '../procedures/index.js';
+import { RESUME_PHASE, resumeOwnPauses } from '../procedures/patroni-pause/index.js';
 import { inPhase } from '../procedures/phases.js';
 import type { Procedure } from '../procedures/procedure.js';
 import { rebuild } from '../procedures/rebuild/index.js';
@@ -23,8 +24,9 @@ import { openWork } from '../procedures/standing.js';
 import { forgottenTemporaryVoters } from '../procedures/temporary-voter/index.js';
 import { unpackSnapshot } from '../steps/unpack-snapshot.js';
 import { PlanDraft, Stuck } from './draft.js';
+import { stepsBeyondLimit } from './limit.js';
 import type { Playbook } from './playbook.js';
-import { rolesOf } from './roles.js';
+import { isReadOnly, rolesOf } from './roles.js';
 
 export interface PlanOptions {
   /** For the look after an apply: leave out roles that act each time they are asked to. */
@@ -54,6 +56,9 @@ export function makePlan(cluster: Cluster, playbook: Playbook, { again = false }
           cluster,
           cast.flatMap(({ role }) => role.procedures ?? []),
         );
+      // A paused Patroni does not fail over, so any playbook that may change a host ends an earlier run's pause.
+      if (!isBlocked(draft) && !isReadOnly(playbook)) resumeOwnPauses(inPhase(draft, RESUME_PHASE));
+      draft.report(...stepsBeyondLimit(cluster, draft.steps));
     }
   } catch (error) {
     if (!(error instanceof Stuck)) throw error;
@@ -152,7 +157,8 @@ function usesOf(playbook: Playbook, desired: Desired): Cast[] {
       const is = (name: string): boolean => name === 'all' || name === host.name || host.groups.includes(name);
       const marked = (mark: string): string[] =>
         patterns.filter((each) => each.startsWith(mark)).map((each) => each.slice(1));
-      return patterns.some(is) && marked('&').every(is) && !marked('!').some(is);
+      const within = desired.limit?.includes(host.name) ?? true;
+      return within && patterns.some(is) && marked('&').every(is) && !marked('!').some(is);
     });
     return { role, use: { vars, hosts: picked.map((host) => host.name) }, patterns: patterns.join() };
   });

@@ -35,7 +35,7 @@ export class Survey {
   private readonly files = new Map<string, HostFile>();
   private readonly asked = new Set<string>();
 
-  constructor(private readonly shell: Shell) {}
+  constructor(readonly shell: Shell) {}
 
   async ask(...scripts: string[]): Promise<void> {
     if (scripts.every((script) => script === '')) return;

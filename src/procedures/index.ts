@@ -5,6 +5,7 @@ import { voterJoin } from './join/index.js';
 import { rehearsal } from './join/rehearsal.js';
 import { kubeadmJoin } from './kubeadm-join/index.js';
 import { masterInstallation } from './master-install/index.js';
+import { patroniPause } from './patroni-pause/index.js';
 import type { Procedure } from './procedure.js';
 import { rebuild } from './rebuild/index.js';
 import { move } from './repair/move.js';
@@ -20,6 +21,7 @@ export const PROCEDURES: Procedure[] = [
   masterInstallation,
   temporaryVoter,
   rehearsal,
+  patroniPause,
 ];
 
 export function procedureOf({ kind }: Intent): Procedure {

@@ -11,6 +11,8 @@ export interface FleetOptions extends ConnectOptions {
   auth?: { user: string; password: string };
   /** Runs on each new shell before anything else does, and gives the shell to use. */
   onConnect?: (shell: Shell) => Promise<Shell>;
+  /** Runs when a host's shell is given up on purpose. */
+  onDisconnect?: (host: string) => void;
 }
 
 /** The open connections of one run: a shell for each host, and etcd clients through them. */
@@ -89,6 +91,17 @@ export class Fleet {
   forget(host: string): void {
     this.hangUp(host);
     this.files.delete(host);
+  }
+
+  /** Closes all that leads to a host which is expected to go away. The next call for its shell logs in anew. */
+  disconnect(host: string): void {
+    this.options.onDisconnect?.(host);
+    this.forget(host);
+    this.shells
+      .get(host)
+      ?.then((open) => open.close())
+      .catch(() => {});
+    this.shells.delete(host);
   }
 
   close(): void {

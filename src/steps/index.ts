@@ -1,6 +1,8 @@
 import { addMember } from './add-member.js';
+import { awaitPostgres } from './await-postgres.js';
 import { borrowBinary } from './borrow-binary.js';
 import { checkKubeadmJoin } from './check-kubeadm-join.js';
+import { checkStart } from './check-start.js';
 import { clearIntent } from './clear-intent.js';
 import { compactHistory } from './compact-history.js';
 import { copyBinaries } from './copy-binaries.js';
@@ -16,20 +18,25 @@ import { editConfig } from './edit-config.js';
 import { fenceMember } from './fence-member.js';
 import { finishKubeadmJoin } from './finish-kubeadm-join.js';
 import { forceNewCluster } from './force-new-cluster.js';
+import { forgetTurns } from './forget-turns.js';
 import { foundCluster } from './found-cluster.js';
 import { installMaster } from './install-master.js';
 import { installRelease } from './install-release.js';
 import { installRestoredData } from './install-restored-data.js';
 import { issueCertificates } from './issue-certificates.js';
 import { openPorts } from './open-ports.js';
+import { pausePatroni } from './pause-patroni.js';
 import { prepareHost } from './prepare-host.js';
 import { promoteMember } from './promote-member.js';
+import { rebootHost } from './reboot-host.js';
 import { rehearseMember } from './rehearse-member.js';
 import { removeMember } from './remove-member.js';
 import { restartClient } from './restart-client.js';
 import { restartMember } from './restart-member.js';
+import { resumePatroni } from './resume-patroni.js';
 import { revokeKubeadmJoin } from './revoke-kubeadm-join.js';
 import { runCommand } from './run-command.js';
+import { runInTurn } from './run-in-turn.js';
 import { runKubeadmJoin } from './run-kubeadm-join.js';
 import { saveSnapshot } from './save-snapshot.js';
 import { setAsideData } from './set-aside-data.js';
@@ -51,8 +58,10 @@ import { writeTrust } from './write-trust.js';
 /** The steps that quorate runs on hosts itself. Owners add their own. */
 export const HOST_STEPS: StepKind<Params>[] = [
   addMember,
+  awaitPostgres,
   borrowBinary,
   checkKubeadmJoin,
+  checkStart,
   clearIntent,
   compactHistory,
   copyBinaries,
@@ -68,20 +77,25 @@ export const HOST_STEPS: StepKind<Params>[] = [
   fenceMember,
   finishKubeadmJoin,
   forceNewCluster,
+  forgetTurns,
   foundCluster,
   installMaster,
   installRelease,
   installRestoredData,
   issueCertificates,
   openPorts,
+  pausePatroni,
   prepareHost,
   promoteMember,
+  rebootHost,
   rehearseMember,
   removeMember,
   restartClient,
   restartMember,
+  resumePatroni,
   revokeKubeadmJoin,
   runCommand,
+  runInTurn,
   runKubeadmJoin,
   saveSnapshot,
   setAsideData,

@@ -68,7 +68,12 @@ export async function runAndWait(command: Command, live: Live): Promise<void> {
   const row = servingRow(before, command.host);
   if (row) await expectAsPlanned(fleet, before);
   await runOnce(command, fleet);
-  if (!row) return;
+  if (row) await awaitServing(row, live);
+}
+
+/** Waits for a member that a command may have restarted. A linearizable read succeeds only once it has caught up. */
+export async function awaitServing(row: Row, live: Live): Promise<void> {
+  const { before, fleet } = live;
   const complaint = await poll(startTimeoutMs(before), async () => {
     if (!fleet.etcdThrough && !(await fleet.shell(row.name)).connected) throw new GiveUp('the SSH connection was lost');
     live.progress('waiting for its member to serve again');
@@ -78,7 +83,7 @@ export async function runAndWait(command: Command, live: Live): Promise<void> {
   });
   if (!complaint) return;
   throw new QuorateError(
-    `${command.host}: its member was not seen to serve again after the command: ${complaint}`,
+    `${row.name}: its member was not seen to serve again after the command: ${complaint}`,
     'No other host was touched since. `quorate apply` starts a stopped member. If it only needs longer, raise etcd_start_timeout.',
   );
 }
@@ -88,7 +93,7 @@ function servingRow(cluster: Cluster, host: string): Row | undefined {
 }
 
 /** On the operator's machine, the command finds the host's name in `QUORATE_HOST`. */
-async function runOnce({ host, run, on, timeout }: Command, fleet: Fleet): Promise<void> {
+export async function runOnce({ host, run, on, timeout }: Command, fleet: Fleet): Promise<void> {
   const timeoutMs = timeout * 1000;
   let outcome: { code: number | string; output: string };
   if (on === 'host') {

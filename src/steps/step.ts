@@ -32,6 +32,8 @@ export interface StepKind<P extends Params> {
   readOnly?: boolean;
   /** The host's member is down during the step. */
   pauses?: boolean;
+  /** So is all else on the host. */
+  stopsHost?: boolean;
   /** The risk under which it may give up quorum. Without one, that is refused. */
   quorumRisk?: Risk;
   /** A snapshot must come earlier in the plan. */

@@ -57,7 +57,7 @@ export function bindIntents(desired: Desired, facts: Facts, clusterId: string | 
     const named = clusterNamedBy(intent);
     if (foreign.includes(copy)) return is('foreign', 'it belongs to another etcd on that host');
     // These outlast a change of ID: the trusted CA files, the addresses and the inventory bear them out, or do not.
-    if (['ca-change', 'move', 'master-install'].includes(intent.kind)) return is('current');
+    if (['ca-change', 'move', 'master-install', 'patroni-pause'].includes(intent.kind)) return is('current');
     if (intent.kind === 'rebuild' ? intent === rebuild?.intent : ours.includes(named)) return is('current');
     const elsewhere = named !== undefined && clusterId !== undefined && named !== clusterId;
     return is('leftover', elsewhere ? `it was written for cluster ${named}` : 'the hosts do not bear it out');

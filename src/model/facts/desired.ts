@@ -6,6 +6,8 @@ export interface Desired {
   firstEtcdHost?: string;
   /** Set where the inventory is written for one of these installers. */
   installer?: Installer;
+  /** The hosts that `--limit` picks, if it is given. */
+  limit?: string[];
 }
 
 export type Installer =
@@ -100,11 +102,17 @@ export interface ClusterVars {
   etcd_snapshot_keep?: number;
   /** Seconds for a member or client to become healthy after a start. */
   etcd_start_timeout?: number;
+  /** Seconds for a host to come back from its reboot, and for the command of a rolling job to end. */
+  etcd_reboot_timeout?: number;
+  etcd_run_timeout?: number;
+  /** The default is true. */
+  etcd_pause_patroni?: boolean;
   etcd_user?: string;
   /** On the operator's machine. It says that this is OpenShift 4, to be reached through `oc`. */
   openshift_kubeconfig_path?: string;
   /** Arguments of playbooks. These are read from `-e` alone, as inventories use such names for other things. */
   member?: string;
+  run?: string;
   dest?: string;
   snapshot?: string;
   etcd_archive?: string;

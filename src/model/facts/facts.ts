@@ -2,6 +2,8 @@ import type { CertInfo } from './certificate.js';
 import type { Firewall } from './firewall.js';
 import type { DamagedNote, Intent } from './intent.js';
 import type { KubeadmFacts, KubeletState } from './kubeadm.js';
+import type { PatroniNode } from './patroni.js';
+import type { Rolled } from './rolled.js';
 
 /** All that is known of the hosts and of etcd: plain JSON, with no secrets. Steps are simulated on a copy. */
 export interface Facts {
@@ -102,6 +104,7 @@ export interface HostFacts {
   /** By service: a restart is owed, and the process still holds these certificates for these files. */
   owed: Record<string, Record<string, string[]>>;
   intents: (Intent | DamagedNote)[];
+  rolled?: Rolled;
   /** The unit of a temporary voter is there. */
   temporaryUnit?: boolean;
   /** What a TCP connection from this host to `address:port` met. */
@@ -295,6 +298,7 @@ export interface Client {
   caveat?: Advice;
   /** What the operator should do before a member that serves it goes away, however briefly. */
   precaution?: Advice;
+  patroni?: PatroniNode;
   /** What its own restart costs, where that is more than its users would expect. */
   outage?: Advice;
   /** What its platform needs to restart and check it. */

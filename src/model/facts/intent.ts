@@ -19,6 +19,7 @@ export type Intent = Stamp &
     | { kind: 'rehearsal'; host: string; paths: string[] }
     | { kind: 'master-install'; host: string }
     | { kind: 'kubeadm-join'; host: string }
+    | { kind: 'patroni-pause'; scope: string; hosts: string[] }
     | ({ kind: 'rebuild' } & Rebuild)
   );
 
@@ -61,6 +62,7 @@ export interface DamagedNote {
 export type IntentOf<K extends Intent['kind']> = Extract<Intent, { kind: K }>;
 
 export function intentName(intent: Intent): string {
+  if ('scope' in intent) return `${intent.kind}-${encodeURIComponent(intent.scope)}`;
   return 'host' in intent ? `${intent.kind}-${encodeURIComponent(intent.host)}` : intent.kind;
 }
 

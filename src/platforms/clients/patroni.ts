@@ -6,17 +6,16 @@ import { sh } from '../../remote/quote.js';
 import { commandOf } from '../config/unit.js';
 import { parseConfig, renameYamlKey, stringsIn } from '../config/yaml.js';
 import { yamlExcerpt } from '../config/yaml-excerpt.js';
-import { httpGet } from '../http.js';
 import { mask } from '../mask.js';
 import { type ClientPlatform, Unrecognised } from '../platform.js';
 import type { Survey } from '../survey.js';
 import { type Unit, unitLog, unitsIn } from '../units.js';
 import { entriesOf, respelled, setYamlEntries, urlOfEntry } from './endpoint-list.js';
+import { askPatroni } from './patroni-control.js';
 
 /** In the order in which Patroni prefers them. */
 const ENDPOINT_KEYS = ['proxy', 'url', 'hosts', 'host'];
-/** Patroni's default ttl. */
-const SILENCE_SECONDS = 30;
+const DEFAULT_NAMESPACE = 'service';
 /** It takes some errors of etcd's gateway for a lost lock, and learns of new members only every five minutes. */
 const PRECAUTION = {
   message: 'Patroni may demote its primary when a member goes away, even while quorum holds',
@@ -63,12 +62,10 @@ export const patroni: ClientPlatform = {
     if (!health)
       return (await shell.run(sh`systemctl is-active -- ${unit}`)).code === 0 ? undefined : `${unit} is not active`;
     try {
-      const { status, date, body } = await httpGet(shell, health);
-      if (status !== 200) return `${health} answers with status ${status}`;
-      const silence = date / 1000 - JSON.parse(body).dcs_last_seen;
-      return silence > SILENCE_SECONDS
-        ? `it has not reached etcd for ${silence} s; if every member that it knew is gone, only \`systemctl restart ${unit}\` makes it read its list`
-        : undefined;
+      const { state, now, sawEtcdAt = now } = await askPatroni(shell, health);
+      return state.reachesEtcd
+        ? undefined
+        : `it has not reached etcd for ${now - sawEtcdAt} s; if every member that it knew is gone, only \`systemctl restart ${unit}\` makes it read its list`;
     } catch (error) {
       return `${health}: ${messageOf(error)}`;
     }
@@ -94,6 +91,9 @@ async function clientOf(survey: Survey, unit: Unit): Promise<Client[]> {
   const files = { caFile: dcs.cacert, certFile: dcs.cert, keyFile: dcs.key ?? dcs.cert };
   const api = parseUrl(`http://${String(rest.restapi?.listen ?? '').replace(/^\*?:/, '0.0.0.0:')}`);
   const open = api.host && rest.restapi.verify_client !== 'required';
+  const health = open ? `${rest.restapi.certfile ? 'https' : 'http'}://${dialOwn(api)}/patroni` : '';
+  const reply = health && unit.up ? await askPatroni(survey.shell, health).catch(() => undefined) : undefined;
+  const program = args.find((arg) => arg.startsWith('/') && posix.basename(arg) === 'patroni');
   const caveat = {
     message: `With use_proxies in ${file.path}, Patroni keeps its old endpoints until it restarts`,
     fix: `Restart ${unit.id} on each replica, switch over, and restart it on the former leader.`,
@@ -111,13 +111,29 @@ async function clientOf(survey: Survey, unit: Unit): Promise<Client[]> {
       active: unit.up,
       startedAt: unit.startedAt,
       precaution: PRECAUTION,
+      patroni: { scope: scopeOf(rest, env), state: reply?.state },
       ...(dcs.use_proxies && { caveat }),
       handle: {
         unit: unit.id,
         section,
         key,
-        health: open ? `${rest.restapi.certfile ? 'https' : 'http'}://${dialOwn(api)}/patroni` : '',
+        health,
+        program: program ? `${program}ctl` : 'patronictl',
       },
     },
   ];
+}
+
+/** Clusters of one name differ by namespace, and the groups of a Citus cluster are paused one by one. */
+function scopeOf(
+  config: { namespace?: unknown; scope?: unknown; citus?: { group?: unknown } },
+  env: Record<string, string | undefined>,
+): string {
+  const namespace = String(env.PATRONI_NAMESPACE ?? config.namespace ?? DEFAULT_NAMESPACE).replace(/^\/+|\/+$/g, '');
+  const parts = [
+    namespace === DEFAULT_NAMESPACE ? undefined : namespace,
+    env.PATRONI_SCOPE ?? config.scope,
+    env.PATRONI_CITUS_GROUP ?? config.citus?.group,
+  ];
+  return parts.filter((part) => part !== undefined).join('/');
 }

@@ -32,15 +32,15 @@ export const temporaryVoter: Procedure<IntentOf<'temporary-voter'>> = {
   },
 };
 
-/** Two voters cannot restart without losing quorum, but three can. */
-export function addTemporaryVoterIfNeeded(draft: Draft, restarting: string): void {
+/** Two voters cannot restart without losing quorum, but three can. With `elsewhere`, the third runs on the other's host. */
+export function addTemporaryVoterIfNeeded(draft: Draft, restarting: string, { elsewhere = false } = {}): void {
   removeHalfMadeTemporaryVoter(draft);
   const { cluster } = draft;
   const { voters: total, up } = tally(cluster);
   const asked = cluster.desired.vars.etcd_temporary_voter && intents(cluster, 'temporary-voter').length === 0;
   if (!asked || !cluster.quorum || total !== 2 || up !== 2 || tally(cluster, restarting).up === 2) return;
   const candidates = managedRows(cluster)
-    .filter((row) => row.up && !row.member.learner)
+    .filter((row) => row.up && !row.member.learner && !(elsewhere && row.name === restarting))
     .map((row) => placeOn(cluster, row));
   const place = candidates.find((each) => each.findings.length === 0);
   if (!place) {

@@ -1,0 +1,2 @@
+# Reboot each host, after its command if there is one.
+reboot: false
