@@ -40,6 +40,12 @@ export function storedMembersOf(db: BoltReader): StoredMembers | undefined {
   return removed.every((id) => MEMBER_ID.test(id)) ? { members, removed } : undefined;
 }
 
+/** The bucket `members` just as it is, which is what etcd goes by from 3.6 on. */
+export function memberBucketOf(db: BoltReader): Member[] | undefined {
+  const members = [...(db.entries('members')?.values() ?? [])].map(memberIn);
+  return members.length > 0 && members.every((member) => member !== undefined) ? members : undefined;
+}
+
 /** Whether raft's configuration bears out every member in the list. Before 3.5 the database does not have it. */
 export function raftKnows(db: BoltReader, { members }: StoredMembers): boolean {
   const meta = db.entries('meta');

@@ -1,10 +1,10 @@
-import type { Facts, HostFacts, StoredMembers } from '../model/facts/facts.js';
+import type { Facts, HostFacts, Member, StoredMembers } from '../model/facts/facts.js';
 import { databaseOf, dataDirOf } from '../model/facts/settings.js';
 import type { Survey } from '../platforms/survey.js';
 import { sh } from '../remote/quote.js';
-import { MAX_DEPTH } from './bolt.js';
+import { type BoltReader, MAX_DEPTH } from './bolt.js';
 import { headSurvey, pagesSurvey, readerOf } from './bolt-pages.js';
-import { appliedIndexOf, raftKnows, storedMembersOf } from './database.js';
+import { appliedIndexOf, memberBucketOf, raftKnows, storedMembersOf } from './database.js';
 
 /** A running etcd may write over a page just as it is fetched, which looks like damage until it is fetched again. */
 const ATTEMPTS_WHILE_RUNNING = 3;
@@ -27,8 +27,8 @@ export async function readStoredState(survey: Survey | undefined, facts: Facts, 
     const path = databaseOf({ 'data-dir': dir });
     const running = dir === ownDir && machine.etcd?.running;
     const { stored, appliedIndex, checkedByRaft } = await (running
-      ? readWhileRunning(survey, path)
-      : readRest(survey, path));
+      ? readWhileRunning(survey, path, stateOf, (state) => state.stored !== undefined)
+      : readRest(survey, path, stateOf));
     const walDir = disk.walDir ?? `${dir}/member/wal`;
     const doubtful = stored !== undefined && !checkedByRaft && stored.members.length > 1;
     disk.stored = doubtful ? await withoutPredecessors(survey, stored, dir, walDir) : stored;
@@ -36,21 +36,35 @@ export async function readStoredState(survey: Survey | undefined, facts: Facts, 
   }
 }
 
-async function readWhileRunning(survey: Survey, path: string): Promise<StoredState> {
+/** The members in the database of an etcd that runs. */
+export function readMemberBucket(survey: Survey, path: string): Promise<Member[] | undefined> {
+  return readWhileRunning(survey, path, memberBucketOf, (members) => members !== undefined);
+}
+
+function stateOf(db: BoltReader): StoredState {
+  const stored = storedMembersOf(db);
+  return { stored, appliedIndex: appliedIndexOf(db), checkedByRaft: !!stored && raftKnows(db, stored) };
+}
+
+async function readWhileRunning<T>(
+  survey: Survey,
+  path: string,
+  read: (db: BoltReader) => T,
+  isWhole: (found: T) => boolean,
+): Promise<T> {
   for (let attempt = 1; ; attempt++) {
     await survey.ask(headSurvey(path));
-    const state = await readRest(survey, path);
-    if (state.stored || attempt === ATTEMPTS_WHILE_RUNNING) return state;
+    const found = await readRest(survey, path, read);
+    if (isWhole(found) || attempt === ATTEMPTS_WHILE_RUNNING) return found;
   }
 }
 
 /** Goes on from the head of a database, with a round trip for each level of the buckets that have their own pages. */
-async function readRest(survey: Survey, path: string): Promise<StoredState> {
+async function readRest<T>(survey: Survey, path: string, read: (db: BoltReader) => T): Promise<T> {
   for (let trips = 0; ; trips++) {
     const db = readerOf(survey, path);
-    const stored = storedMembersOf(db);
-    const state = { stored, appliedIndex: appliedIndexOf(db), checkedByRaft: !!stored && raftKnows(db, stored) };
-    if (db.missing.size === 0 || trips === MAX_DEPTH) return state;
+    const found = read(db);
+    if (db.missing.size === 0 || trips === MAX_DEPTH) return found;
     await survey.ask(pagesSurvey(path, [...db.missing]));
   }
 }

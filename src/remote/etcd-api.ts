@@ -14,6 +14,10 @@ export interface EtcdStatus {
   dbSizeInUse: number;
   isLearner: boolean;
   errors: string[];
+  /** From 3.6 on: the version whose form its data has. */
+  storageVersion?: string;
+  /** From 3.6 on: the version that a downgrade is enabled to. */
+  downgradeTo?: string;
 }
 
 export interface EtcdMember {
@@ -70,6 +74,12 @@ export interface Etcd {
   updateMember(id: string, peerUrls: string[], timeoutMs?: number): Promise<void>;
   /** Only the leader accepts this. */
   moveLeader(id: string, timeoutMs?: number): Promise<void>;
+  /** The version that the members have agreed to speak, such as `3.6.0`. */
+  clusterVersion(timeoutMs?: number): Promise<string>;
+  /** `version` is a minor version, such as `3.6`. */
+  enableDowngrade(version: string, timeoutMs?: number): Promise<void>;
+  /** It succeeds where none is enabled too. */
+  cancelDowngrade(timeoutMs?: number): Promise<void>;
   alarms(timeoutMs?: number): Promise<EtcdAlarm[]>;
   disarm(memberId: string, alarm: string, timeoutMs?: number): Promise<void>;
   /** Returns once the old revisions are gone from this member's database. */

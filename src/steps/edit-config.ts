@@ -9,6 +9,8 @@ import { editedFiles, readEdited } from './support/member-config.js';
 
 interface EditConfig extends ConfigEdit {
   host: string;
+  /** It takes back a change that was for the time being, so no rollback may undo it. */
+  lasting?: boolean;
 }
 
 function edits(params: EditConfig, before: Cluster): Edit[] {
@@ -50,5 +52,6 @@ export const editConfig: StepKind<EditConfig> = {
       ETCD,
       files.filter((file) => file.changed),
     );
+    if (params.lasting) journal.keep(machine.name, ETCD);
   },
 };

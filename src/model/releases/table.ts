@@ -38,8 +38,8 @@ export interface Series {
   readsMembersFromDatabase?: boolean;
   /** The v2 requests that it cannot replay from the log: those of clients, or etcd's own too. */
   cannotReplay?: 'v2-of-clients' | 'any-v2';
-  /** What changes for the cluster's users. One with `ifLogins` matters only under authentication. */
-  caveat?: { what: string; advice: string; ifLogins?: boolean };
+  /** What changes for the cluster's users. */
+  caveat?: { what: string; advice: string };
 }
 
 export const SERIES: Record<string, Series> = {
@@ -59,8 +59,7 @@ export const SERIES: Record<string, Series> = {
     leastForProduction: '3.5.6',
     caveat: {
       what: 'replicates a new password in a form that 3.4 does not read',
-      advice: 'Add no user and change no password until every member runs 3.5.',
-      ifLogins: true,
+      advice: 'If authentication is on, add no user and change no password until every member runs 3.5.',
     },
   },
   '3.6': {

@@ -30,6 +30,12 @@ function etcdctl(url: string | undefined, ms: number, args: string[]): string {
   return (url ? sh`ETCDCTL_ENDPOINTS=${url} ` : '') + sh`etcdctl --command-timeout=${ms}ms ${args}`;
 }
 
+function notOurs(): Promise<never> {
+  return Promise.reject(
+    new EtcdError('refused', "OpenShift's operator alone changes the version", 'Use oc adm upgrade.'),
+  );
+}
+
 /** The member at `url`, or else any that the container knows, asked by etcdctl in an etcd pod. */
 export function etcdInPod(pods: Pods, url: string | undefined): Etcd {
   const run = async (args: string[], ms = CALL_MS): Promise<{ stdout: string; node: string }> => {
@@ -90,6 +96,9 @@ export function etcdInPod(pods: Pods, url: string | undefined): Etcd {
     removeMember: (id, ms) => change(['member', 'remove', id], ms),
     updateMember: (id, peerUrls, ms) => change(['member', 'update', id, `--peer-urls=${peerUrls}`], ms),
     moveLeader: (id, ms) => change(['move-leader', id], ms),
+    clusterVersion: notOurs,
+    enableDowngrade: notOurs,
+    cancelDowngrade: notOurs,
     async alarms(ms) {
       const { alarms = [] }: { alarms?: { memberID: string; alarm: number }[] } = await ask(['alarm', 'list'], ms);
       return alarms.map(({ memberID, alarm }) => ({ memberId: memberID, alarm: ALARMS[alarm] ?? String(alarm) }));

@@ -8,12 +8,13 @@ import {
   MaintenanceClient,
 } from 'etcd3/lib/rpc.js';
 import { messageOf } from '../../model/errors.js';
+import { present } from '../../model/facts/facts.js';
 import { leaseSeconds } from '../deadline.js';
 import type { Credentials } from '../endpoint.js';
 import { EtcdError, lacksRights } from '../errors.js';
 import type { Etcd, EtcdAlarm, EtcdMember, EtcdStatus } from '../etcd-api.js';
 import type { Shell } from '../shell.js';
-import { membersWithoutLogin, type OpenPorts, statusWithoutLogin } from '../without-login.js';
+import { askPort, membersWithoutLogin, type OpenPorts, statusWithoutLogin } from '../without-login.js';
 import { type Auth, CALL_MS, Rpc } from './rpc.js';
 import { verifiedSnapshot } from './snapshot.js';
 
@@ -110,6 +111,19 @@ export async function openEtcd(
     async moveLeader(id, ms) {
       await maintenance.moveLeader({ targetID: decimal(id) }, deadlineIn(ms));
     },
+    async clusterVersion(ms = CALL_MS) {
+      // No call tells it. The peer port does, and needs no login.
+      const { body } = await askPort(shell, present(open, `peer port of ${url}`).peer, '/version', ms);
+      return JSON.parse(body).etcdcluster;
+    },
+    async enableDowngrade(version, ms) {
+      await maintenance.downgrade({ action: 'Enable', version }, deadlineIn(ms));
+    },
+    async cancelDowngrade(ms) {
+      await maintenance.downgrade({ action: 'Cancel' }, deadlineIn(ms)).catch((error) => {
+        if (!messageOf(error).includes('no inflight downgrade')) throw error;
+      });
+    },
     async alarms(ms) {
       const { alarms } = await maintenance.alarm({ action: 'Get' }, deadlineIn(ms));
       return alarms.map(toAlarm);
@@ -138,7 +152,13 @@ export async function openEtcd(
   return etcd;
 }
 
-function toStatus(reply: IStatusResponse): EtcdStatus {
+/** With the fields that schema.ts adds. */
+interface StatusReply extends IStatusResponse {
+  storageVersion?: string;
+  downgradeInfo?: { enabled: boolean; targetVersion: string } | null;
+}
+
+function toStatus(reply: StatusReply): EtcdStatus {
   return {
     memberId: hex(reply.header.member_id),
     clusterId: hex(reply.header.cluster_id),
@@ -152,6 +172,8 @@ function toStatus(reply: IStatusResponse): EtcdStatus {
     dbSizeInUse: Number(reply.dbSizeInUse),
     isLearner: reply.isLearner,
     errors: reply.errors,
+    ...(reply.storageVersion && { storageVersion: reply.storageVersion }),
+    ...(reply.downgradeInfo?.enabled && { downgradeTo: reply.downgradeInfo.targetVersion }),
   };
 }
 

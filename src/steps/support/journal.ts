@@ -13,6 +13,16 @@ interface Pending {
   /** The PEM that the running process holds, by file. */
   loaded?: Record<string, string>;
   backups: Map<string, string>;
+  /** How to put back what is too large to pass through the operator's machine. */
+  onHost?: ScriptedRollBack;
+}
+
+interface ScriptedRollBack {
+  /** It follows "Rolled back". */
+  what: string;
+  /** A test of whether the host has what `script` needs. */
+  possible: string;
+  script: string;
 }
 
 function notePath(service: string): string {
@@ -56,6 +66,15 @@ export class Journal {
     if (!backups.has(path)) backups.set(path, backup);
   }
 
+  onRollBack(host: string, service: string, rollBack: ScriptedRollBack): void {
+    this.of(host, service).onHost = rollBack;
+  }
+
+  /** No rollback goes back beyond the files as they are now. */
+  keep(host: string, service: string): void {
+    this.of(host, service).backups.clear();
+  }
+
   /** Notes on the host, before files change under a running service, that it owes a restart and what it has loaded. */
   async owe(host: string, service: string, certificateFiles: string[]): Promise<void> {
     const shell = await this.fleet.shell(host);
@@ -77,23 +96,28 @@ tail -c 2 ${path}.new | grep -qx '}' && mv ${path}.new ${path}`;
   /** The service is healthy on the files as they are. */
   confirm(host: string, service: string, restarted: boolean): void {
     const pending = this.of(host, service);
-    if (restarted) pending.loaded = {};
+    if (restarted) Object.assign(pending, { loaded: {}, onHost: undefined });
     // Files that it has yet to load are not proved by its health.
     for (const path of pending.backups.keys()) if (restarted || !pending.loaded) pending.backups.delete(path);
   }
 
   /** Puts back the dated copies, runs `revive` if the service has gone down, and says how that went. */
   async rollBack(host: string, service: string, revive?: () => Promise<string | undefined>): Promise<string> {
-    const { backups } = this.of(host, service);
-    if (backups.size === 0) return '';
-    const paths = [...backups.keys()].join(', ');
+    const { backups, onHost } = this.of(host, service);
+    if (backups.size === 0 && !onHost) return '';
+    let paths = [...backups.keys()].join(', ');
     try {
       const shell = await this.fleet.shell(host);
+      if (onHost && (await shell.run(onHost.possible)).code === 0) {
+        paths = paths ? `${onHost.what}, and ${paths}` : onHost.what;
+        await must(shell, `roll back ${onHost.what}`, onHost.script);
+      }
+      if (!paths) return '';
       const read = async ([path, copy]: [string, string]): Promise<FileToWrite[]> => {
         const data = await readFile(shell, copy);
         return data ? [{ path, data }] : [];
       };
-      await writeFiles(shell, (await Promise.all([...backups].map(read))).flat());
+      if (backups.size > 0) await writeFiles(shell, (await Promise.all([...backups].map(read))).flat());
       backups.clear();
       this.fleet.forget(host);
       if (!revive) return `\nRolled back ${paths}.`;
