@@ -1,6 +1,14 @@
+import {
+  BoltReader,
+  BRANCH_PAGE,
+  ELEMENT_BYTES,
+  MAX_PAGE_BYTES,
+  META,
+  MIN_PAGE_BYTES,
+  PAGE,
+} from '../database/bolt.js';
 import type { Survey } from '../platforms/survey.js';
 import { sh } from '../remote/quote.js';
-import { BoltReader, BRANCH_PAGE, ELEMENT_BYTES, MAX_PAGE_BYTES, META, MIN_PAGE_BYTES, PAGE } from './bolt.js';
 
 // Fetches single pages of a database from its host. This takes no lock, so etcd may have the file open.
 

@@ -1,5 +1,5 @@
+import type { BoltReader, Entries } from '../database/bolt.js';
 import type { Disk, Member, StoredMembers } from '../model/facts/facts.js';
-import type { BoltReader, Entries } from './bolt.js';
 
 // What etcd keeps in the buckets of its database.
 

@@ -1,19 +1,17 @@
-import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { posix } from 'node:path';
-import { buffer } from 'node:stream/consumers';
+import { checkChecksum } from '../database/checksum.js';
 import { messageOf, QuorateError } from '../model/errors.js';
 import type { ClusterVars } from '../model/facts/desired.js';
-import type { Facts, ReleaseArchive, SnapshotFile } from '../model/facts/facts.js';
+import type { Facts, ReleaseArchive } from '../model/facts/facts.js';
 import { fileDigest } from '../remote/local-files.js';
 
-const DIGEST_BYTES = 32;
 const ARCHES: Record<string, string> = { amd64: 'x86_64', arm64: 'aarch64', ppc64le: 'ppc64le', s390x: 's390x' };
 
 export async function readOperatorFiles({ snapshot, etcd_archive: archive }: ClusterVars): Promise<Facts['operator']> {
   if (!snapshot && !archive) return undefined;
   return {
-    snapshot: snapshot ? await readSnapshot(snapshot, await sizeOf(snapshot, 'snapshot')) : undefined,
+    snapshot: snapshot ? await checkChecksum(snapshot, await sizeOf(snapshot, 'snapshot')) : undefined,
     archive: archive ? await sizeOf(archive, 'etcd_archive').then(() => readArchive(archive)) : undefined,
   };
 }
@@ -25,17 +23,6 @@ async function sizeOf(path: string, variable: string): Promise<number> {
   });
   if (!found.isFile()) throw new QuorateError(`${path} is not a file`, fix);
   return found.size;
-}
-
-/** A snapshot is a database, in whole pages, followed by its SHA-256. */
-async function readSnapshot(path: string, bytes: number): Promise<SnapshotFile> {
-  if (bytes % 512 !== DIGEST_BYTES || bytes < 512) {
-    return { path, bytes, sha256: '', problem: 'it does not end in a checksum: it is cut short, or is no snapshot' };
-  }
-  const start = bytes - DIGEST_BYTES;
-  const sha256 = await fileDigest(path, start);
-  const stated = (await buffer(createReadStream(path, { start }))).toString('hex');
-  return { path, bytes, sha256, problem: stated === sha256 ? undefined : 'its checksum does not match its content' };
 }
 
 async function readArchive(path: string): Promise<ReleaseArchive> {

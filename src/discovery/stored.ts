@@ -1,8 +1,8 @@
+import { type BoltReader, MAX_DEPTH } from '../database/bolt.js';
 import type { Facts, HostFacts, Member, StoredMembers } from '../model/facts/facts.js';
 import { databaseOf, dataDirOf } from '../model/facts/settings.js';
 import type { Survey } from '../platforms/survey.js';
 import { sh } from '../remote/quote.js';
-import { type BoltReader, MAX_DEPTH } from './bolt.js';
 import { headSurvey, pagesSurvey, readerOf } from './bolt-pages.js';
 import { appliedIndexOf, memberBucketOf, raftKnows, storedMembersOf } from './database.js';
 

@@ -25,6 +25,7 @@ const LAYERS = [
   ['procedures'],
   ['steps'],
   ['platforms'],
+  ['database'],
   ['inventory', 'remote', 'pki'],
   ['model'],
 ];

@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { expect } from 'chai';
 import { execa } from 'execa';
 import fc from 'fast-check';
-import { META, PAGE } from '../../../src/discovery/bolt.js';
+import { META, PAGE } from '../../../src/database/bolt.js';
 import { appliedIndexOf, contentOf, storedMembersOf } from '../../../src/discovery/database.js';
 import { diskSurvey } from '../../../src/discovery/disks.js';
 import { readResources } from '../../../src/discovery/host.js';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
-import { BoltReader, META } from '../../../src/discovery/bolt.js';
+import { BoltReader, META } from '../../../src/database/bolt.js';
 
 export const fixture = (name: string) => readFileSync(`${import.meta.dirname}/fixtures/${name}`);
 export const db = (name: string) => gunzipSync(fixture(`${name}.db.gz`));
