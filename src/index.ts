@@ -1,8 +1,15 @@
 // quorate as a library. The command line is a user of it, and has no rule of safety of its own.
 export type { Use } from '../roles/role.js';
+export { readSnapshot, type SnapshotSummary } from './database/snapshot.js';
 export type { Consistency } from './discovery/hashes.js';
 export { type Applied, type ApplyOptions, apply } from './executor/apply.js';
+export {
+  type ClientCertificate,
+  type ClientCertificateOptions,
+  clientCertificate,
+} from './executor/client-certificate.js';
 export { type Discovered, type DiscoverOptions, discover } from './executor/discover.js';
+export { type EtcdctlOptions, type EtcdctlResult, etcdctl } from './executor/etcdctl.js';
 export type { Task } from './executor/execute.js';
 export { Blocked } from './executor/gates.js';
 export { type Look, look, plan } from './executor/look.js';

@@ -11,6 +11,11 @@ function risks(value: string, all: string[] = []): string[] {
   return [...all, ...named];
 }
 
+function days(value: string): number {
+  if (!/^[1-9]\d{0,4}$/.test(value)) throw new InvalidArgumentError('It must be a whole number from 1 to 99999.');
+  return Number(value);
+}
+
 /** Each command's module is loaded only when it runs, which keeps --help quick. */
 export function buildProgram(exitWith: (code: number) => void): Command {
   const program = new Command('quorate')
@@ -74,6 +79,19 @@ export function buildProgram(exitWith: (code: number) => void): Command {
       exitWith(await (await import('./commands/discover.js')).discover(hosts, options)),
     );
 
+  withInventory('etcdctl', "run a member's etcdctl, with endpoints and credentials")
+    .usage('[options] -- <args...>')
+    .argument('<args...>', "etcdctl's arguments, after --")
+    .option('--member <host>', "ask only this host's member")
+    .showHelpAfterError("Put -- before etcdctl's arguments, as in: quorate etcdctl -i hosts -- member list -w table")
+    .action(async (args, options) => exitWith(await (await import('./commands/etcdctl.js')).etcdctl(args, options)));
+
+  withInventory('cert', 'issue a client certificate')
+    .argument('<name>', "its common name, which is etcd's user")
+    .requiredOption('--out <dir>', 'where to write it, its key and the CA')
+    .option('--days <days>', 'how long it is valid (default: etcd_cert_days)', days)
+    .action(async (name, options) => exitWith(await (await import('./commands/cert.js')).cert(name, options)));
+
   withInventory('facts', 'print what quorate finds on the hosts, as JSON with no secrets').action(async (options) =>
     exitWith(await (await import('./commands/facts.js')).facts(options)),
   );
@@ -81,6 +99,13 @@ export function buildProgram(exitWith: (code: number) => void): Command {
   withInventory('inventory', 'print the inventory as ansible-inventory does')
     .requiredOption('--list', 'as JSON')
     .action(async (options) => exitWith(await (await import('./commands/inventory.js')).inventory(options)));
+
+  program
+    .command('snapshot')
+    .description('check a snapshot file, and show what it holds')
+    .argument('<file>', 'on this machine')
+    .option('--json', 'print JSON')
+    .action(async (file, options) => exitWith(await (await import('./commands/snapshot.js')).snapshot(file, options)));
 
   program
     .command('playbooks')

@@ -7,7 +7,7 @@ import { isEtcdHost } from '../model/facts/desired.js';
 import { readFacts } from '../planner/facts-file.js';
 import { checksOf } from '../planner/plan.js';
 import type { Playbook } from '../planner/playbook.js';
-import { Fleet } from '../remote/fleet.js';
+import { Fleet, type FleetOptions } from '../remote/fleet.js';
 import type { Lock } from './lock.js';
 import { RunLog } from './run-log.js';
 
@@ -28,6 +28,8 @@ export class Session {
   readonly log: RunLog;
   readonly secrets: string[];
   readonly extraVars: string[];
+  /** The login to etcd, where a password was given. */
+  readonly auth: FleetOptions['auth'];
   desired: Desired;
   /** Set before the first look, so that each member host is locked as it is reached. */
   lock: Lock | undefined;
@@ -41,8 +43,10 @@ export class Session {
     this.extraVars = extraVars;
     this.log = new RunLog(secrets, options.onLog);
     const lockable = new Set(desired.hosts.filter(isEtcdHost).map((host) => host.name));
+    this.auth =
+      etcdPassword === undefined ? undefined : { user: desired.vars.etcd_user ?? 'root', password: etcdPassword };
     this.fleet = new Fleet(connections, {
-      auth: etcdPassword === undefined ? undefined : { user: desired.vars.etcd_user ?? 'root', password: etcdPassword },
+      auth: this.auth,
       onCommand: ({ ms, ...command }) => this.log.write('command', { ...command, ms: Math.round(ms) }),
       onConnect: async (shell) => (this.lock && lockable.has(shell.host) ? this.lock.take(shell) : shell),
       onDisconnect: (host) => this.lock?.letGo(host),

@@ -6,12 +6,14 @@ import { must } from '../../remote/commands.js';
 import { sh } from '../../remote/quote.js';
 import type { Live } from '../step.js';
 
-export function caPem(live: Live, ca: string): string {
+type Signing = Pick<Live, 'before' | 'fleet' | 'authorities'>;
+
+export function caPem(live: Signing, ca: string): string {
   return `${(live.authorities.get(ca)?.cert ?? present(live.before.facts.certificates[ca]?.pem, `CA ${ca}`)).trim()}\n`;
 }
 
 /** A CA with its key, read into memory from wherever the key is. */
-export async function authorityOf(live: Live, ca: string): Promise<Authority> {
+export async function authorityOf(live: Signing, ca: string): Promise<Authority> {
   const made = live.authorities.get(ca);
   if (made) return made;
   const place = live.before.facts.caKeys.find((key) => key.ca === ca);
@@ -25,7 +27,7 @@ export async function authorityOf(live: Live, ca: string): Promise<Authority> {
 }
 
 /** A CA that stands below a root that the members trust must go along with its leaves. */
-export function chainOf(live: Live, ca: string): string {
+export function chainOf(live: Signing, ca: string): string {
   const certificate = live.before.facts.certificates[ca];
   return certificate && certificate.subject !== certificate.issuer ? caPem(live, ca) : '';
 }
