@@ -10,6 +10,8 @@ roles:
   - etcd_join
   - master_install
   - client_config
+  # Between the joins and the removals, when the most voters are there to cover a restart.
+  - etcd_settings
   - etcd_retire
   - etcd_untrust
   - etcd_rebuilt

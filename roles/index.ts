@@ -10,6 +10,7 @@ import { etcdJoin } from './etcd_join/index.js';
 import { etcdNewCa } from './etcd_new_ca/index.js';
 import { etcdRebuild } from './etcd_rebuild/index.js';
 import { etcdRebuilt } from './etcd_rebuilt/index.js';
+import { etcdReconfigure } from './etcd_reconfigure/index.js';
 import { etcdRecoverQuorum } from './etcd_recover_quorum/index.js';
 import { etcdRemoveDead } from './etcd_remove_dead/index.js';
 import { etcdRenew } from './etcd_renew/index.js';
@@ -19,6 +20,7 @@ import { etcdRestart } from './etcd_restart/index.js';
 import { etcdRestore } from './etcd_restore/index.js';
 import { etcdRetire } from './etcd_retire/index.js';
 import { etcdRolling } from './etcd_rolling/index.js';
+import { etcdSettings } from './etcd_settings/index.js';
 import { etcdTrust } from './etcd_trust/index.js';
 import { etcdUntrust } from './etcd_untrust/index.js';
 import { etcdUpgrade } from './etcd_upgrade/index.js';
@@ -38,6 +40,7 @@ export const ROLES: Role[] = [
   etcdNewCa,
   etcdRebuild,
   etcdRebuilt,
+  etcdReconfigure,
   etcdRecoverQuorum,
   etcdRemoveDead,
   etcdRenew,
@@ -46,6 +49,7 @@ export const ROLES: Role[] = [
   etcdRestart,
   etcdRestore,
   etcdRetire,
+  etcdSettings,
   etcdRolling,
   etcdTrust,
   etcdUntrust,

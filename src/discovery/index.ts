@@ -17,6 +17,7 @@ import type { Fleet } from '../remote/fleet.js';
 import { askEtcd, isAnswer } from './ask-etcd.js';
 import { CertificateReader } from './certificates.js';
 import { CrossChecks } from './cross-checks.js';
+import { surveyDeclared } from './declared.js';
 import { followUp } from './follow-up.js';
 import { surveyHost } from './host.js';
 import { surveyForKubeadm } from './kubeadm.js';
@@ -114,6 +115,7 @@ export async function discover(
     if (!survey) return;
     await surveyForRebuild(survey, cluster, host, machine);
     await followUp(survey, cluster, host, machine);
+    await surveyDeclared(await fleet.shell(host.name), cluster, host, machine);
     await surveyForKubeadm(survey, cluster, machine);
     absorb(survey, machine);
   });

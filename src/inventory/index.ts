@@ -8,7 +8,7 @@ import { firstEtcdHost, managedHosts } from './groups.js';
 import { readInstaller } from './installers.js';
 import { Inventory, type InventoryOptions } from './inventory.js';
 import { listing } from './list.js';
-import { checkSpelling } from './misspelt.js';
+import { checkSpelling, nearMissesIn } from './misspelt.js';
 import { type Reading, readVariable } from './read-variable.js';
 import { isHostList } from './sources.js';
 import { errorAt, type Mapping, where } from './values.js';
@@ -43,6 +43,7 @@ export async function loadInventory(options: InventoryOptions): Promise<LoadedIn
   const native = readInstaller(inventory, evaluator);
   const managed = managedHosts(inventory.graph, inventory.sources, native);
   checkSpelling(inventory, [...managed.keys()]);
+  const nearMisses = nearMissesIn(inventory, [...managed.keys()]);
 
   for (const [host, membership] of managed) {
     const readings = new Map<string, Reading>();
@@ -74,6 +75,7 @@ export async function loadInventory(options: InventoryOptions): Promise<LoadedIn
       vars: pick(cluster, isShared) as ClusterVars,
       firstEtcdHost: firstEtcdHost(inventory.graph),
       ...(native && { installer: native.installer }),
+      ...(nearMisses.length > 0 && { nearMisses }),
     },
     connections: connections.byName,
     extraVars: VARIABLES.filter(({ name, aliases = [] }) =>

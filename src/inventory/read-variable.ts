@@ -1,3 +1,4 @@
+import { readEtcdSettings } from './etcd-settings.js';
 import type { Evaluator } from './evaluator.js';
 import type { Host } from './graph.js';
 import type { Inventory } from './inventory.js';
@@ -20,6 +21,7 @@ export function readVariable(
   host: Host,
   variable: Variable,
 ): Reading | undefined {
+  if (variable.name === 'etcd_settings') return readEtcdSettings(inventory, evaluator, host);
   for (const [name, setting] of candidates(inventory, host, variable)) {
     // An ID such as 1234567890123e45 is a float to Ansible, but its author meant the text.
     const written = variable.schema.type === 'string' && setting.value !== null ? setting.text : undefined;

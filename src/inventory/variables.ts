@@ -68,6 +68,7 @@ export const VARIABLES: Variable[] = [
   { scope: 'host', name: 'etcd_client_port', schema: PORT },
   { scope: 'host', name: 'etcd_peer_port', schema: PORT },
   { scope: 'host', name: 'etcd_data_dir', schema: HOST_PATH },
+  { scope: 'host', name: 'etcd_settings', schema: { type: 'object', description: 'a mapping' } },
   { scope: 'host', name: 'etcd_unit', schema: text('the name of a systemd unit', String.raw`^\w[\w.:@\\-]*$`) },
   { scope: 'host', name: 'etcd_maintenance', schema: BOOLEAN },
   { scope: 'host', name: 'etcd_cert_alt_names', schema: listOf(CERTIFICATE_NAME) },

@@ -3,6 +3,7 @@ import type { Role, Use } from '../../roles/role.js';
 import { alarmFindings } from '../model/checks/alarms.js';
 import { forceFlagFindings, leftAlone, quorumFindings } from '../model/checks/health.js';
 import { kubernetesInstallerWarnings } from '../model/checks/kubernetes-installers.js';
+import { nearMissFindings } from '../model/checks/near-misses.js';
 import { nextRunFindings } from '../model/checks/next-run.js';
 import { serviceCatalogFindings } from '../model/checks/service-catalog.js';
 import { verdictsThatStop } from '../model/checks/verdicts.js';
@@ -66,6 +67,7 @@ export function makePlan(cluster: Cluster, playbook: Playbook, { again = false }
   const beginsAnew = draft.steps.some(({ kind }) => kind === unpackSnapshot.kind);
   if (draft.risks.includes('data-loss') && !beginsAnew) draft.report(...goesOnWithRebuild(cluster));
   if (!isBlocked(draft)) draft.report(...warningsAtTheEnd(cluster, draft.cluster));
+  draft.report(...nearMissFindings(cluster.desired));
   const { voters, survives } = tally(draft.cluster);
   return planOf(draft, playbook.source, { voters, survives });
 }

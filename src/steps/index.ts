@@ -1,6 +1,7 @@
 import { addMember } from './add-member.js';
 import { awaitPostgres } from './await-postgres.js';
 import { borrowBinary } from './borrow-binary.js';
+import { changeSettings } from './change-settings.js';
 import { checkKubeadmJoin } from './check-kubeadm-join.js';
 import { checkStart } from './check-start.js';
 import { clearIntent } from './clear-intent.js';
@@ -24,6 +25,7 @@ import { installMaster } from './install-master.js';
 import { installRelease } from './install-release.js';
 import { installRestoredData } from './install-restored-data.js';
 import { issueCertificates } from './issue-certificates.js';
+import { moveData } from './move-data.js';
 import { openPorts } from './open-ports.js';
 import { pausePatroni } from './pause-patroni.js';
 import { prepareHost } from './prepare-host.js';
@@ -60,6 +62,7 @@ export const HOST_STEPS: StepKind<Params>[] = [
   addMember,
   awaitPostgres,
   borrowBinary,
+  changeSettings,
   checkKubeadmJoin,
   checkStart,
   clearIntent,
@@ -83,6 +86,7 @@ export const HOST_STEPS: StepKind<Params>[] = [
   installRelease,
   installRestoredData,
   issueCertificates,
+  moveData,
   openPorts,
   pausePatroni,
   prepareHost,

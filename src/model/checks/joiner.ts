@@ -10,8 +10,9 @@ import { dataDirOf, listenersOf, peerUrlsOf, urlsOf } from '../facts/settings.js
 import { hostOf, hostPort, isLoopback, isSpecific, isWildcard, parseUrl, type Url } from '../facts/urls.js';
 import { compareVersions, minorOf } from '../facts/version.js';
 import { blocker, type Finding, warning } from '../plan.js';
-import { listed, size, unique } from '../words.js';
+import { entryAt, listed, size, unique } from '../words.js';
 import { kubeletRuns } from './kubelet.js';
+import { settingsFindings } from './settings.js';
 
 const SKEW_SECONDS = 10;
 /** etcd allocates two WAL files of 64 MB at its first start. */
@@ -130,6 +131,11 @@ const identity: Check = (cluster, { name, machine, member }, blueprint) => {
   return findings;
 };
 
+const declared: Check = (cluster, row, { layout }) => {
+  const version = entryAt(row.machine.programs, layout.binary) ?? cluster.version;
+  return settingsFindings(cluster, { row, layout, settings: layout.settings, version });
+};
+
 /** Ports that something else holds. */
 export function takenPorts(machine: HostFacts, listeners: Url[]): number[] {
   const clashes = ({ host, port }: Url): boolean =>
@@ -221,7 +227,7 @@ const clock: Check = (cluster, { name, machine }) => {
 };
 
 export function joinerReady(cluster: Cluster, joiner: HostRow, blueprint: Blueprint): Finding[] {
-  return [program, kubeletRuns, identity, ports, peerPort, disk, clock].flatMap((check) =>
+  return [program, kubeletRuns, identity, ports, peerPort, disk, clock, declared].flatMap((check) =>
     check(cluster, joiner, blueprint),
   );
 }

@@ -12,6 +12,7 @@ import {
   withoutDiscovery,
 } from '../facts/settings.js';
 import { canonicalHost, formatUrl, hostOf, isSpecific, parseUrl } from '../facts/urls.js';
+import { declaredSettings, differing } from '../settings/declared.js';
 import { leafAt, spareLeaves } from '../tls/daemons.js';
 import { altNames, type Need, namesOf, needsFrom } from '../tls/leaves.js';
 import { issuers } from '../tls/trust.js';
@@ -131,6 +132,7 @@ export function blueprintFor(cluster: Cluster, row: HostRow): Blueprint | undefi
   const service = layout.service.replace(/(?<=@).+(?=\.service$)/, (instance) => renamed(instance, labels));
   if (service !== layout.service) renames[layout.service] = service;
 
+  Object.assign(changes, differing(declaredSettings(host, layout), { ...layout.settings, ...changes }));
   const settings = { ...layout.settings, ...changes };
   Object.assign(changes, withoutDiscovery(settings));
   // Names such as localhost or a load balancer's carry over; those of other hosts do not.

@@ -6,6 +6,8 @@ export interface Desired {
   firstEtcdHost?: string;
   /** Set where the inventory is written for one of these installers. */
   installer?: Installer;
+  /** Variables that are passed over, though their names are nearly quorate's. `at` is a file and line. */
+  nearMisses?: { written: string; meant: string; at: string }[];
   /** The hosts that `--limit` picks, if it is given. */
   limit?: string[];
 }
@@ -55,6 +57,8 @@ export interface HostVars {
   etcd_client_port?: number;
   etcd_peer_port?: number;
   etcd_data_dir?: string;
+  /** By etcd's flag name, as the inventory spells them. Null unsets. */
+  etcd_settings?: Record<string, string | null>;
   /** The systemd unit, on a host that runs more than one etcd. */
   etcd_unit?: string;
   etcd_maintenance?: boolean;

@@ -92,6 +92,10 @@ export interface HostFacts {
   disks: Record<string, Disk>;
   /** etcd's version by path, or null for a file that is there but gives none. */
   programs: Record<string, string | null>;
+  /** The settings that its etcd program has. It is asked only where the inventory has `etcd_settings`. */
+  flags?: { version: string; names: string[] };
+  /** The directory that `etcd_data_dir` names, if its settings name another. */
+  destination?: Destination;
   /** Certificate and key files, by path. */
   pki: Record<string, PkiFile>;
   /** Those of openshift-ansible's other files and directories for signing that the host has. */
@@ -178,6 +182,8 @@ export interface Installation {
   settings: Settings;
   /** What the running process was started with, where that differs. */
   liveSettings?: Settings;
+  /** Its config file was written after its process started. It is looked at only where a setting is declared. */
+  configFileNewer?: boolean;
   files: ConfigFile[];
   /** Its files themselves show that a restart is owed, as an edited manifest that is yet to be put in place does. */
   restartOwed?: boolean;
@@ -240,6 +246,15 @@ export interface Disk {
   stored?: StoredMembers;
   /** Whether a restore has left an unpacked snapshot here. Facts that an older release gathered do not say. */
   unpacked?: boolean;
+}
+
+export interface Destination {
+  dir: string;
+  disk: Disk;
+  /** The size of the data that would be copied there. */
+  neededBytes: number;
+  /** It is the present directory, behind a link or a second mount. */
+  same: boolean;
 }
 
 /** The membership as far as one member has applied the log. */

@@ -47,6 +47,7 @@ export function bringUp(facts: Facts, before: Cluster, host: string, member: Mem
     for (const other of facts.hosts) if (other.reach[port] === 'refused') other.reach[port] = 'open';
   }
   delete etcd.liveSettings;
+  delete etcd.configFileNewer;
   etcd.silence = { kind: 'tls', message: 'its certificates are not accepted' };
   delete machine.owed[ETCD];
   if (!certificatesWork(facts, before, host)) return;

@@ -1,5 +1,7 @@
 import type { ConfigFile, Settings } from '../../model/facts/facts.js';
-import { parseConfig, setYamlList, setYamlScalar } from './yaml.js';
+import { kindOf } from '../../model/settings/values.js';
+import { parseConfig, setYamlScalar } from './yaml.js';
+import { isBareNumber, withBareValue, withList, withoutKey } from './yaml-keys.js';
 
 // etcd's --config-file names settings as the flags do, except that it nests those of TLS.
 const SECTIONS: Record<string, string> = { 'client-transport-security': '', 'peer-transport-security': 'peer-' };
@@ -16,8 +18,10 @@ export function settingsFromConfigFile(file: ConfigFile): Settings {
 
 /** An empty value takes the setting out. */
 export function setInConfigFile(text: string, setting: string, value: string): string {
-  if (value === '') return text.replace(new RegExp(String.raw`^["']?${setting}["']?[ \t]*:.*(\r?\n|$)`, 'gm'), '');
-  if (setting === 'log-outputs') return setYamlList(text, [setting], value.split(','));
+  if (value === '') return withoutKey(text, setting);
+  const kind = kindOf(setting);
+  if (kind === 'list') return withList(text, setting, value.split(','));
+  if (kind && (kind !== 'text' || isBareNumber(text, setting, value))) return withBareValue(text, setting, value);
   const [, peer, key] = TLS.exec(setting) ?? [];
   return setYamlScalar(text, key ? [`${peer ? 'peer' : 'client'}-transport-security`, key] : [setting], value);
 }

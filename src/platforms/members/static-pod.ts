@@ -86,7 +86,7 @@ function startOf(container: pods.Container): { args: string[]; sourced: string[]
   };
 }
 
-function runsEtcd(container: pods.Container): boolean {
+export function runsEtcd(container: pods.Container): boolean {
   const { args } = startOf(container);
   return PROGRAM.test(args[0] ?? '') && !args.some((arg) => /etcd-events|^grpc-proxy$|^gateway$/.test(arg));
 }

@@ -7,7 +7,9 @@ import type { IntentOf } from '../../model/facts/intent.js';
 import { dataDirOf, listenersOf, peerUrlsOf } from '../../model/facts/settings.js';
 import { parseUrl, sameUrls } from '../../model/facts/urls.js';
 import { warning } from '../../model/plan.js';
+import { declaredSettings } from '../../model/settings/declared.js';
 import { unique } from '../../model/words.js';
+import { changeSettings } from '../../steps/change-settings.js';
 import { checkKubeadmJoin } from '../../steps/check-kubeadm-join.js';
 import { finishKubeadmJoin } from '../../steps/finish-kubeadm-join.js';
 import { revokeKubeadmJoin } from '../../steps/revoke-kubeadm-join.js';
@@ -72,6 +74,10 @@ export function joinWithKubeadm(draft: Draft, host: string): void {
   record(draft, { kind: 'kubeadm-join', host }, [host], reason);
   draft.add(runKubeadmJoin, join, reason);
   close(draft, join);
+  // No plan can know what kubeadm will write into the manifest, so every declared setting is set.
+  const changes = declaredSettings(row.host);
+  if (Object.keys(changes).length > 0)
+    draft.add(changeSettings, { host, changes }, 'kubeadm knows nothing of etcd_settings');
 }
 
 /** Goes on with the joins that kubeadm has begun and not got far with. It takes up its own member where that stands. */

@@ -1,4 +1,5 @@
 import { roomForMember, takenPorts } from '../../model/checks/joiner.js';
+import { settingsFindings } from '../../model/checks/settings.js';
 import { freshAddress, hasAddress } from '../../model/cluster/address.js';
 import { type Cluster, type HostRow, hostRows } from '../../model/cluster/cluster.js';
 import { usableName } from '../../model/cluster/member-name.js';
@@ -16,9 +17,11 @@ import {
 } from '../../model/facts/settings.js';
 import { canonicalHost, formatUrl, hostOf } from '../../model/facts/urls.js';
 import { blocker } from '../../model/plan.js';
+import { declaredSettings } from '../../model/settings/declared.js';
 import { ETCD } from '../../model/tls/daemons.js';
 import { altNames, needsFrom } from '../../model/tls/leaves.js';
-import { unique } from '../../model/words.js';
+import { entryAt, unique } from '../../model/words.js';
+import { withoutEmpty } from '../../platforms/config/effective.js';
 import { createCa, plannedCa } from '../../steps/create-ca.js';
 import { installRelease } from '../../steps/install-release.js';
 import { issueCertificates } from '../../steps/issue-certificates.js';
@@ -52,11 +55,13 @@ export function stageFreshMember(draft: Draft, rows: HostRow[], asksForCa: boole
   const reason = 'it is to be the first member';
   const archive =
     cluster.desired.vars.etcd_archive || !binaryOn(row) ? usableArchive(draft, [row], 'No host has etcd') : null;
-  const settings = settingsFor(cluster, row);
+  const own = settingsFor(cluster, row);
+  const settings = withoutEmpty({ ...own, ...declaredSettings(row.host) });
   if (archive === undefined) return undefined;
   clearHost(draft, host, row.detail || reason);
   const machine = hostRows(draft.cluster).find((each) => each.name === host)?.machine ?? row.machine;
   const [listener] = listenersOf(settings);
+  const version = archive?.version ?? entryAt(machine.programs, binaryOn(row)) ?? undefined;
   const unfit = draft.report(
     ...takenPorts(machine, listenersOf(settings)).map((port) =>
       blocker(
@@ -70,6 +75,7 @@ export function stageFreshMember(draft: Draft, rows: HostRow[], asksForCa: boole
       ? [blocker('address-not-local', host, `${listener.host} is not one of its addresses`, `Set etcd_ip for ${host}.`)]
       : []),
     ...roomForMember(cluster, machine, dataDirOf(settings)),
+    ...settingsFindings(cluster, { row, settings: own, version }),
   );
   if (unfit) return undefined;
 

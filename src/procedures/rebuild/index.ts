@@ -19,6 +19,7 @@ import { clear, record } from '../intents.js';
 import { joinHosts } from '../join/join.js';
 import { inPhase, PHASES } from '../phases.js';
 import type { FieldType, Procedure } from '../procedure.js';
+import { editAsDeclared } from '../reconfigure/settings.js';
 import { ensureSnapshot } from '../snapshot.js';
 import { objectionsToBootstrap } from './bootstrap.js';
 import { fenceAll, notOursToFence, undoFence } from './fence.js';
@@ -77,7 +78,9 @@ export function seedNewCluster(draft: Draft): void {
 
   // The intent may be old, so all that was checked and saved before it was written is checked and saved again.
   if (intent.job === 'bootstrap') {
-    if (!draft.report(...objectionsToBootstrap(draft.cluster))) draft.add(foundCluster, { host: intent.host }, reason);
+    if (draft.report(...objectionsToBootstrap(draft.cluster))) return;
+    editAsDeclared(draft, intent.host);
+    draft.add(foundCluster, { host: intent.host }, reason);
   } else if (draft.report(...notOursToFence(draft.cluster))) {
     return;
   } else if (intent.job === 'restore') {

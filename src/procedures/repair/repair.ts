@@ -12,6 +12,7 @@ import { canSign, reissue } from '../certificates/issue.js';
 import { changeTrust } from '../certificates/trust-files.js';
 import type { Draft, Scope } from '../draft.js';
 import { outOfScope } from '../join/scope.js';
+import { startAsDeclared } from '../reconfigure/settings.js';
 import { restartOne, restartOwedMembers } from '../restart.js';
 import { clearLeftovers } from '../standing.js';
 import { removeHalfMadeTemporaryVoter } from '../temporary-voter/index.js';
@@ -33,7 +34,7 @@ export function repairMembers(draft: Draft, scope: Scope): void {
     restartOne(draft, name, CHANGED);
   restartClientsForNewCa(draft);
   for (const { name } of ready.filter((row) => row.verdict === 'stopped')) {
-    draft.add(startMember, { host: name }, 'it has its data, but is not running');
+    startAsDeclared(draft, name, 'it has its data, but is not running');
     restartClientsForNewCa(draft);
   }
   for (const { name } of ready.filter((row) => row.verdict === 'moved').sort((a, b) => Number(a.up) - Number(b.up))) {
