@@ -1,5 +1,7 @@
 // A quick sample of the random sequences in test/sequences, and proof that their referee would notice a bad plan.
+
 import { expect } from 'chai';
+import { withDeclarations } from '../sequences/declarations.js';
 import { generate } from '../sequences/generate.js';
 import { loadProduct } from '../sequences/product.js';
 import { playSequence } from '../sequences/sequence.js';
@@ -49,7 +51,10 @@ describe('random sequences', () => {
   it(`end healthy and do no harm without a risk, for the first ${SAMPLE} of seed ${SEED}`, function () {
     this.timeout(120_000);
     for (let number = 0; number < SAMPLE; number++) {
-      expectToPass(generate(SEED, number), `node --import=tsx test/sequences/run.ts --seed ${SEED} --only ${number}`);
+      expectToPass(
+        withDeclarations(generate(SEED, number), SEED, number),
+        `node --import=tsx test/sequences/run.ts --seed ${SEED} --only ${number}`,
+      );
     }
   });
 
@@ -123,6 +128,20 @@ describe('the referee of sequences', () => {
     playbook: 'restart',
     spoil: without('downtime'),
     failure: /quorum is lost at restart-member/,
+  });
+
+  catches('a declared setting that is never applied', {
+    moves: [on('h1', 'and all others are to have a setting')],
+    playbook: 'converge',
+    spoil: () => ({ steps: [] }),
+    failure: /lack a declared setting/,
+  });
+
+  catches('a data directory that is changed without its data', {
+    moves: [on('h2', 'is to have its data on another disk'), { playbook: 'reconfigure' }],
+    playbook: 'reconfigure',
+    spoil: ({ steps }) => ({ steps: steps.map((each) => ({ ...each, kind: 'change-settings' })) }),
+    failure: /started in another directory/,
   });
 
   catches('work that is left open', {

@@ -1,6 +1,8 @@
 // An operator who does as a finding's `fix` says. They know which hosts are lost and which cluster is theirs.
 // Where the text offers several ways, they take the first that is open to them.
+
 import type { Advice, Command, Scene } from './apply.js';
+import { correctFatalSetting } from './declarations.js';
 import { disarm, quorumOf, settle, start, stop } from './etcd.js';
 import { bringBack, moveDataAway, setAddress, setForceFlag } from './events.js';
 import { restartMaster } from './tls.js';
@@ -219,7 +221,8 @@ const PHRASES: [RegExp, (reading: Reading) => ReturnType<Way>][] = [
     /(remove|delete|take)[^.]*(force.new.cluster|that (setting|flag|line))/gi,
     ({ hosts }) => each(hosts, 'takes force-new-cluster out of the config', (host) => setForceFlag(host, false)),
   ],
-  // The only causes that a log shows here, and that quorate does not mend itself, are peers that are out of reach.
+  // The only causes that a log shows here, and that quorate does not mend itself, are a declared value and peers that are out of reach.
+  [/correct etcd_settings|Mend (the cause|what (its|the) log shows)/g, correctFatalSetting],
   [/Mend (the cause|what (its|the) log shows)/g, reviveAll],
   [
     /Mend whichever source is wrong/g,

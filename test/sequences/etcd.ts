@@ -1,4 +1,5 @@
 // How etcd behaves. Each member goes by the list in its own log, so two sets of members can each think they are the cluster.
+import { Failure } from './story.js';
 import { certificatesIn, peersShakeHands } from './tls.js';
 import {
   type Data,
@@ -14,6 +15,9 @@ import {
 } from './world.js';
 
 export const EMPTY_LOG: Log = { entries: 0n, index: 0, members: [], removed: [], alarms: [] };
+
+/** A value that passes every check and a rehearsal, and at which etcd exits. */
+export const FATAL = { 'auth-token': 'nonsense' };
 
 export function peerUrlOf(service: Service): string {
   return (service.process ?? service.unit).settings['initial-advertise-peer-urls'];
@@ -84,12 +88,16 @@ export function start(world: World, service: Service): void {
   const version = host.programs[binary];
   const files = ['cert-file', 'peer-cert-file', 'peer-trusted-ca-file'].map((name) => host.pki[settings[name]]);
   if (!version || files.includes(undefined) || ipIn(settings['listen-peer-urls']) !== host.ip) return;
+  if (settings['auth-token'] === FATAL['auth-token']) return;
+  if (service.data?.dir && service.data.dir !== settings['data-dir'])
+    throw new Failure('a member is started in another directory than its data is in', host.name);
   const trusts = certificatesIn(host, settings['peer-trusted-ca-file']);
   service.process = { settings, trusts, version, hadQuorum: false, leads: false };
   if (!service.data)
     service.data = settings['initial-cluster-state'] === 'new' ? found(world, service) : join(world, service);
   else if (settings['force-new-cluster'] === 'true' && service.data.log.members.length > 1) force(world, service);
   if (!service.data) stop(service);
+  else service.data.dir = settings['data-dir'];
 }
 
 /** A founder that names others exits, as they know it to have started before. A lone one begins again. */

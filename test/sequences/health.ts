@@ -1,10 +1,12 @@
 import type { Scene } from './apply.js';
+import { undeclaredState } from './declarations.js';
 import { entryOf, peerUrlOf, quorumOf } from './etcd.js';
 import { masterIsServed } from './tls.js';
 import { hasSsh, ownerOf } from './world.js';
 
 /** What keeps the cluster from being as the inventory asks, by the world's own account. */
-export function illness({ world, inventory }: Scene): string | undefined {
+export function illness(scene: Scene): string | undefined {
+  const { world, inventory } = scene;
   const wanted = inventory.wanted();
   const quorum = wanted.map((host) => ownerOf(host) === 'ours' && quorumOf(world, host.etcd)).find(Boolean);
   if (!quorum) return 'there is no quorum';
@@ -28,5 +30,5 @@ export function illness({ world, inventory }: Scene): string | undefined {
     if (host.temporary.unit) return 'a temporary voter is left';
   }
   if (!inventory.hosts('masters').every((host) => masterIsServed(world, host))) return 'a master cannot use etcd';
-  return undefined;
+  return undeclaredState(scene);
 }

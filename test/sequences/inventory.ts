@@ -5,6 +5,9 @@ export class Inventory {
   /** By host. */
   readonly groups = new Map<string, string[]>();
   clusterId?: string;
+  /** `etcd_settings`, for all hosts. */
+  settings: Record<string, string | null> = {};
+  readonly hostVars = new Map<string, { etcd_member_name?: string; etcd_data_dir?: string }>();
 
   constructor(
     private readonly world: World,
@@ -47,7 +50,10 @@ export class Inventory {
       master: this.has(host, 'masters'),
       newMaster: false,
       client: false,
-      vars: {},
+      vars: {
+        ...this.hostVars.get(host.name),
+        ...(Object.keys(this.settings).length > 0 && { etcd_settings: this.settings }),
+      },
     }));
     return { hosts, vars: { ...(this.clusterId && { etcd_cluster_id: this.clusterId }), ...extraVars } };
   }

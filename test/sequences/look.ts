@@ -2,7 +2,7 @@
 import { entryOf, peerUrlOf, quorumOf } from './etcd.js';
 import type { Inventory } from './inventory.js';
 import { acceptsFilesOf, MASTER_FILES } from './tls.js';
-import { DATA_DIR, type Host, hasSsh, ipIn, onOneNetwork, type Service, STATE_DIR, type World } from './world.js';
+import { dataDirOf, type Host, hasSsh, ipIn, onOneNetwork, type Service, STATE_DIR, type World } from './world.js';
 
 const FREE_BYTES = 8e10;
 const DB_BYTES = 2e7;
@@ -15,6 +15,11 @@ export function look(world: World, inventory: Inventory, vars, checks: { host: s
   for (const { host, command } of checks) {
     const site = hosts.find(({ name }) => name === host);
     if (!site.unreachable) site.checks[command] = succeeds(world.host(host), command);
+  }
+  for (const host of reached.filter(({ etcd }) => etcd.unit)) {
+    const dir = inventory.hostVars.get(host.name)?.etcd_data_dir;
+    const destination = { dir, disk: { freeBytes: FREE_BYTES, used: false }, neededBytes: DB_BYTES, same: false };
+    if (dir && dir !== host.etcd.unit.settings['data-dir']) Object.assign(siteOf(host), { destination });
   }
   for (const [from, url] of probes(inventory, live, vars)) {
     siteOf(from).reach[url.slice('https://'.length)] = reach(world, from, url);
@@ -130,7 +135,7 @@ function survey(world: World, host: Host, live: Service[]) {
     addresses: [{ ip, prefix: 24 }],
     listening: [{ address: '0.0.0.0', port: 22 }, ...ports.map((port) => ({ address: ip, port }))],
     etcd: etcd.unit && installation(world, etcd, silent),
-    disks: { [STATE_DIR]: { freeBytes: FREE_BYTES, used: false }, [DATA_DIR]: disk(host, silent) },
+    disks: { [STATE_DIR]: { freeBytes: FREE_BYTES, used: false }, [dataDirOf(etcd)]: disk(host, silent) },
     appliedIndex: silent ? etcd.data?.log.index : undefined,
     programs: { ...host.programs },
     pki: { ...host.pki },

@@ -1,5 +1,7 @@
 // node --import=tsx test/sequences/run.ts --seed S --count N [--only K] [--product DIR] [--brief]
+
 import { parseArgs } from 'node:util';
+import { withDeclarations } from './declarations.js';
 import { generate } from './generate.js';
 import { loadProduct } from './product.js';
 import { playSequence, shrink } from './sequence.js';
@@ -25,13 +27,14 @@ function wholeNumber(option: string): number {
 
 const seed = wholeNumber('seed');
 const numbers = values.only ? [wholeNumber('only')] : Array.from({ length: wholeNumber('count') }, (_, i) => i);
+const sequenceOf = (number: number) => withDeclarations(generate(seed, number), seed, number);
 const product = await loadProduct(values.product);
 const counts: Record<string, Record<string, number>> = {};
 const failures = new Map<string, number[]>();
 
 const began = performance.now();
 for (const number of numbers) {
-  const { failure, story } = playSequence(product, generate(seed, number), counts);
+  const { failure, story } = playSequence(product, sequenceOf(number), counts);
   if (failure) failures.set(failure.kind, [...(failures.get(failure.kind) ?? []), number]);
   else if (values.only) console.log(story.lines.join('\n'));
 }
@@ -39,7 +42,7 @@ const [elapsed, inProduct] = [performance.now() - began, product.spent];
 
 const commonestFirst = [...failures].sort(([, a], [, b]) => b.length - a.length);
 for (const [kind, [first]] of values.brief ? [] : commonestFirst) {
-  const { failure, story } = playSequence(product, shrink(product, generate(seed, first), kind));
+  const { failure, story } = playSequence(product, shrink(product, sequenceOf(first), kind));
   const replay = `--seed ${seed} --only ${first}${values.product ? ` --product ${values.product}` : ''}`;
   console.log(`\n=== ${kind}\nnode --import=tsx test/sequences/run.ts ${replay}\n`);
   console.log(`${story.lines.join('\n')}\nFAILED: ${failure.message}`);

@@ -1,5 +1,7 @@
 // Plays one sequence from its beginning to a healthy cluster, and cuts a failing one down to the moves that matter.
+
 import { apply, type Command, type Scene } from './apply.js';
+import { DECLARATIONS } from './declarations.js';
 import { EMPTY_LOG } from './etcd.js';
 import { EDITS, FAULTS } from './events.js';
 import type { Beginning, Move, Sequence } from './generate.js';
@@ -65,7 +67,14 @@ function makeMove(scene: Scene, move: Move): void {
   if ('event' in move) {
     if (move.host.startsWith('m') && !world.hosts.some(({ name }) => name === move.host)) return;
     scene.judge.event(() => {
-      if (!(FAULTS[move.event] ?? EDITS[move.event])(world.host(move.host), world, scene.inventory)) return;
+      if (
+        !(FAULTS[move.event] ?? EDITS[move.event] ?? DECLARATIONS[move.event])(
+          world.host(move.host),
+          world,
+          scene.inventory,
+        )
+      )
+        return;
       story.tell(`${move.host} ${move.event}`);
       story.count('events', move.event);
     });

@@ -332,6 +332,42 @@ const STEPS: Record<string, (run: Run, host: Host, params, step) => void> = {
     host.etcd.unit = { ...host.etcd.unit, settings: edited(host.etcd.unit.settings, params) };
   },
 
+  'change-settings'(run, host, { changes }, step) {
+    const { etcd } = host;
+    const [unit, served] = [etcd.unit, quorumOf(run.world, etcd) !== undefined];
+    STEPS['edit-config'](run, host, { renames: {}, changes }, step);
+    if (run.killed) return;
+    try {
+      STEPS[served ? 'restart-member' : 'start-member'](run, host, { afresh: true }, step);
+    } catch (error) {
+      if (!(error instanceof StepError)) throw error;
+      etcd.unit = unit;
+      if (served) start(run.world, etcd);
+      throw new StepError(error.message, `If a new value is the cause, correct etcd_settings. ${error.fix}`);
+    }
+  },
+
+  // Its script goes on to the end even if the run is killed.
+  'move-data'(run, host, params, step) {
+    const { etcd } = host;
+    const [unit, data, served] = [etcd.unit, needsData(host), quorumOf(run.world, etcd) !== undefined];
+    stop(etcd);
+    data.dir = params.changes['data-dir'];
+    etcd.unit = { ...unit, settings: edited(unit.settings, params) };
+    if (!served) return;
+    try {
+      STEPS['restart-member'](run, host, params, step);
+    } catch (error) {
+      if (!(error instanceof StepError)) throw error;
+      if (run.killed) return;
+      stop(etcd);
+      etcd.unit = unit;
+      data.dir = unit.settings['data-dir'];
+      start(run.world, etcd);
+      throw error;
+    }
+  },
+
   'copy-binaries'(run, host, { from, source, path }) {
     host.programs[path] = reached(run, from).programs[source];
   },
@@ -408,7 +444,7 @@ const STEPS: Record<string, (run: Run, host: Host, params, step) => void> = {
   },
 };
 
-export const PAUSING = ['restart-member', 'defragment-member'];
+export const PAUSING = ['restart-member', 'change-settings', 'move-data', 'defragment-member'];
 
 /**
  * The live guard stops before a restart if the plan counts on a quorum that is not as the plan has it. The real one

@@ -40,6 +40,8 @@ export interface Data {
   era: Era;
   log: Log;
   corrupt?: boolean;
+  /** Where it is, once etcd has started on it. */
+  dir?: string;
   /** It has forgotten entries that it once had, and has not caught up since. */
   rolledBack?: boolean;
 }
@@ -188,6 +190,10 @@ export function eraseDisk(host: Host): void {
 export function setAside(service: Service): void {
   if (service.data) service.host.setAside.push(service.data);
   service.data = undefined;
+}
+
+export function dataDirOf({ data, unit }: Service): string {
+  return data?.dir ?? unit?.settings['data-dir'] ?? DATA_DIR;
 }
 
 export function hasSsh(host: Host): boolean {
