@@ -8,7 +8,18 @@ export async function libraryOptions(flags: CommonFlags): Promise<LookOptions & 
   const { inventory = [], extraVars = [], vaultPasswordFile, user, become, privateKey, facts, verbose = 0 } = flags;
   const becomePassword = flags.askBecomePass ? await promptSecret('BECOME password: ') : undefined;
   const onLog = verbose >= EVERY_COMMAND ? (line: string) => void process.stderr.write(`${line}\n`) : undefined;
-  return { inventory, extraVars, vaultPasswordFile, user, become, privateKey, becomePassword, facts, onLog };
+  return {
+    inventory,
+    extraVars,
+    vaultPasswordFile,
+    user,
+    become,
+    privateKey,
+    becomePassword,
+    facts,
+    onLog,
+    limit: flags.limit,
+  };
 }
 
 /** `-vvv` */

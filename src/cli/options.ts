@@ -10,6 +10,7 @@ export interface CommonFlags {
   vaultPasswordFile?: string;
   verbose?: number;
   facts?: string;
+  limit?: string;
 }
 
 export interface StatusFlags extends CommonFlags {

@@ -47,6 +47,7 @@ export function buildProgram(exitWith: (code: number) => void): Command {
     );
   const offline = ['--facts <file>', 'work from the output of `quorate facts`, and contact no host'] as const;
   const playbook = ['[playbook]', 'a built-in name or a path (default: converge)'] as const;
+  const limit = ['-l, --limit <pattern>', 'for rolling playbooks: act on these hosts only'] as const;
   const diff = ['--diff', 'show the changes to config files'] as const;
 
   withInventory('status', "show each member's verdict and the cluster's health")
@@ -59,6 +60,7 @@ export function buildProgram(exitWith: (code: number) => void): Command {
     .argument(...playbook)
     .addOption(new Option('--format <format>', 'how to print it').choices(['text', 'json', 'markdown']))
     .option(...diff)
+    .option(...limit)
     .option('--out <file>', 'save it for `apply --plan`')
     .option('--detailed-exitcode', 'exit 2 if changes are pending')
     .option(...offline)
@@ -69,6 +71,7 @@ export function buildProgram(exitWith: (code: number) => void): Command {
     .option('-y, --yes', 'do not ask; this allows no risk')
     .option('--allow <risks>', `accept risks: ${RISKS.join(', ')}`, risks)
     .option('--plan <file>', 'apply a saved plan, unless it is stale')
+    .option(...limit)
     .option('-C, --check', 'only plan')
     .option(...diff)
     .action(async (name, options) => exitWith(await (await import('./commands/apply.js')).apply(name, options)));

@@ -2,6 +2,7 @@ import type { Consistency } from '../discovery/hashes.js';
 import type { Cluster } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError, Refusal } from '../model/errors.js';
 import type { Plan, PlannedStep, Risk } from '../model/plan.js';
+import { refuseLimit } from '../planner/limit.js';
 import { makePlan } from '../planner/plan.js';
 import type { SavedPlan } from '../planner/plan-file.js';
 import { basisOf, desiredFor, readPlan, revalidate } from '../planner/plan-file.js';
@@ -71,6 +72,7 @@ export async function apply(options: ApplyOptions = {}): Promise<Applied> {
   }
   const playbook = saved?.definition ?? loadPlaybook(options.playbook ?? DEFAULT_PLAYBOOK);
   await loadOwnRoles(playbook);
+  refuseLimit(playbook, options.limit);
 
   // Steps are never run on facts from a file.
   return Session.with({ ...options, facts: undefined }, async (session) => {

@@ -1,6 +1,7 @@
 import type { Consistency } from '../discovery/hashes.js';
 import { compareHashes } from '../discovery/hashes.js';
 import type { Facts } from '../model/facts/facts.js';
+import { refuseLimit } from '../planner/limit.js';
 import { makePlan } from '../planner/plan.js';
 import type { SavedPlan } from '../planner/plan-file.js';
 import { sealPlan } from '../planner/plan-file.js';
@@ -34,6 +35,7 @@ export function look(options: LookOptions & { deep?: boolean } = {}): Promise<Lo
 export async function plan(options: LookOptions & { playbook?: string } = {}): Promise<Required<SavedPlan>> {
   const playbook = loadPlaybook(options.playbook ?? DEFAULT_PLAYBOOK);
   await loadOwnRoles(playbook);
+  refuseLimit(playbook, options.limit);
   return Session.with(options, async (session) => {
     refuseSecretsInCommands(session);
     const cluster = await session.look(playbook);

@@ -7,6 +7,7 @@ import type { Graph } from './graph.js';
 import { firstEtcdHost, managedHosts } from './groups.js';
 import { readInstaller } from './installers.js';
 import { Inventory, type InventoryOptions } from './inventory.js';
+import { hostsWithin } from './limit.js';
 import { listing } from './list.js';
 import { checkSpelling, nearMissesIn } from './misspelt.js';
 import { type Reading, readVariable } from './read-variable.js';
@@ -74,6 +75,7 @@ export async function loadInventory(options: InventoryOptions): Promise<LoadedIn
       hosts,
       vars: pick(cluster, isShared) as ClusterVars,
       firstEtcdHost: firstEtcdHost(inventory.graph),
+      ...(options.limit !== undefined && { limit: hostsWithin(options.limit, inventory.graph).sort() }),
       ...(native && { installer: native.installer }),
       ...(nearMisses.length > 0 && { nearMisses }),
     },

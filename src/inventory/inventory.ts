@@ -14,6 +14,8 @@ export interface InventoryOptions {
   inventory: string[];
   /** Each `-e`: `K=V`, JSON or `@FILE`. */
   extraVars: string[];
+  /** A host pattern of Ansible's. Rolling playbooks act on these hosts only, and others refuse it. */
+  limit?: string;
   vaultPasswordFile?: string;
   user?: string;
   become?: boolean;

@@ -129,6 +129,11 @@ function migrated(step: PlannedStep, { risks }: Plan): PlannedStep {
 
 /** The inventory that a saved plan is applied with. Variables that were given with -e need not be given again. */
 export function desiredFor(saved: SavedPlan, now: Desired, extraVars: string[] = []): Desired {
+  if (now.limit && !isDeepStrictEqual(now.limit, saved.desired.limit))
+    throw new Refusal(
+      'The plan was not made with this --limit',
+      `Leave --limit out, as a saved plan keeps its own. Or: ${AGAIN}`,
+    );
   const overridden = (name: string): boolean => !!saved.extraVars?.includes(name) && !extraVars.includes(name);
   const within = (part: object, whole: object = {}): boolean =>
     Object.entries(part).every(

@@ -37,8 +37,8 @@ export const runInTurn: StepKind<RunInTurn> = {
   objections: objectionsToTurn,
 
   describe({ host, run }, before) {
-    const waits = rowOf(before, host).up ? ', and wait until caught up' : '';
-    return `${handsOver(before, host) ? 'move leadership away, then ' : ''}run${waits}: ${run.trim()}`;
+    const waits = rowOf(before, host).up ? ', wait until caught up' : '';
+    return `${handsOver(before, host) ? 'move leadership away, then ' : ''}run \`${run.trim()}\`${waits}`;
   },
 
   simulate(params, facts, before) {

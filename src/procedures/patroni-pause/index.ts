@@ -1,5 +1,5 @@
 import { disturbsClients } from '../../model/checks/precautions.js';
-import type { Cluster } from '../../model/cluster/cluster.js';
+import { alarmsOf, type Cluster } from '../../model/cluster/cluster.js';
 import {
   addressesOf,
   mayRunPrimary,
@@ -98,13 +98,13 @@ export function resumeOwnPauses(draft: Draft, scopes = ownPauses(draft.cluster))
   for (const scope of scopes.filter((each) => isOwnPause(draft.cluster, each))) {
     const { cluster } = draft;
     const patroni = patroniClusters(cluster).find((each) => each.scope === scope);
-    if (patroni && cluster.quorum) {
+    if (patroni && cluster.quorum && alarmsOf(cluster).length === 0) {
       const params = { host: null, scope, nodes: addressesOf(patroni), holders: holdersOf(cluster, scope) };
       draft.add(resumePatroni, params, 'quorate has paused it');
       continue;
     }
     const [why, mend] = patroni
-      ? ['etcd has no quorum', 'Bring quorum back']
+      ? ['etcd takes no writes', 'Mend that first']
       : ['none of its nodes runs', 'Start Patroni'];
     const message = `Patroni cluster ${scope} stays paused, as ${why}`;
     draft.report(warning('patroni-paused', null, message, `${mend}. The next \`quorate apply\` then resumes it.`));
