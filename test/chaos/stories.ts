@@ -11,6 +11,7 @@ import {
   masterInstallCommand,
   OpenShiftMaster,
 } from '../lab/index.js';
+import { ROLLING_STORIES } from './rolling-stories.js';
 
 export interface Scene {
   cluster: Cluster;
@@ -24,6 +25,8 @@ export interface Scene {
   /** The job discards all writes made during it, so `check` looks for the earlier ones instead. */
   rewinds?: boolean;
   check?(): Promise<void>;
+  /** What the operator waits for before running the command again. */
+  betweenRuns?(): Promise<void>;
 }
 
 const three = (lab: Lab) => lab.addHosts('etcd-1', 'etcd-2', 'etcd-3');
@@ -52,6 +55,7 @@ function scaleUp(version: '3.2' | '3.5') {
 export const STORIES: Record<string, (lab: Lab) => Promise<Scene>> = {
   'scale-up-3.5': scaleUp('3.5'),
   'scale-up-3.2': scaleUp('3.2'),
+  ...ROLLING_STORIES,
 
   /** It held the only copy of the CA key, and comes back with a blank disk. */
   async 'lost-first-master'(lab) {

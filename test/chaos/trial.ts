@@ -109,6 +109,7 @@ export class Trial {
     this.steps ||= run.begun()[0]?.total ?? 0;
     this.finished = code === 0;
     this.transcript.push(`=== ${how}: exit ${code}\n${run.output()}`);
+    if (!this.finished) await this.scene.betweenRuns?.();
   }
 
   private count(name: string) {

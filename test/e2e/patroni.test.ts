@@ -84,10 +84,9 @@ describe('Patroni and a declared client', () => {
       await apply(lab, inventory());
       await expectInStep();
 
-      await patroni.ctl('pause');
       const { output } = await apply(lab, inventory(), 'redeploy-ca', ...WITH_WRITER);
-      expect(output).to.include('Run `patronictl pause --wait` first');
-      await patroni.ctl('resume');
+      expect(output).to.include('pause Patroni cluster lab');
+      expect(await patroni.state()).not.to.have.property('pause');
       await expectInStep();
       const tls = '/etc/patroni/tls/etcd';
       await expectNewCa(database, `${tls}/ca.crt`, cluster.ca.cert, [`${tls}/server.crt`]);

@@ -22,7 +22,7 @@ export async function overlayOptions(host: Host): Promise<string> {
 }
 
 /** Starts the host's systemd and returns its process ID on the machine, once sshd listens. */
-export async function boot(host: Host, number: number): Promise<number> {
+export async function boot(host: Host, number: number, onReboot: () => void): Promise<number> {
   const { lab } = host;
   const env = {
     PATH: SYSTEM_PATH,
@@ -51,6 +51,8 @@ export async function boot(host: Host, number: number): Promise<number> {
     detached: true,
     stdio: ['ignore', 'ignore', 'pipe'],
   });
+  // In a PID namespace, reboot(2) only ends that namespace's init, with SIGHUP. unshare passes the signal on.
+  child.on('exit', (_, signal) => signal === 'SIGHUP' && onReboot());
   let errors = '';
   child.stderr.on('data', (chunk) => {
     errors += chunk;

@@ -27,6 +27,11 @@ export class Host {
   hostKey = '';
   /** Of its systemd, as the machine sees it. Unset while the host is off. */
   pid: number | undefined;
+  /** How often it has shut itself down to reboot. */
+  reboots = 0;
+  /** It does not come back from a reboot until `powerOn`. */
+  hangsAtReboot = false;
+  private rebooting: Promise<void> | undefined;
 
   constructor(
     readonly lab: Lab,
@@ -57,6 +62,7 @@ export class Host {
 
   /** Runs `sh -e` as root, without SSH. On a host that is off, it runs in a chroot of its disk. */
   async trySh(script: string, { input }: Pick<RunOptions, 'input'> = {}): Promise<Result> {
+    await this.rebooting;
     const options = { input, env: { PATH: SYSTEM_PATH, HOME: '/root', LANG: 'C.UTF-8' } };
     if (this.pid) return start('nsenter', ['--target', `${this.pid}`, '--all', 'sh', '-ec', script], options).done;
     const args = [this.dir, await overlayOptions(this), script];
@@ -93,14 +99,53 @@ export class Host {
   }
 
   async powerOn(): Promise<void> {
-    this.pid ??= await boot(this, this.number);
+    await this.rebooting;
+    this.pid ??= await this.boot();
+  }
+
+  /** Returns once a reboot that has begun is over. */
+  async afterReboot(): Promise<void> {
+    const steady = async () => {
+      const { pid } = this;
+      await this.rebooting;
+      return (
+        this.pid === pid && (!pid || /running|degraded/.test((await this.trySh('systemctl is-system-running')).stdout))
+      );
+    };
+    await waitFor(`${this.name} to reboot`, steady);
+  }
+
+  private boot(): Promise<number> {
+    return boot(this, this.number, () => {
+      if (!this.pid) return;
+      this.rebooting = this.bootAgain();
+      // Whatever is done to the host next reports the error, unless the lab is gone by then.
+      this.rebooting.catch(() => {});
+    });
+  }
+
+  /** The firmware's part of a reboot. systemd has stopped every service by now. */
+  private async bootAgain(): Promise<void> {
+    this.pid = undefined;
+    this.reboots++;
+    await removeCgroup(this.cgroup);
+    await this.unplug();
+    if (!this.hangsAtReboot) this.pid = await this.boot();
+  }
+
+  /** The kernel deletes the link by itself, some time after the host's last process has ended. */
+  private async unplug(): Promise<void> {
+    await this.lab.network.ip(`link delete ${this.port}`).catch((error) => {
+      if (!/Cannot find device|No such device/.test(error.message)) throw error;
+    });
   }
 
   /** Pulls the plug. The link goes first, so that no peer hears a connection close. */
   async powerOff(): Promise<void> {
+    await this.rebooting;
     if (!this.pid) return;
     this.pid = undefined;
-    await this.lab.network.ip(`link delete ${this.port}`);
+    await this.unplug();
     await removeCgroup(this.cgroup);
   }
 

@@ -58,6 +58,8 @@ function playbook(weight: number, argsOf: (walk: Walk, dice: Dice) => string[] |
 
 const temporaryVoter = (dice: Dice) => (dice.chance(0.5) ? ['-e', 'etcd_temporary_voter=true'] : []);
 
+const limit = ({ world }: Walk, dice: Dice) => (dice.chance(0.5) ? ['--limit', dice.pick(world.wanted).name] : []);
+
 export const RUNS: Record<string, Move> = {
   converge: playbook(12, () => ['converge']),
   abandon: playbook(5, () => ['abandon']),
@@ -73,6 +75,7 @@ export const RUNS: Record<string, Move> = {
   'redeploy-ca': playbook(4, (_, dice) => ['redeploy-ca', ...temporaryVoter(dice)]),
   'redeploy-certificates': playbook(1, () => ['redeploy-certificates']),
   restart: playbook(3, (_, dice) => ['restart', ...temporaryVoter(dice)]),
+  rolling: playbook(2, (walk, dice) => ['rolling', '-e', `run="${RESTART}"`, ...limit(walk, dice)]),
   scaleup: playbook(2, () => ['scaleup']),
   scaledown: playbook(2, () => ['scaledown']),
   defrag: playbook(1, () => ['defrag']),
@@ -81,6 +84,16 @@ export const RUNS: Record<string, Move> = {
     const roles = [{ role: 'command', hosts: 'etcd', vars: { run: RESTART } }];
     return [world.lab.file('command.yml', JSON.stringify({ name: 'Restart by command', roles }))];
   }),
+
+  reboot: {
+    weight: 3,
+    async make(walk, dice) {
+      const { line } = await run(walk, dice, ['reboot', ...limit(walk, dice), ...temporaryVoter(dice)]);
+      // The next move may work on any host, so one that a killed run has left shutting down must first be back.
+      await Promise.all(walk.world.lab.hosts.map((host) => host.afterReboot()));
+      return line;
+    },
+  },
 
   backup: {
     weight: 2,
