@@ -1,6 +1,7 @@
 import { blocker } from '../../src/model/plan.js';
 import { ownerOf } from '../../src/owners/index.js';
 import { reconfigureMembers } from '../../src/procedures/reconfigure/index.js';
+import { disarmIfQuotaRaised } from '../../src/procedures/reconfigure/quota.js';
 import { temporaryVoter } from '../../src/procedures/temporary-voter/index.js';
 import type { Role } from '../role.js';
 
@@ -16,5 +17,10 @@ export const etcdReconfigure: Role = {
     if (!instead) return reconfigureMembers(draft, hosts);
     const fix = 'Make the change where the platform keeps the settings of its etcd, one member at a time.';
     draft.report(blocker('owned-elsewhere', null, `${owns}, so quorate reconfigures no member`, fix));
+  },
+
+  // Last, when a temporary voter with the old quota has gone.
+  finish(draft) {
+    if (!ownerOf(draft.cluster).instead) disarmIfQuotaRaised(draft);
   },
 };

@@ -1,5 +1,6 @@
 import { ownerOf } from '../../src/owners/index.js';
 import { leftToReconfigure } from '../../src/procedures/reconfigure/identity.js';
+import { disarmIfQuotaRaised } from '../../src/procedures/reconfigure/quota.js';
 import { applySettings, membersToConfigure, refuseSettings } from '../../src/procedures/reconfigure/settings.js';
 import { temporaryVoter } from '../../src/procedures/temporary-voter/index.js';
 import type { Role } from '../role.js';
@@ -16,5 +17,10 @@ export const etcdSettings: Role = {
     if (instead) return refuseSettings(draft, hosts, owns);
     applySettings(draft, hosts);
     draft.report(...membersToConfigure(draft.cluster, hosts).flatMap(leftToReconfigure));
+  },
+
+  // Last, when a temporary voter with the old quota has gone.
+  finish(draft) {
+    if (!ownerOf(draft.cluster).instead) disarmIfQuotaRaised(draft);
   },
 };

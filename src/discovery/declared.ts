@@ -1,4 +1,4 @@
-// What is asked of a host only because the inventory declares its settings, its name or its data directory.
+// What is asked of a host only because the inventory declares its settings or its data directory.
 
 import type { Cluster } from '../model/cluster/cluster.js';
 import type { DesiredHost } from '../model/facts/desired.js';
@@ -22,14 +22,13 @@ export async function surveyDeclared(
   if (!host.wanted || etcd?.uneditable) return;
   // A joiner may get this host's program, so the settings of every host count.
   const names = unique(cluster.desired.hosts.flatMap(({ vars }) => Object.keys(vars.etcd_settings ?? {})));
-  const { etcd_data_dir: given, etcd_settings: settings, etcd_member_name: name } = host.vars;
+  const { etcd_data_dir: given, etcd_settings: settings } = host.vars;
   const wanted = given && dataDirOf({ 'data-dir': given });
   const dir = etcd && wanted !== dataDirOf(etcd.settings) ? wanted : undefined;
-  const renamed = name !== undefined && !cluster.members.some((member) => member.name === name);
   const survey = new Survey(shell);
   await survey.ask(
     names.length > 0 ? flagSurvey(machine, names) : '',
-    etcd && (settings || renamed) ? configAgeSurvey(etcd) : '',
+    etcd && settings ? configAgeSurvey(etcd) : '',
     etcd && dir ? destinationSurvey(dataDirOf(etcd.settings), dir) : '',
   );
   machine.flags = flagsIn(survey);

@@ -1,5 +1,8 @@
 // What is planned for declared settings, names and data directories, and what is refused.
+
 import { expect } from 'chai';
+import { settingsFindings } from '../../src/model/checks/settings.js';
+import { rowOf } from '../../src/model/cluster/cluster.js';
 import { changed, clusterOf, hostsOf, kindsOf, textOf } from '../support/midway.js';
 import { after } from '../support/random-worlds.js';
 import { idOf, planFor, world } from '../support/world.js';
@@ -183,6 +186,19 @@ describe('etcd_settings', () => {
       expect(textOf(plan)).to.include(text);
     });
 
+  it("keep the listener that a pod's probes ask", () => {
+    const pod = { files: [{ syntax: 'manifest', path: 'etcd.yaml', text: 'httpGet: {}' }] };
+    const faultsOf = (urls) => {
+      const cluster = withSettings({ 'listen-metrics-urls': urls });
+      const settings = { 'listen-metrics-urls': 'http://127.0.0.1:2381' };
+      return settingsFindings(cluster, { row: rowOf(cluster, 'etcd-1'), layout: pod, settings, version: '3.5.16' });
+    };
+    for (const urls of ['http://0.0.0.0:2381', 'http://192.0.2.11:2381,http://127.0.0.1:2381'])
+      expect(faultsOf(urls)).to.deep.equal([]);
+    for (const urls of ['http://192.0.2.11:2381', 'http://0.0.0.0:9000', null])
+      expect(textOf({ findings: faultsOf(urls) })).to.include('ask http://127.0.0.1:2381');
+  });
+
   it('say so if the facts lack the names that etcd has', () => {
     const hostVars = { 'etcd-1': { etcd_settings: { 'snapshot-count': '5' } } };
     const plan = planFor(world({ hostVars }).cluster);
@@ -232,6 +248,12 @@ describe('reconfigure', () => {
   it('moves the data of a stopped member before it starts it', () => {
     const plan = planFor(one({ etcd_data_dir: '/srv/etcd' }, { faults: { 'etcd-2': 'stopped' } }), 'reconfigure');
     expect(kindsOf(plan)).to.deep.equal(['move-data', 'start-member']);
+  });
+
+  it('does not move a member whose data-dir was edited under it', () => {
+    const edited = (site) => write(site('etcd-2'), 'data-dir', '/opt/etcd', false);
+    const plan = planFor(one({ etcd_data_dir: '/srv/etcd' }, {}, edited), 'reconfigure');
+    expect(textOf(plan)).to.include('its files name /opt/etcd, which is not where its data is');
   });
 
   it('does nothing where both paths lead to one directory', () => {

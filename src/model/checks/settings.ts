@@ -5,7 +5,7 @@ import { hasAddress } from '../cluster/address.js';
 import { type Cluster, databaseBytes, type HostRow, managedRows } from '../cluster/cluster.js';
 import type { Installation, Settings } from '../facts/facts.js';
 import { listenersOf, quotaOf, urlsOf } from '../facts/settings.js';
-import { isSpecific, isWildcard, parseUrl } from '../facts/urls.js';
+import { formatUrl, isSpecific, isWildcard, parseUrl, type Url } from '../facts/urls.js';
 import { nearMiss } from '../near-miss.js';
 import { blocker, type Finding, warning } from '../plan.js';
 import { CONFIG_FILE_NAMES, SETTINGS } from '../releases/table.js';
@@ -50,8 +50,9 @@ export function settingsFindings(cluster: Cluster, subject: Subject): Finding[] 
     ...(changing(/^(heartbeat-interval|election-timeout)$/) ? timingFindings(cluster, row, after) : []),
     ...(changing(/^quota-backend-bytes$/) ? quotaFindings(cluster, row, after) : []),
     ...(changing(/^auto-compaction-/) ? compactionFindings(row, after) : []),
-    ...(changing(/^(tls-|cipher-suites)/) ? tlsFindings(row, after) : []),
+    ...(changing(/^(tls-|cipher-suites)/) ? [...tlsFindings(row, after), OLD_CLIENTS] : []),
     ...listenerFindings(subject, changes),
+    ...probeFindings(subject, after),
     ...(changes['unsafe-no-fsync'] === 'true' ? [NO_FSYNC] : []),
   ];
 }
@@ -61,6 +62,13 @@ const NAMES_UNCHECKED = warning(
   null,
   "The facts do not say which settings this etcd has, so the names in etcd_settings are checked only against quorate's list",
   'Check them against `etcd --help`. If the facts are from a file, gather them again with this inventory.',
+);
+
+const OLD_CLIENTS = warning(
+  'setting-risky',
+  null,
+  'A client that has none of the declared versions of TLS or cipher suites is locked out',
+  'Check your oldest clients on one member first: quorate apply reconfigure --limit HOST',
 );
 
 const NO_FSYNC = warning(
@@ -209,4 +217,20 @@ function listenerFindings({ row, settings }: Subject, changes: Settings): Findin
           : [];
       }),
   );
+}
+
+/** The kubelet kills a pod whose probe fails, but only minutes after a restart that has seemed to work. */
+function probeFindings({ row, layout, settings }: Subject, after: Settings): Finding[] {
+  const manifest = layout?.files.find(({ syntax }) => syntax === 'manifest');
+  if (!manifest?.text.includes('httpGet')) return [];
+  const listeners = urlsOf(after, 'listen-metrics-urls').map(parseUrl);
+  const isServed = ({ scheme, host, port }: Url): boolean =>
+    listeners.some((url) => url.scheme === scheme && url.port === port && (url.host === host || isWildcard(url.host)));
+  const [probed] = urlsOf(settings, 'listen-metrics-urls')
+    .map(parseUrl)
+    .filter(({ host }) => !isSpecific(host))
+    .map((url) => (isWildcard(url.host) ? { ...url, host: '127.0.0.1' } : url));
+  if (!probed || isServed(probed)) return [];
+  const message = `The probes in ${manifest.path} ask ${formatUrl(probed)}, where it would no longer listen`;
+  return invalid(row, message, 'Keep that URL in listen-metrics-urls, beside any other.');
 }

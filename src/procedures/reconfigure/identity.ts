@@ -8,7 +8,7 @@ import { pathsOf, walDirOf } from '../../model/facts/paths.js';
 import { dataDirOf, initialMembers } from '../../model/facts/settings.js';
 import { blocker, type Finding, warning } from '../../model/plan.js';
 import { PLAIN_VALUE } from '../../model/settings/values.js';
-import { listed, size } from '../../model/words.js';
+import { size } from '../../model/words.js';
 import type { ConfigEdit } from '../../platforms/config/edit.js';
 import { whyOutOfSight } from '../../platforms/members/data-mount.js';
 import { editedFiles } from '../../steps/support/member-config.js';
@@ -55,7 +55,7 @@ export function leftToReconfigure(row: HostRow): Finding[] {
   if (differences.length === 0) return [];
   const fix =
     'To change the member: quorate apply reconfigure\n    To keep it as it is, correct etcd_member_name or etcd_data_dir.';
-  return [warning('reconfigure-needed', row.name, `It differs from the inventory: ${listed(differences)}`, fix)];
+  return [warning('reconfigure-needed', row.name, `It differs from the inventory: ${differences.join('; ')}`, fix)];
 }
 
 /** Only its own entry in `initial-cluster` follows, as etcd looks for that one by name. */
@@ -118,6 +118,11 @@ export function moveFindings(row: HostRow, to: string): Finding[] {
   if (!PLAIN_VALUE.test(to) || posix.normalize(to) !== to) return refusal('that path is not a plain one');
   if (PASSING.test(to)) return refusal('that directory may be emptied at any time');
   if (isWithin(to, `${from}/member`) || isWithin(from, `${to}/member`)) return refusal('one would be inside the other');
+  if (machine.disks[from]?.memberId !== member?.id || dataDirOf(etcd.liveSettings ?? etcd.settings) !== from)
+    return refusal(
+      `its files name ${from}, which is not where its data is`,
+      `Put data-dir back in the config on ${name}.`,
+    );
   if (machine.destination?.dir !== to)
     return refusal('the facts do not show it', 'Gather the facts again, with this inventory.');
 

@@ -1,6 +1,5 @@
 import { type HostRow, rowOf } from '../../model/cluster/cluster.js';
 import type { Finding } from '../../model/plan.js';
-import { listed } from '../../model/words.js';
 import { changeSettings } from '../../steps/change-settings.js';
 import { moveData } from '../../steps/move-data.js';
 import type { Draft } from '../draft.js';
@@ -8,14 +7,7 @@ import { repairMembers } from '../repair/repair.js';
 import { inRestartOrder } from '../restart.js';
 import { identityDifferences, moveEdit, moveFindings, newDataDirOf, objectionsToRename, renaming } from './identity.js';
 import { ownerOfSettings } from './installers.js';
-import {
-  checkDeclared,
-  declaredFor,
-  disarmIfQuotaRaised,
-  dueFor,
-  membersToConfigure,
-  prepareRestart,
-} from './settings.js';
+import { checkDeclared, declaredFor, dueFor, membersToConfigure, prepareRestart } from './settings.js';
 
 /** Gives each member its data directory, its name and its settings, with one restart. */
 export function reconfigureMembers(draft: Draft, hosts: string[]): void {
@@ -26,11 +18,10 @@ export function reconfigureMembers(draft: Draft, hosts: string[]): void {
     const to = newDataDirOf(row);
     if (!to) continue;
     draft.report(...ownerOfSettings(draft.cluster, row.name));
-    draft.add(moveData, { host: row.name, ...moveEdit(row, to, {}) }, listed(identityDifferences(row)));
+    draft.add(moveData, { host: row.name, ...moveEdit(row, to, {}) }, identityDifferences(row).join('; '));
   }
   repairMembers(draft, { hosts });
   for (const host of inRestartOrder(draft, members())) reconfigure(draft, rowOf(draft.cluster, host));
-  disarmIfQuotaRaised(draft);
 }
 
 function findingsOn({ cluster }: Draft, row: HostRow): Finding[] {
@@ -46,8 +37,8 @@ function reconfigure(draft: Draft, row: HostRow): void {
   // A repair may have brought this member in sight only now.
   if (reasons.length === 0 || draft.report(...findingsOn(draft, row)) || !prepareRestart(draft, host, changes)) return;
   const to = newDataDirOf(row);
-  if (to) draft.add(moveData, { host, ...moveEdit(row, to, changes) }, listed(reasons));
-  else draft.add(changeSettings, { host, changes }, listed(reasons));
+  if (to) draft.add(moveData, { host, ...moveEdit(row, to, changes) }, reasons.join('; '));
+  else draft.add(changeSettings, { host, changes }, reasons.join('; '));
   // A move leaves a member stopped that was down before it.
   if (to && !row.up) repairMembers(draft, { hosts: [host] });
 }

@@ -1,24 +1,19 @@
-import { mayChangeMembers, quorumFindings } from '../../model/checks/health.js';
+import { quorumFindings } from '../../model/checks/health.js';
 import { settingsFindings } from '../../model/checks/settings.js';
-import { alarmsOf, type Cluster, type HostRow, managedRows, rowOf } from '../../model/cluster/cluster.js';
-import { etcdOn, present, type Settings } from '../../model/facts/facts.js';
-import { quotaOf } from '../../model/facts/settings.js';
+import { type Cluster, type HostRow, hostRows, managedRows, rowOf } from '../../model/cluster/cluster.js';
+import { present, type Settings } from '../../model/facts/facts.js';
 import { blocker, type Finding, isBlocked, warning } from '../../model/plan.js';
 import { declaredSettings, differing } from '../../model/settings/declared.js';
 import { entryAt, listed } from '../../model/words.js';
 import { isAllowedSetting } from '../../platforms/config/allowed.js';
 import { memberPlatform } from '../../platforms/index.js';
 import { changeSettings } from '../../steps/change-settings.js';
-import { disarmAlarm } from '../../steps/disarm-alarm.js';
 import { editConfig } from '../../steps/edit-config.js';
 import { startMember } from '../../steps/start-member.js';
 import type { Draft } from '../draft.js';
 import { inRestartOrder } from '../restart.js';
 import { addTemporaryVoterIfNeeded } from '../temporary-voter/index.js';
 import { ownerOfSettings } from './installers.js';
-
-/** A database that fills more of its quota than this would soon raise NOSPACE again. */
-const ROOMY = 0.9;
 
 export interface Due {
   changes: Settings;
@@ -96,7 +91,6 @@ export function applySettings(draft: Draft, hosts: string[]): void {
     if (due && prepareRestart(draft, host, due.changes))
       draft.add(changeSettings, { host, changes: due.changes }, due.reason);
   }
-  disarmIfQuotaRaised(draft);
 }
 
 /** False without quorum, as nothing would then show whether the member has come back. */
@@ -118,24 +112,9 @@ function undeclaredEdits(row: HostRow, changes: Settings): Finding[] {
   return [warning('setting-pending', row.name, message, 'If that edit is not meant, take it back first.')];
 }
 
-/** etcd never clears the alarm by itself, and the raised quota was declared for just that. */
-export function disarmIfQuotaRaised(draft: Draft): void {
-  const { cluster } = draft;
-  if (!alarmsOf(cluster).some(({ alarm }) => alarm === 'NOSPACE')) return;
-  const rows = managedRows(cluster);
-  const hasRoom = ({ name, answer }: HostRow): boolean => {
-    const { liveSettings, settings } = etcdOn(cluster.facts, name);
-    return answer !== undefined && answer.dbBytes < ROOMY * quotaOf(liveSettings ?? settings);
-  };
-  const declared = rows.some((row) => declaredFor(row)['quota-backend-bytes'] !== undefined);
-  if (!declared || rows.length < cluster.members.length || !rows.every(hasRoom)) return;
-  if (!draft.report(...mayChangeMembers(cluster)))
-    draft.add(disarmAlarm, { host: null }, 'every database is well within its quota');
-}
-
 /** For members whose files are not quorate's to edit. Nothing is said where the process shows the declared values. */
 export function refuseSettings(draft: Draft, hosts: string[], owns: string): void {
-  for (const { name, host, machine } of managedRows(draft.cluster).filter((row) => hosts.includes(row.name))) {
+  for (const { name, host, machine } of hostRows(draft.cluster).filter((row) => hosts.includes(row.name))) {
     const names = Object.keys(host.vars.etcd_settings ?? {});
     const [declared, settings] = [declaredSettings(host), machine.etcd?.liveSettings ?? machine.etcd?.settings ?? {}];
     const lacking = names.filter((each) => !(each in declared) || each in differing(declared, settings));
