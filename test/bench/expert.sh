@@ -60,6 +60,11 @@ case $job in
     fetch_ca "$1"; leaves "$2"
     ctl "$1" "member update $(id_of "$1" "$2") --peer-urls https://${2#*=}:2380" >/dev/null
     on "$2" "sed -i s/$3/${2#*=}/g /etc/etcd/etcd.conf; systemctl reset-failed etcd"; restart "$2" ;;
+  settings) # MEMBER...
+    for host; do
+      on "$host" 'sed -i s/^ETCD_QUOTA_BACKEND_BYTES=.*/ETCD_QUOTA_BACKEND_BYTES=8589934592/ /etc/etcd/etcd.conf'
+      restart "$host"
+    done ;;
   new-ca) # MEMBER...
     snapshot "$1"; new_ca "$1"; restart_all "$@"
     each leaves "$@"; cp ca.crt trust.crt; restart_all "$@" ;;

@@ -68,6 +68,16 @@ export const JOBS: Record<string, Job> = {
       };
     },
   },
+  settings: {
+    title: 'A setting on three members',
+    target: '1.5 × the script',
+    limit: (s) => 1.5 * s,
+    async prepare(lab) {
+      const { cluster, hosts } = await members(lab, 3);
+      const inventory = lab.inventory({ etcd: hosts, vars: { etcd_settings: '{"quota-backend-bytes": "8GiB"}' } });
+      return { cluster, voters: hosts, script: ['settings', ...named(hosts)], quorate: ['-i', inventory] };
+    },
+  },
   'new-ca': {
     title: 'CA change',
     target: '1.5 × the script',

@@ -12,7 +12,7 @@ export interface Blow {
   prepare(lab: Lab, scene: Scene, run: () => Watched): Promise<{ strike(host: Host): unknown; mend(): unknown }>;
 }
 
-const WRITES = /^(copy|write|issue|save|store|send|change|record|(add|drop) .*CA) /;
+const WRITES = /^(copy|write|issue|save|store|send|change|record|set|stop \S+, copy|(add|drop) .*CA) /;
 const WRITTEN = ['/etc/etcd', '/var/lib/quorate'];
 
 export const BLOWS: Record<string, Blow> = {

@@ -12,6 +12,7 @@ import {
   OpenShiftMaster,
 } from '../lab/index.js';
 import { ROLLING_STORIES } from './rolling-stories.js';
+import { SETTINGS_STORIES } from './settings-stories.js';
 
 export interface Scene {
   cluster: Cluster;
@@ -56,6 +57,7 @@ export const STORIES: Record<string, (lab: Lab) => Promise<Scene>> = {
   'scale-up-3.5': scaleUp('3.5'),
   'scale-up-3.2': scaleUp('3.2'),
   ...ROLLING_STORIES,
+  ...SETTINGS_STORIES,
 
   /** It held the only copy of the CA key, and comes back with a blank disk. */
   async 'lost-first-master'(lab) {

@@ -76,6 +76,10 @@ export const RUNS: Record<string, Move> = {
   'redeploy-certificates': playbook(1, () => ['redeploy-certificates']),
   restart: playbook(3, (_, dice) => ['restart', ...temporaryVoter(dice)]),
   rolling: playbook(2, (walk, dice) => ['rolling', '-e', `run="${RESTART}"`, ...limit(walk, dice)]),
+  reconfigure: playbook(3, (walk, dice) => {
+    const declared = `etcd_settings='{"snapshot-count":${dice.pick([5000, 20_000, null])}}'`;
+    return ['reconfigure', '-e', declared, ...limit(walk, dice), ...temporaryVoter(dice)];
+  }),
   scaleup: playbook(2, () => ['scaleup']),
   scaledown: playbook(2, () => ['scaledown']),
   defrag: playbook(1, () => ['defrag']),
