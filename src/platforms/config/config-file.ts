@@ -2,6 +2,7 @@ import type { ConfigFile, Settings } from '../../model/facts/facts.js';
 import { kindOf } from '../../model/settings/values.js';
 import { parseConfig, setYamlScalar } from './yaml.js';
 import { isBareNumber, withBareValue, withList, withoutKey } from './yaml-keys.js';
+import { dropYaml, putYaml } from './yaml-put.js';
 
 // etcd's --config-file names settings as the flags do, except that it nests those of TLS.
 const SECTIONS: Record<string, string> = { 'client-transport-security': '', 'peer-transport-security': 'peer-' };
@@ -16,12 +17,20 @@ export function settingsFromConfigFile(file: ConfigFile): Settings {
   return Object.fromEntries(flat(parseConfig(file.text, file.path).toJS() ?? {}, ''));
 }
 
+function setInSection(text: string, path: string[], value: string): string {
+  if (value === '') return dropYaml(text, path);
+  // A value that is there keeps its quotes.
+  const changed = /^(true|false)$/.test(value) ? text : setYamlScalar(text, path, value);
+  return changed === text ? putYaml(text, path, value) : changed;
+}
+
 /** An empty value takes the setting out. */
 export function setInConfigFile(text: string, setting: string, value: string): string {
+  const [, peer, key] = TLS.exec(setting) ?? [];
+  if (key) return setInSection(text, [`${peer ? 'peer' : 'client'}-transport-security`, key], value);
   if (value === '') return withoutKey(text, setting);
   const kind = kindOf(setting);
   if (kind === 'list') return withList(text, setting, value.split(','));
   if (kind && (kind !== 'text' || isBareNumber(text, setting, value))) return withBareValue(text, setting, value);
-  const [, peer, key] = TLS.exec(setting) ?? [];
-  return setYamlScalar(text, key ? [`${peer ? 'peer' : 'client'}-transport-security`, key] : [setting], value);
+  return setYamlScalar(text, [setting], value);
 }
