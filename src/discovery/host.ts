@@ -5,6 +5,7 @@ import { STATE_DIR } from '../model/facts/intent.js';
 import { urlsOf } from '../model/facts/settings.js';
 import { parseUrl } from '../model/facts/urls.js';
 import { clientDaemon, memberDaemon } from '../model/tls/daemons.js';
+import { unnamedTlsFiles } from '../platforms/first-certificates.js';
 import { CLIENT_PLATFORMS, MEMBER_PLATFORMS } from '../platforms/index.js';
 import { Unrecognised } from '../platforms/platform.js';
 import { PROCESS_SURVEY } from '../platforms/processes.js';
@@ -58,7 +59,7 @@ export async function surveyHost(survey: Survey, host: DesiredHost, machine: Hos
     (daemon) => [...daemon.trustFiles, ...daemon.leaves.flatMap((leaf) => [leaf.cert, leaf.key])],
   );
   await survey.ask(
-    pkiSurvey(survey, pki[0] ?? [], pki.flat()),
+    pkiSurvey(survey, pki[0] ?? [], [...pki.flat(), ...unnamedTlsFiles(machine)]),
     trustAgeSurvey(etcd),
     freeSpaceSurvey(STATE_DIR),
     callerSurvey(host, machine),

@@ -62,6 +62,8 @@ export interface ClientPlatform extends Platform {
   verb?: string;
   /** A script that makes it read its config and certificates again. */
   restart(client: Client, host: DesiredHost): string;
+  /** A script that starts its process anew, where `restart` is a reload that would not take it from HTTP to TLS. */
+  restartForTls?(client: Client): string;
   /** Why it is not healthy, if it is not. */
   whyUnhealthy(shell: Shell, client: Client, host: DesiredHost): Promise<string | undefined>;
   log(client: Client): string;

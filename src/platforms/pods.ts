@@ -44,6 +44,13 @@ export interface Container {
   args?: unknown[];
   env?: { name: string; value?: unknown }[];
   volumeMounts?: { name: string; mountPath: string }[];
+  livenessProbe?: Probe;
+  startupProbe?: Probe;
+}
+
+interface Probe {
+  exec?: unknown;
+  httpGet?: { port?: unknown };
 }
 
 export interface Pod {

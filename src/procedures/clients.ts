@@ -3,6 +3,7 @@ import type { Cluster } from '../model/cluster/cluster.js';
 import { hostRows } from '../model/cluster/cluster.js';
 import { isPending } from '../model/cluster/data.js';
 import { isStranded, pointsAtCluster, wantedEndpoints } from '../model/cluster/endpoints.js';
+import { patroniClusters, whyNotPausable } from '../model/cluster/patroni.js';
 import { hostFacts } from '../model/facts/facts.js';
 import type { Finding } from '../model/plan.js';
 import { warning } from '../model/plan.js';
@@ -10,9 +11,10 @@ import type { Daemon } from '../model/tls/daemons.js';
 import { clientDaemons, isSameDaemon } from '../model/tls/daemons.js';
 import { sameSet } from '../model/words.js';
 import { editClient } from '../steps/edit-client.js';
-import { restartClient } from '../steps/restart-client.js';
+import { restartClient, restartForTls } from '../steps/restart-client.js';
 import { current } from './certificates/issue.js';
 import type { Draft, Scope } from './draft.js';
+import { addPause } from './patroni-pause/index.js';
 
 /** Points each client at the voters that stay, and restarts it behind its health check, one at a time. */
 export function configureClients(draft: Draft, { hosts }: Scope): void {
@@ -94,7 +96,11 @@ export function restartAClient(draft: Draft, daemon: Daemon, reason: string): vo
   }
   const outage = daemon.client?.outage;
   if (outage) draft.report(warning('client-outage', null, outage.message, outage.fix));
-  draft.add(restartClient, { host: machine.name, client: service }, reason);
+  const params = { host: machine.name, client: service };
+  const patroni = patroniClusters(draft.cluster).find(({ scope }) => scope === daemon.client?.patroni?.scope);
+  if (patroni && restartForTls(draft.cluster.facts, params) && !whyNotPausable(draft.cluster, patroni))
+    addPause(draft, patroni, 'so that its restart leaves PostgreSQL running');
+  draft.add(restartClient, params, reason);
 }
 
 /** A client that has no etcd to reach, or lacks its files, cannot pass its health check yet. */

@@ -1,7 +1,8 @@
 import type { Cluster } from '../model/cluster/cluster.js';
 import { type Client, type Facts, hostFacts, present } from '../model/facts/facts.js';
 import { simulateOwed } from '../model/simulate/owed.js';
-import { listed } from '../model/words.js';
+import { turnsToTls } from '../model/tls/plain.js';
+import { listed, unique } from '../model/words.js';
 import { plainValue } from '../platforms/config/edit.js';
 import { clientPlatform } from '../platforms/index.js';
 import type { ClientChange } from '../platforms/platform.js';
@@ -34,6 +35,11 @@ function preview(params: EditClient, { facts }: Cluster): Edit {
   };
 }
 
+/** A process that speaks plain HTTP has loaded no CA. The note of its owed restart says so, for whichever run makes that. */
+function unreadBy(client: Client, change: ClientChange): string[] {
+  return turnsToTls(client, change.endpoints) ? unique([change.caFile ?? client.caFile]) : [];
+}
+
 /** Changes a client's endpoints, or the files that it reads, in place. */
 export const editClient: StepKind<EditClient> = {
   kind: 'edit-client',
@@ -58,12 +64,13 @@ export const editClient: StepKind<EditClient> = {
 
   simulate(params, facts, before) {
     const machine = hostFacts(facts, params.host);
-    simulateOwed(machine, params.client, []);
     const client = clientOf(facts, params);
+    simulateOwed(machine, params.client, [], unreadBy(client, params.change));
+    const tls = turnsToTls(client, params.change.endpoints) && { newTls: undefined };
     const { object } = client.handle;
     const views = facts.hosts.flatMap((each) => each.clients).filter((each) => object && each.handle.object === object);
     for (const each of [client, ...views])
-      Object.assign(each, params.change, { excerpt: preview(params, before).after });
+      Object.assign(each, params.change, tls, { excerpt: preview(params, before).after });
   },
 
   async run(params, { before, fleet, journal }) {
@@ -75,7 +82,7 @@ export const editClient: StepKind<EditClient> = {
     const path = platform.parks ? await parkedCopy(shell, client.file) : client.file;
     const { text, encode } = await readForEdit(shell, path);
     const data = encode(edit(text));
-    if (client.active) await journal.owe(params.host, client.name, []);
+    if (client.active) await journal.owe(params.host, client.name, [], unreadBy(client, params.change));
     await journal.write(params.host, client.name, [{ path, data }]);
   },
 };

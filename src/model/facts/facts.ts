@@ -302,6 +302,8 @@ export interface Client {
   caFile?: string;
   certFile?: string;
   keyFile?: string;
+  /** Of a client that speaks plain HTTP, on a platform whose settings for TLS are known. */
+  newTls?: FirstCertificate | { obstacle: string };
   /** Files that it uses for something besides etcd. */
   shared: string[];
   /** Running, or trying to. One that was stopped on purpose is left stopped. */
@@ -318,6 +320,14 @@ export interface Client {
   outage?: Advice;
   /** What its platform needs to restart and check it. */
   handle: Record<string, string>;
+}
+
+/** Where a client's first certificate would go, and who must be able to read its key. */
+export interface FirstCertificate {
+  dir: string;
+  user: string;
+  /** It uses etcd's JSON gateway, which under authentication refuses a certificate that has a common name. */
+  nameless?: boolean;
 }
 
 export interface Member {

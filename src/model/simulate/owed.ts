@@ -8,8 +8,17 @@ export function isRunning(machine: HostFacts, service: string): boolean {
 }
 
 /** The model's side of `Journal.owe`. Call it before the files change. */
-export function simulateOwed(machine: HostFacts, service: string, certificateFiles: string[]): void {
+export function simulateOwed(
+  machine: HostFacts,
+  service: string,
+  certificateFiles: string[],
+  unread: string[] = [],
+): void {
   if (!isRunning(machine, service)) return;
   const loaded = Object.fromEntries(certificateFiles.map((path) => [path, certsIn(machine, path)]));
-  machine.owed[service] = { ...loaded, ...machine.owed[service] };
+  machine.owed[service] = {
+    ...loaded,
+    ...machine.owed[service],
+    ...Object.fromEntries(unread.map((path) => [path, []])),
+  };
 }

@@ -1,6 +1,8 @@
 import { present } from '../../model/facts/facts.js';
+import { isPlain } from '../../model/tls/plain.js';
 import { unique } from '../../model/words.js';
 import { settingsFromArgs } from '../config/flags.js';
+import { tlsDirInPod } from '../first-certificates.js';
 import { httpProblem } from '../http.js';
 import { type ClientPlatform, Unrecognised } from '../platform.js';
 import * as pods from '../pods.js';
@@ -42,7 +44,11 @@ export const kubeApiserverPod: ClientPlatform = {
       startedAt: startOfProcess(survey.text('apiserver')) || undefined,
       caveat: kubeadmConfigCaveat(survey),
     };
-    return [{ platform: 'kube-apiserver-pod', ...client, ...state }];
+    const dir = tlsDirInPod(pod.file);
+    const newTls = dir
+      ? { dir, user: 'root' }
+      : { obstacle: 'its pod mounts no directory that could hold a certificate' };
+    return [{ platform: 'kube-apiserver-pod', ...client, ...state, ...(client.endpoints.some(isPlain) && { newTls }) }];
   },
 
   edit: editApiserver,

@@ -1,5 +1,7 @@
+import { isPlain } from '../../model/tls/plain.js';
 import { hasFlag, settingsFromArgs } from '../config/flags.js';
 import { commandOf } from '../config/unit.js';
+import { newTlsFor } from '../first-certificates.js';
 import { httpProblem } from '../http.js';
 import { type ClientPlatform, Unrecognised } from '../platform.js';
 import { restartUnits, unitLog, unitsIn } from '../units.js';
@@ -20,7 +22,9 @@ export const kubeApiserverUnit: ClientPlatform = {
     if (!file) throw new Unrecognised(`no file of ${UNIT} gives --etcd-servers a literal value`);
     const flags = settingsFromArgs(commandOf(unit.files, UNIT, survey.text('hostname').trim()).args);
     const state = { active: unit.active || host.newMaster, startedAt: unit.startedAt };
-    return [{ platform: 'kube-apiserver-unit', ...apiserverClient(file, flags), ...state }];
+    const client = apiserverClient(file, flags);
+    const tls = client.endpoints.some(isPlain) && { newTls: newTlsFor(unit) };
+    return [{ platform: 'kube-apiserver-unit', ...client, ...state, ...tls }];
   },
 
   edit: editApiserver,

@@ -1,6 +1,6 @@
 import type { Client, Settings } from '../../model/facts/facts.js';
 import { dialOwn } from '../../model/facts/urls.js';
-import { setFlag } from '../config/flags.js';
+import { addFlag, findFlag, setFlag } from '../config/flags.js';
 import { CommandMask } from '../config/mask-command.js';
 import { MASK } from '../mask.js';
 import type { ClientChange } from '../platform.js';
@@ -48,7 +48,9 @@ export function editApiserver(text: string, _: Client, change: ClientChange): st
   let edited = change.endpoints ? setFlag(text, 'etcd-servers', change.endpoints.join()) : text;
   for (const [field, flag] of Object.entries(FILE_FLAGS)) {
     const path = change[field as keyof typeof FILE_FLAGS];
-    if (path) edited = setFlag(edited, flag, path);
+    const [servers] = findFlag(edited, 'etcd-servers');
+    if (path && servers && findFlag(edited, flag).length === 0) edited = addFlag(edited, servers, flag, path);
+    else if (path) edited = setFlag(edited, flag, path);
   }
   return edited;
 }

@@ -5,6 +5,7 @@ import { poll } from '../../remote/poll.js';
 import { sh } from '../../remote/quote.js';
 import { parseConfig, setYamlList } from '../config/yaml.js';
 import { yamlExcerpt } from '../config/yaml-excerpt.js';
+import { putYaml } from '../config/yaml-put.js';
 import { logTail } from '../mask.js';
 import type { ClientPlatform } from '../platform.js';
 import { digestOf, type Survey } from '../survey.js';
@@ -61,7 +62,12 @@ fi`
     ];
   },
 
-  edit: (text, _, { endpoints }) => (endpoints ? setYamlList(text, ENDPOINTS, endpoints) : text),
+  // The ConfigMap calls the files as quorate does.
+  edit: (text, _, { endpoints, ...files }) =>
+    Object.entries(files).reduce(
+      (edited, [name, path]) => putYaml(edited, ['etcd', 'external', name], path),
+      endpoints ? setYamlList(text, ENDPOINTS, endpoints) : text,
+    ),
 
   async rewrite(shell, edit) {
     const failure = await poll(PATIENCE_MS, async () => {

@@ -1,8 +1,10 @@
 import { posix } from 'node:path';
 import { dialOwn, parseUrl } from '../../model/facts/urls.js';
+import { isPlain } from '../../model/tls/plain.js';
 import { sh } from '../../remote/quote.js';
 import { parseConfig, setYamlList, setYamlScalar, stringsIn } from '../config/yaml.js';
 import { yamlExcerpt } from '../config/yaml-excerpt.js';
+import { putYaml } from '../config/yaml-put.js';
 import { httpProblem } from '../http.js';
 import { type ClientPlatform, Unrecognised } from '../platform.js';
 import { restartUnits, unitLog, unitsIn } from '../units.js';
@@ -46,6 +48,10 @@ export const openshiftMaster: ClientPlatform = {
         digest: file.digest,
         excerpt: yamlExcerpt(file.text, ETCD_PATHS),
         endpoints: info.urls.map(String),
+        // A master in a container sees its own directory.
+        ...(info.urls.map(String).some(isPlain) && {
+          newTls: { dir: `${posix.dirname(CONFIG)}/etcd-tls`, user: 'root' },
+        }),
         ...files,
         shared: Object.values(files).filter((path): path is string => !!path && elsewhere.has(path)),
         active: pods || host.newMaster || units.some((unit) => unit.active),
@@ -58,11 +64,12 @@ export const openshiftMaster: ClientPlatform = {
     ];
   },
 
-  edit(text, _, change) {
+  edit(text, client, change) {
     let edited = change.endpoints ? setYamlList(text, ['etcdClientInfo', 'urls'], change.endpoints) : text;
     for (const [field, key] of Object.entries(FILE_KEYS)) {
       const path = change[field as keyof typeof FILE_KEYS];
-      if (path) edited = setYamlScalar(edited, ['etcdClientInfo', key], posix.relative(posix.dirname(CONFIG), path));
+      const set = client[field as keyof typeof FILE_KEYS] ? setYamlScalar : putYaml;
+      if (path) edited = set(edited, ['etcdClientInfo', key], posix.relative(posix.dirname(CONFIG), path));
     }
     return edited;
   },

@@ -2,12 +2,15 @@ import { posix } from 'node:path';
 import { messageOf } from '../../model/errors.js';
 import type { Client } from '../../model/facts/facts.js';
 import { dialOwn, parseUrl } from '../../model/facts/urls.js';
+import { isPlain, secured, turnsToTls } from '../../model/tls/plain.js';
 import { sh } from '../../remote/quote.js';
 import { commandOf } from '../config/unit.js';
 import { parseConfig, renameYamlKey, stringsIn } from '../config/yaml.js';
 import { yamlExcerpt } from '../config/yaml-excerpt.js';
+import { putYaml } from '../config/yaml-put.js';
+import { newTlsFor } from '../first-certificates.js';
 import { mask } from '../mask.js';
-import { type ClientPlatform, Unrecognised } from '../platform.js';
+import { type ClientChange, type ClientPlatform, Unrecognised } from '../platform.js';
 import type { Survey } from '../survey.js';
 import { type Unit, unitLog, unitsIn } from '../units.js';
 import { entriesOf, respelled, setYamlEntries, urlOfEntry } from './endpoint-list.js';
@@ -23,7 +26,8 @@ const PRECAUTION = {
 };
 
 /**
- * Patroni is reloaded and never restarted, which would stop PostgreSQL. That is enough: it asks etcd for the members,
+ * Patroni is reloaded, as a restart would stop PostgreSQL unless it is paused. Except to begin with TLS, that is enough:
+ * it asks etcd for the members,
  * needs its list only at a start, and reads its certificate files at each new connection.
  */
 export const patroni: ClientPlatform = {
@@ -39,7 +43,9 @@ export const patroni: ClientPlatform = {
     return clients;
   },
 
-  edit(text, { file, handle, endpoints: urls }, { endpoints, ...paths }) {
+  edit(text, client, { endpoints, ...paths }) {
+    const { file, handle, endpoints: urls } = client;
+    if (turnsToTls(client, endpoints)) return withTls(text, client, paths);
     if (Object.keys(paths).length > 0) {
       throw new Unrecognised(
         `${file} uses the certificate files of ${handle.section} for something else too, and Patroni reads their paths only at its start: give ${handle.section} copies of its own, and restart Patroni`,
@@ -58,6 +64,9 @@ export const patroni: ClientPlatform = {
 
   restart: ({ handle }) => sh`systemctl kill --kill-who=main -s HUP -- ${handle.unit ?? ''}`,
 
+  // A stop that timed out and killed the whole unit would kill PostgreSQL too.
+  restartForTls: ({ handle }) => sh`systemctl restart -- ${handle.unit ?? ''}`,
+
   async whyUnhealthy(shell, { handle: { unit = '', health } }) {
     if (!health)
       return (await shell.run(sh`systemctl is-active -- ${unit}`)).code === 0 ? undefined : `${unit} is not active`;
@@ -73,6 +82,28 @@ export const patroni: ClientPlatform = {
 
   log: ({ handle }) => unitLog(handle.unit ?? ''),
 };
+
+const TLS_KEYS = { caFile: 'cacert', certFile: 'cert', keyFile: 'key' } as const;
+
+function withTls(text: string, { handle: { section = '', key = '' } }: Client, files: ClientChange): string {
+  const settings = Object.entries(TLS_KEYS).map(([field, name]) => [name, files[field as keyof typeof TLS_KEYS]]);
+  const urls = setYamlEntries(text, [section, key], secured);
+  return [['protocol', 'https'], ...settings].reduce(
+    (edited, [name = '', value]) => (value ? putYaml(edited, [section, name], value) : edited),
+    urls,
+  );
+}
+
+/** What it takes to give Patroni its first certificate, with a restart that leaves PostgreSQL running. */
+function newTlsOf(unit: Unit, health: string): Client['newTls'] {
+  const modes = unit.files.flatMap(({ text }) =>
+    [...text.matchAll(/^\s*KillMode\s*=\s*(\w*)/gm)].map(([, mode]) => mode),
+  );
+  if (modes.at(-1) !== 'process')
+    return { obstacle: `${unit.id} lacks KillMode=process, so its restart would kill PostgreSQL` };
+  if (!health) return { obstacle: 'its REST API cannot be asked whether it is paused' };
+  return { ...newTlsFor(unit), nameless: true };
+}
 
 async function clientOf(survey: Survey, unit: Unit): Promise<Client[]> {
   const { args, env } = commandOf(unit.files, unit.id, survey.text('hostname').trim());
@@ -98,14 +129,21 @@ async function clientOf(survey: Survey, unit: Unit): Promise<Client[]> {
     message: `With use_proxies in ${file.path}, Patroni keeps its old endpoints until it restarts`,
     fix: `Restart ${unit.id} on each replica, switch over, and restart it on the former leader.`,
   };
+  const endpoints = entriesOf(dcs[key]).map((entry) => mask(urlOfEntry(entry, dcs.protocol ?? 'http', dcs.port)));
+  const plain = endpoints.some(isPlain);
+  const shown = [key, ...(plain ? ['protocol', ...Object.values(TLS_KEYS)] : [])];
   return [
     {
       platform: 'patroni',
       name: unit.id.replace(/\.service$/, ''),
       file: file.path,
       digest: file.digest,
-      excerpt: yamlExcerpt(file.text, [[section, key]]),
-      endpoints: entriesOf(dcs[key]).map((entry) => mask(urlOfEntry(entry, dcs.protocol ?? 'http', dcs.port))),
+      excerpt: yamlExcerpt(
+        file.text,
+        shown.map((name) => [section, name]),
+      ),
+      endpoints,
+      ...(plain && { newTls: newTlsOf(unit, health) }),
       ...files,
       shared: Object.values(files).filter((each) => stringsIn(rest).includes(each)),
       active: unit.up,

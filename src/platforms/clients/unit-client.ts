@@ -2,8 +2,10 @@
 
 import type { DesiredHost } from '../../model/facts/desired.js';
 import type { Client } from '../../model/facts/facts.js';
+import { isPlain, turnsToTls } from '../../model/tls/plain.js';
 import { renamed, unique } from '../../model/words.js';
 import { sh } from '../../remote/quote.js';
+import { newTlsFor } from '../first-certificates.js';
 import { type ClientChange, type ClientPlatform, Unrecognised } from '../platform.js';
 import type { HostFile, Survey } from '../survey.js';
 import { restartUnits, type Unit, unitLog, unitsIn } from '../units.js';
@@ -15,10 +17,11 @@ const STEADY_SECONDS = 1;
 
 type TlsFiles = Pick<Client, 'caFile' | 'certFile' | 'keyFile'>;
 
-/** `clientOf` gives nothing for a unit that does not use etcd. */
+/** `clientOf` gives nothing for a unit that does not use etcd. `withFiles` gives a config its first TLS files. */
 export function unitClient(
   name: string,
   clientOf: (survey: Survey, unit: Unit) => Promise<Omit<Client, 'platform' | 'name'> | undefined>,
+  withFiles: (text: string, files: TlsFiles) => string,
 ): ClientPlatform {
   const isOurs = ({ id }: Unit): boolean => id.replace(/(@.+)?\.service$/, '') === name;
   return {
@@ -34,7 +37,11 @@ export function unitClient(
       return clients;
     },
 
-    edit,
+    edit(text, client, { endpoints, ...files }) {
+      if (!turnsToTls(client, endpoints)) return edit(text, client, { endpoints, ...files });
+      return withFiles(edit(text, client, { endpoints }), files);
+    },
+
     restart: ({ handle }) => restartUnits([handle.unit ?? '']),
     log: ({ handle }) => unitLog(handle.unit ?? ''),
 
@@ -66,12 +73,14 @@ export function describeClient(
   const paths = unique(Object.values(files));
   const relative = paths.find((path) => !path.startsWith('/'));
   if (relative) throw new Unrecognised(`${file.path} names ${relative} by a relative path`);
+  const endpoints = entries.map((each) => urlOfEntry(each, paths.length > 0 ? 'https' : 'http'));
   return {
     file: file.path,
     digest: file.digest,
     // The paths alone: the file holds a password too.
     excerpt: excerpt + paths.map((path) => `# ${path}\n`).join(''),
-    endpoints: entries.map((each) => urlOfEntry(each, paths.length > 0 ? 'https' : 'http')),
+    endpoints,
+    ...(endpoints.some(isPlain) && { newTls: newTlsFor(unit) }),
     ...files,
     shared: [],
     active: unit.active,

@@ -76,7 +76,7 @@ export class Journal {
   }
 
   /** Notes on the host, before files change under a running service, that it owes a restart and what it has loaded. */
-  async owe(host: string, service: string, certificateFiles: string[]): Promise<void> {
+  async owe(host: string, service: string, certificateFiles: string[], unread: string[] = []): Promise<void> {
     const shell = await this.fleet.shell(host);
     const pending = this.of(host, service);
     const path = notePath(service);
@@ -85,6 +85,7 @@ export class Journal {
     }
     const loaded = pending.loaded ?? {};
     pending.loaded = loaded;
+    for (const file of unread) loaded[file] = '';
     for (const file of certificateFiles) loaded[file] ??= splitPem(await this.fleet.pem(host, file)).join('\n');
     const script = sh` && mkdir -p ${STATE_DIR}/owed && read -r up _ </proc/uptime &&
 { printf '{"bootId":"%s","uptime":%s,' "$(cat /proc/sys/kernel/random/boot_id)" "$up"; cat; } >${path}.new &&
