@@ -15,4 +15,5 @@ roles:
   - etcd_retire
   - etcd_untrust
   - etcd_rebuilt
+  - etcd_resume_tls
   - etcd_finish

@@ -5,6 +5,7 @@ import { etcdBackup } from './etcd_backup/index.js';
 import { etcdBootstrap } from './etcd_bootstrap/index.js';
 import { etcdCertificates } from './etcd_certificates/index.js';
 import { etcdDefrag } from './etcd_defrag/index.js';
+import { etcdEnableTls } from './etcd_enable_tls/index.js';
 import { etcdFinish } from './etcd_finish/index.js';
 import { etcdJoin } from './etcd_join/index.js';
 import { etcdNewCa } from './etcd_new_ca/index.js';
@@ -18,6 +19,7 @@ import { etcdRepair } from './etcd_repair/index.js';
 import { etcdReplace } from './etcd_replace/index.js';
 import { etcdRestart } from './etcd_restart/index.js';
 import { etcdRestore } from './etcd_restore/index.js';
+import { etcdResumeTls } from './etcd_resume_tls/index.js';
 import { etcdRetire } from './etcd_retire/index.js';
 import { etcdRolling } from './etcd_rolling/index.js';
 import { etcdSettings } from './etcd_settings/index.js';
@@ -35,6 +37,7 @@ export const ROLES: Role[] = [
   etcdBootstrap,
   etcdCertificates,
   etcdDefrag,
+  etcdEnableTls,
   etcdFinish,
   etcdJoin,
   etcdNewCa,
@@ -48,6 +51,7 @@ export const ROLES: Role[] = [
   etcdReplace,
   etcdRestart,
   etcdRestore,
+  etcdResumeTls,
   etcdRetire,
   etcdSettings,
   etcdRolling,

@@ -87,6 +87,7 @@ export const VARIABLES: Variable[] = [
   { scope: 'cluster', name: 'etcd_ca_host', schema: NAME },
   { scope: 'cluster', name: 'etcd_cert_days', schema: whole(1, 36500) },
   { scope: 'cluster', name: 'etcd_renew_days', schema: whole(0, 3650) },
+  { scope: 'cluster', name: 'etcd_keep_http', schema: BOOLEAN },
   { scope: 'cluster', name: 'etcd_temporary_voter', schema: BOOLEAN },
   { scope: 'cluster', name: 'etcd_temporary_client_port', schema: PORT },
   { scope: 'cluster', name: 'etcd_temporary_peer_port', schema: PORT },

@@ -46,7 +46,7 @@ export interface Owner {
   abandon(draft: Draft): void;
 }
 
-export type Job = 'certificates' | 'restart' | 'upgrade' | 'recovery' | 'bootstrap';
+export type Job = 'certificates' | 'tls' | 'restart' | 'upgrade' | 'recovery' | 'bootstrap';
 
 /** The run's lock, for a controller that keeps one for all hosts at once. */
 export interface SharedLock {

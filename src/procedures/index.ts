@@ -1,6 +1,7 @@
 import { present } from '../model/facts/facts.js';
 import type { Intent } from '../model/facts/intent.js';
 import { caChangeProcedure } from './ca-change/index.js';
+import { enableTls } from './enable-tls/index.js';
 import { voterJoin } from './join/index.js';
 import { rehearsal } from './join/rehearsal.js';
 import { kubeadmJoin } from './kubeadm-join/index.js';
@@ -15,6 +16,7 @@ import { temporaryVoter } from './temporary-voter/index.js';
 export const PROCEDURES: Procedure[] = [
   rebuild,
   caChangeProcedure,
+  enableTls,
   voterJoin,
   kubeadmJoin,
   move,

@@ -49,6 +49,7 @@ import type { Params, StepKind } from './step.js';
 import { stopMember } from './stop-member.js';
 import { stopTemporaryVoter } from './stop-temporary-voter.js';
 import { storeCa } from './store-ca.js';
+import { tryHandshakes } from './try-handshakes.js';
 import { unpackSnapshot } from './unpack-snapshot.js';
 import { updateMember } from './update-member.js';
 import { writeCaDirectory } from './write-ca-directory.js';
@@ -109,6 +110,7 @@ export const HOST_STEPS: StepKind<Params>[] = [
   stopMember,
   stopTemporaryVoter,
   storeCa,
+  tryHandshakes,
   unpackSnapshot,
   updateMember,
   writeCaDirectory,

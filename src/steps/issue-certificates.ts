@@ -150,7 +150,7 @@ async function pairOn({ fleet }: Live, host: string, need: Need): Promise<NewLea
 function attributes(facts: Facts, host: string, need: Need, part: 'cert' | 'key'): Pick<PkiFile, 'owner' | 'mode'> {
   const { pki, etcd } = hostFacts(facts, host);
   const like = need.like && hostFacts(facts, need.like.host).pki[need.like[part]];
-  const user = need.uses.includes('client') ? 'root' : (etcd?.user ?? 'root');
+  const user = need.user ?? (need.uses.includes('client') ? 'root' : (etcd?.user ?? 'root'));
   const { owner, mode } = like ?? pki[need[part]] ?? { owner: `${user}:`, mode: part === 'key' ? '600' : '644' };
   return { owner, mode };
 }

@@ -128,8 +128,10 @@ function wouldServeAlone({ stored }: Disk, member: Member, members: Member[]): b
 function judgeVoter({ facts, machine, answer, relocation, quorum }: Evidence, member: Member): Judgement {
   if (!machine.etcd || !relocation) return ['unknown', 'holds the data of this member, but no service that runs it'];
   if (Object.keys(relocation.changes).length > 0 || !sameUrls(relocation.peerUrls, member.peerUrls)) {
+    // A member that has only changed its protocol is itself what listens at its old URL.
+    const ports = relocation.peerUrls.map((url) => hostPort(parseUrl(url)));
     const left = member.peerUrls.filter(
-      (url) => !relocation.peerUrls.includes(url) && isSpecific(hostOf(url)) && !hasAddress(machine, hostOf(url)),
+      (url) => !ports.includes(hostPort(parseUrl(url))) && isSpecific(hostOf(url)) && !hasAddress(machine, hostOf(url)),
     );
     const twin = left.find((url) => facts.hosts.some((host) => host.reach[hostPort(parseUrl(url))] === 'open'));
     if (twin) return ['unknown', `has moved, but something still listens at ${twin}`];

@@ -100,6 +100,8 @@ export interface ClusterVars {
   etcd_ca_host?: string;
   etcd_cert_days?: number;
   etcd_renew_days?: number;
+  /** `enable-tls` leaves the client port open to plain HTTP beside TLS. */
+  etcd_keep_http?: boolean;
   etcd_temporary_voter?: boolean;
   etcd_temporary_client_port?: number;
   etcd_temporary_peer_port?: number;

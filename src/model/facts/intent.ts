@@ -13,6 +13,8 @@ export const MAKE_STATE_DIR = `mkdir -p -m 711 ${STATE_DIR}`;
 export type Intent = Stamp &
   (
     | { kind: 'ca-change'; incoming: string; outgoing: string[] }
+    /** `ca` is the common name of the CA to make, if the members have none. */
+    | { kind: 'enable-tls'; ca: string; keepHttp: boolean }
     | { kind: 'move'; host: string; peerUrls: string[]; clientUrls: string[] }
     | { kind: 'voter-join'; host: string; peerUrls: string[] }
     | { kind: 'temporary-voter'; host: string; peerUrl: string }

@@ -23,6 +23,8 @@ export interface Need {
   request: Request;
   /** The file whose owner and mode a new file takes. */
   like?: { host: string; cert: string; key: string };
+  /** Who owns a new file that has no such model. */
+  user?: string;
 }
 
 export interface Request extends Likeness {

@@ -37,7 +37,7 @@ export function manualFor(etcd: Installation): Manual {
 export function inTheWay(host: string): Manual {
   const fix = `Stop and uninstall that etcd on ${host}, or take ${host} out of the inventory. Then plan again.`;
   const membership = { start: fix, join: fix, remove: fix, replace: fix, move: fix };
-  return { ...membership, certificates: fix, restart: fix, upgrade: fix, recovery: fix, bootstrap: fix };
+  return { ...membership, certificates: fix, tls: fix, restart: fix, upgrade: fix, recovery: fix, bootstrap: fix };
 }
 
 function rancherManual(product: RancherProduct, root: string): Manual {
@@ -56,6 +56,7 @@ function rancherManual(product: RancherProduct, root: string): Manual {
     remove: `Drain the node and run \`kubectl delete node NODE\`, which removes its member. Then run ${stop} on its host. A dead member that has no Node is removed with \`etcdctl member remove\`.`,
     replace: rejoin,
     move: `${rejoin} The only server of a cluster is moved by ${reset} instead.`,
+    tls: `${name} runs etcd with mutual TLS already.`,
     certificates: `${name} renews leaves that are near their expiry at each start of ${unit}. To renew them now, stop it, run \`${program} certificate rotate\` and start it, ${ONE_AT_A_TIME}. For a new CA, use \`${program} certificate rotate-ca\`.`,
     restart: `Run \`systemctl restart ${unit}\` ${ONE_AT_A_TIME}.${product === RKE2 ? " That leaves etcd's pod running, unless its manifest changes." : ''}`,
     upgrade: `etcd comes with ${name}: upgrade that, one server at a time.`,
@@ -78,6 +79,7 @@ function etcdManual(start: string, stop: string, restart: string, config: string
     remove: `${remove}, and keep it from starting again.`,
     replace: `${remove}, and move its data away. ${join}`,
     move: `Run \`etcdctl member update ID --peer-urls=URL\`, correct the URLs in ${config} and the names in its certificates, and ${start}.`,
+    tls: `Make the three rounds of changes that docs/enable-tls.md describes in ${config}. After each, ${restart} ${ONE_AT_A_TIME}.`,
     certificates: `Replace the certificate files that ${config} names; etcd reads a leaf anew for each connection. For a new CA, trust both CAs, then replace the leaves, then drop the old CA. After each of those, ${restart} ${ONE_AT_A_TIME}.`,
     restart: `With the leader last, ${restart} ${ONE_AT_A_TIME}.`,
     upgrade: `Take a backup. Name a release at most one minor version ahead in ${config}, then ${stop} and ${start}, ${ONE_AT_A_TIME}.`,

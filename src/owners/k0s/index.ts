@@ -45,6 +45,7 @@ export const k0s: Owner = {
   abandon() {},
 
   instead: {
+    tls: 'k0s runs etcd with mutual TLS already.',
     certificates: `k0s issues new leaves each time ${UNIT} starts, and converge restarts it where they are due. For a new CA, see k0s's manual.`,
     restart: `Restart ${UNIT} on one controller at a time, with \`quorate status\` in between.`,
     upgrade: 'etcd comes with k0s: upgrade that, with k0sctl or Autopilot.',

@@ -57,6 +57,7 @@ export const openshift: Owner = {
   abandon: putOverrideBack,
 
   instead: {
+    tls: 'The operator runs etcd with mutual TLS already.',
     certificates:
       "The operator renews them. To force that, delete the secret in openshift-etcd, as in OpenShift's manual.",
     restart: 'Have the operator roll etcd out again: give spec.forceRedeploymentReason of etcd/cluster a new value.',

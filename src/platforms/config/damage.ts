@@ -1,4 +1,5 @@
 import type { ConfigFile, Settings } from '../../model/facts/facts.js';
+import { isSecure, listenersOn } from '../../model/tls/plain.js';
 import { listed } from '../../model/words.js';
 import { isAllowedSetting } from './allowed.js';
 
@@ -19,8 +20,12 @@ export function damageIn(
   live: Settings,
   unknowable: string[],
 ): string | undefined {
+  // A member that has only begun its change to TLS may be taken back.
+  const idle = listenersOn(live, 'peer').some(isSecure)
+    ? []
+    : Object.keys(live).filter((name) => name.startsWith('peer-'));
   const names = Object.keys(live).filter(
-    (name) => ![...unknowable, FROM_THE_IMAGE].includes(name) && live[name] !== 'false',
+    (name) => ![...unknowable, ...idle, FROM_THE_IMAGE].includes(name) && live[name] !== 'false',
   );
   const unfinished = files.findLast(({ text }) => !/(^|\n)\s*$/.test(text));
   const cut = names.find((name) => {

@@ -45,7 +45,7 @@ export function usesTls(cluster: Cluster): Finding[] {
       'no-ca',
       null,
       'The members use no certificates',
-      'There is nothing to renew or replace. quorate does not turn TLS on.',
+      'There is nothing to renew or replace. To turn TLS on: quorate apply enable-tls',
     ),
   ];
 }

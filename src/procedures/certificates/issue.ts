@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { type Cluster, managedRows } from '../../model/cluster/cluster.js';
-import { hostFacts, present } from '../../model/facts/facts.js';
+import { type Certificate, hostFacts, present } from '../../model/facts/facts.js';
 import { blocker } from '../../model/plan.js';
 import { CA_NAME_PREFIX } from '../../model/tls/ca-change.js';
 import { clientDaemon, type Daemon, ETCD, memberDaemon, namesHost, sharedFiles } from '../../model/tls/daemons.js';
@@ -50,15 +50,25 @@ export function canSign(cluster: Cluster, need: Need): boolean {
   return signerFor(cluster, need.uses[0] ?? 'server') !== undefined;
 }
 
-/** Issues what `wanted` describes, or copies it where members share one. Refused where there is no CA to sign. */
-export function issue(draft: Draft, host: string, service: string, wanted: Need[], reason: string): boolean {
+/**
+ * Issues what `wanted` describes, or copies it where members share one. Refused where there is no CA to sign.
+ * `signer` is for a CA that the members do not trust yet.
+ */
+export function issue(
+  draft: Draft,
+  host: string,
+  service: string,
+  wanted: Need[],
+  reason: string,
+  signer?: Certificate,
+): boolean {
   const { cluster } = draft;
   const copies = (service === ETCD ? wanted : []).flatMap((need): Order[] => {
     const donor = donorFor(cluster, host, need, renewDays(cluster));
     return donor ? [{ ...need, ca: present(donor.leaf.signedBy[0], 'CA'), mirrors: [], from: donor.host }] : [];
   });
   const needs = wanted.filter(({ cert }) => !copies.some((copy) => copy.cert === cert));
-  const unsigned = needs.filter((need) => !canSign(cluster, need));
+  const unsigned = needs.filter((need) => !signer && !canSign(cluster, need));
   if (unsigned.length > 0) {
     const fix = 'Set etcd_ca_key_file, or put those certificates there. Or replace the CA: quorate apply redeploy-ca';
     return !draft.report(
@@ -77,7 +87,7 @@ export function issue(draft: Draft, host: string, service: string, wanted: Need[
   }
   const signed = needs.map((need) => ({
     ...widened(cluster, need),
-    ca: present(signerFor(cluster, need.uses[0] ?? 'server'), 'CA').fingerprint,
+    ca: present(signer ?? signerFor(cluster, need.uses[0] ?? 'server'), 'CA').fingerprint,
     mirrors: mirrorsOf(cluster, host, need),
   }));
   for (const orders of [copies, signed].filter((each) => each.length > 0))

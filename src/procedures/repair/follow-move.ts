@@ -13,6 +13,7 @@ import { editConfig } from '../../steps/edit-config.js';
 import { startMember } from '../../steps/start-member.js';
 import { updateMember } from '../../steps/update-member.js';
 import type { Draft } from '../draft.js';
+import { onlyGainsTls, tryNewPeerUrls } from '../enable-tls/peers.js';
 import { record } from '../intents.js';
 import { restartOne } from '../restart.js';
 
@@ -35,7 +36,10 @@ export function followMove(draft: Draft, host: string): void {
     return;
   }
   // The old URLs are what clients and a member list out of reach still know it by.
-  if (!intents(draft.cluster, 'move').some((intent) => intent.host === host)) {
+  if (
+    !onlyGainsTls(rowOf(draft.cluster, host)) &&
+    !intents(draft.cluster, 'move').some((intent) => intent.host === host)
+  ) {
     record(draft, { kind: 'move', host, peerUrls: member.peerUrls, clientUrls: member.clientUrls }, [host], detail);
   }
   if (Object.keys(changes).length > 0) draft.add(editConfig, { host, renames, changes }, detail);
@@ -56,6 +60,7 @@ export function updatePeerUrls(draft: Draft, starting?: string): void {
     const there = up ? !machine.owed[ETCD] : name === starting;
     if (!there || !relocation || Object.keys(relocation.changes).length > 0) continue;
     if (sameUrls(member.peerUrls, relocation.peerUrls) || draft.report(...mayAdminister(draft.cluster))) continue;
+    tryNewPeerUrls(draft, name);
     draft.add(
       updateMember,
       { host: name, peerUrls: relocation.peerUrls },

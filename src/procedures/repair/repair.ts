@@ -11,6 +11,7 @@ import { restartClientsForNewCa } from '../ca-change/trust.js';
 import { canSign, reissue } from '../certificates/issue.js';
 import { changeTrust } from '../certificates/trust-files.js';
 import type { Draft, Scope } from '../draft.js';
+import { restoreLostTls } from '../enable-tls/members.js';
 import { outOfScope } from '../join/scope.js';
 import { startAsDeclared } from '../reconfigure/settings.js';
 import { restartOne, restartOwedMembers } from '../restart.js';
@@ -23,6 +24,7 @@ const CHANGED = 'its files were changed after it started';
 /** Brings back members that have their data: `stopped`, `moved`, and those with broken certificates. */
 export function repairMembers(draft: Draft, scope: Scope): void {
   if (outOfScope(draft.cluster, scope) || refuseIfTooManyMoved(draft)) return;
+  restoreLostTls(draft, scope.hosts);
   const rows = managedRows(draft.cluster).filter(
     (row) => scope.hosts.includes(row.name) && !['joining', 'retired'].includes(row.verdict),
   );
