@@ -36,6 +36,9 @@ mount -t devpts -o newinstance,ptmxmode=666,mode=620,gid=5 devpts dev/pts
 # The kernel is the machine's own, so a host may not change its settings.
 mount -t proc proc proc
 mount -o bind,ro proc/sys proc/sys
+# Each boot has an ID of its own, as on a real machine.
+cat /proc/sys/kernel/random/uuid > dev/.boot-id
+mount -o bind,ro dev/.boot-id proc/sys/kernel/random/boot_id
 mount -t sysfs -o ro sysfs sys
 
 pivot_root . .old-root
