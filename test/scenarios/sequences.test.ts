@@ -4,6 +4,7 @@ import { expect } from 'chai';
 import { withDeclarations } from '../sequences/declarations.js';
 import { generate } from '../sequences/generate.js';
 import { loadProduct } from '../sequences/product.js';
+import { withRollingJobs } from '../sequences/rolling.js';
 import { playSequence } from '../sequences/sequence.js';
 
 const SEED = 1;
@@ -15,8 +16,8 @@ const on = (host, event) => ({ host, event });
 const restore = { playbook: 'restore', vars: { snapshot: 'etcd.db' } };
 const step = (kind, host, params = {}) => ({ kind, host, summary: kind, risks: [], params: { host, ...params } });
 
-function sequenceOf(moves) {
-  const beginning = { members: 3, masters: 1, keyHolders: 3, version: '3.5.16' };
+function sequenceOf(moves, patroni = false) {
+  const beginning = { members: 3, masters: 1, keyHolders: 3, version: '3.5.16', patroni };
   return { beginning, moves, firstTry: { playbook: 'converge' } };
 }
 
@@ -26,14 +27,14 @@ function expectToPass(sequence, replay = '') {
 }
 
 /** The moves pass as they are, and fail once `spoil` has had its way with each plan of the playbook. */
-function catches(what, { moves, playbook, spoil, failure }) {
+function catches(what, { moves, playbook, spoil, failure, patroni = false }) {
   it(`catches ${what}`, () => {
-    expectToPass(sequenceOf(moves));
+    expectToPass(sequenceOf(moves, patroni));
     const plan = (name, ...rest) => {
       const made = product.plan(name, ...rest);
-      return name === playbook ? { ...made, ...spoil(made) } : made;
+      return [playbook].flat().includes(name) ? { ...made, ...spoil(made) } : made;
     };
-    expect(playSequence({ ...product, plan }, sequenceOf(moves)).failure?.kind).to.match(failure);
+    expect(playSequence({ ...product, plan }, sequenceOf(moves, patroni)).failure?.kind).to.match(failure);
   });
 }
 
@@ -52,7 +53,7 @@ describe('random sequences', () => {
     this.timeout(120_000);
     for (let number = 0; number < SAMPLE; number++) {
       expectToPass(
-        withDeclarations(generate(SEED, number), SEED, number),
+        withRollingJobs(withDeclarations(generate(SEED, number), SEED, number), SEED, number),
         `node --import=tsx test/sequences/run.ts --seed ${SEED} --only ${number}`,
       );
     }
@@ -142,6 +143,36 @@ describe('the referee of sequences', () => {
     playbook: 'reconfigure',
     spoil: ({ steps }) => ({ steps: steps.map((each) => ({ ...each, kind: 'change-settings' })) }),
     failure: /started in another directory/,
+  });
+
+  catches('a reboot of a host whose unit is disabled', {
+    moves: [on('h2', 'has its unit disabled'), { playbook: 'reboot' }],
+    playbook: 'reboot',
+    spoil: () => ({ findings: [], steps: [{ ...step('reboot-host', 'h2'), voters: { up: 2, needed: 2 } }] }),
+    failure: /does not start at boot/,
+  });
+
+  catches('a restart beyond --limit', {
+    moves: [{ playbook: 'restart', vars: { limit: ['h2'] } }],
+    playbook: 'restart',
+    spoil: ({ steps }) => ({ steps: steps.map((each) => ({ ...each, host: 'h3' })) }),
+    failure: /beyond --limit/,
+  });
+
+  catches('a restart under a Patroni that is not paused', {
+    patroni: true,
+    moves: [{ playbook: 'restart' }],
+    playbook: 'restart',
+    spoil: ({ steps }) => ({ steps: steps.filter(({ kind }) => kind !== 'pause-patroni') }),
+    failure: /neither paused nor warned of/,
+  });
+
+  catches('a Patroni that is never resumed', {
+    patroni: true,
+    moves: [{ playbook: 'restart', stop: { at: 0.5 } }],
+    playbook: ['converge', 'abandon'],
+    spoil: () => ({ steps: [] }),
+    failure: /Patroni is left paused/,
   });
 
   catches('work that is left open', {

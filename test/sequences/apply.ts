@@ -4,6 +4,7 @@ import type { Inventory } from './inventory.js';
 import type { Judge } from './judge.js';
 import { look } from './look.js';
 import type { Product } from './product.js';
+import { checkRolling } from './rolling.js';
 import { guard, play, quorumFor, type Run, StepError } from './steps.js';
 import { Failure, type Story } from './story.js';
 import { ipIn, majorityOf, votersOf, type World } from './world.js';
@@ -99,6 +100,7 @@ function attempt(scene: Scene, command: Command, inventory: Inventory): Outcome 
     story.count('steps played', step.kind);
     try {
       guard(run, step);
+      checkRolling(scene, run, plan, step, command.vars?.limit as string[]);
       judged(step, () => play(run, step));
     } catch (error) {
       if (!(error instanceof StepError)) throw error;

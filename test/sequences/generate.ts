@@ -9,6 +9,8 @@ export interface Beginning {
   masters: number;
   keyHolders: number;
   version: string;
+  /** The masters are Patroni's nodes. */
+  patroni?: boolean;
 }
 
 export type Move =

@@ -1,6 +1,7 @@
 import type { Scene } from './apply.js';
 import { undeclaredState } from './declarations.js';
 import { entryOf, peerUrlOf, quorumOf } from './etcd.js';
+import { isLeftPaused } from './rolling.js';
 import { masterIsServed } from './tls.js';
 import { hasSsh, ownerOf } from './world.js';
 
@@ -30,5 +31,6 @@ export function illness(scene: Scene): string | undefined {
     if (host.temporary.unit) return 'a temporary voter is left';
   }
   if (!inventory.hosts('masters').every((host) => masterIsServed(world, host))) return 'a master cannot use etcd';
+  if (isLeftPaused(scene)) return 'Patroni is left paused';
   return undeclaredState(scene);
 }

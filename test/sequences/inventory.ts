@@ -39,7 +39,7 @@ export class Inventory {
     return this.has(host) && hasSsh(host);
   }
 
-  desired(extraVars: object) {
+  desired({ limit, ...extraVars }: Record<string, unknown>) {
     const hosts = this.hosts().map((host) => ({
       name: host.name,
       groups: ['all', ...this.groups.get(host.name)],
@@ -55,6 +55,6 @@ export class Inventory {
         ...(Object.keys(this.settings).length > 0 && { etcd_settings: this.settings }),
       },
     }));
-    return { hosts, vars: { ...(this.clusterId && { etcd_cluster_id: this.clusterId }), ...extraVars } };
+    return { hosts, limit, vars: { ...(this.clusterId && { etcd_cluster_id: this.clusterId }), ...extraVars } };
   }
 }

@@ -1,6 +1,7 @@
 // The `Facts` that discovery would gather. It sees only hosts of the inventory that have SSH, and what they can reach.
 import { entryOf, peerUrlOf, quorumOf } from './etcd.js';
 import type { Inventory } from './inventory.js';
+import { patroniOn } from './rolling.js';
 import { acceptsFilesOf, MASTER_FILES } from './tls.js';
 import { dataDirOf, type Host, hasSsh, ipIn, onOneNetwork, type Service, STATE_DIR, type World } from './world.js';
 
@@ -139,8 +140,9 @@ function survey(world: World, host: Host, live: Service[]) {
     appliedIndex: silent ? etcd.data?.log.index : undefined,
     programs: { ...host.programs },
     pki: { ...host.pki },
-    clients: host.master ? [client(host)] : [],
+    clients: host.master ? [{ ...client(host), ...patroniOn(world, host) }] : [],
     owed: { ...host.owed },
+    rolled: host.rolled,
     intents: Object.keys(host.intents)
       .sort()
       .map((path) => host.intents[path]),

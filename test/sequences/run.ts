@@ -4,6 +4,7 @@ import { parseArgs } from 'node:util';
 import { withDeclarations } from './declarations.js';
 import { generate } from './generate.js';
 import { loadProduct } from './product.js';
+import { withRollingJobs } from './rolling.js';
 import { playSequence, shrink } from './sequence.js';
 
 const { values } = parseArgs({
@@ -27,7 +28,8 @@ function wholeNumber(option: string): number {
 
 const seed = wholeNumber('seed');
 const numbers = values.only ? [wholeNumber('only')] : Array.from({ length: wholeNumber('count') }, (_, i) => i);
-const sequenceOf = (number: number) => withDeclarations(generate(seed, number), seed, number);
+const sequenceOf = (number: number) =>
+  withRollingJobs(withDeclarations(generate(seed, number), seed, number), seed, number);
 const product = await loadProduct(values.product);
 const counts: Record<string, Record<string, number>> = {};
 const failures = new Map<string, number[]>();

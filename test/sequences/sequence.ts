@@ -10,6 +10,7 @@ import { BINARY, installCluster } from './install.js';
 import { Inventory } from './inventory.js';
 import { Judge } from './judge.js';
 import type { Product } from './product.js';
+import { BOOT_FAULTS } from './rolling.js';
 import { Failure, Story } from './story.js';
 import { hasSsh, ownerOf, World } from './world.js';
 
@@ -41,8 +42,9 @@ export function shrink(product: Product, sequence: Sequence, kind: string): Sequ
   return next ? shrink(product, next, kind) : sequence;
 }
 
-function begin(product: Product, { members, masters, keyHolders, version }: Beginning, story: Story): Scene {
+function begin(product: Product, { members, masters, keyHolders, version, patroni }: Beginning, story: Story): Scene {
   const world = new World(version);
+  if (patroni && masters > 0) world.patroni = { paused: false };
   const inventory = new Inventory(world, 'ours');
   const named = (prefix: string, length: number) => Array.from({ length }, (_, i) => world.host(`${prefix}${i + 1}`));
   const [hosts, clients] = [named('h', members || 3), named('m', masters)];
@@ -51,7 +53,7 @@ function begin(product: Product, { members, masters, keyHolders, version }: Begi
   if (members > 0) installCluster(world, 'ours', hosts, keyHolders, clients);
   else hosts[0].programs[BINARY] = version;
   world.backups.other = { owner: 'other', log: { ...EMPTY_LOG, entries: world.newEntry() } };
-  const cluster = `${members} members of etcd ${version}, the CA key on ${keyHolders}, and ${masters} masters`;
+  const cluster = `${members} members of etcd ${version}, the CA key on ${keyHolders}, and ${masters} ${world.patroni ? 'Patroni nodes' : 'masters'}`;
   story.tell(members > 0 ? cluster : `3 blank hosts, and etcd ${version} on h1`);
   return { product, world, inventory, story, judge: new Judge(world, story) };
 }
@@ -68,7 +70,7 @@ function makeMove(scene: Scene, move: Move): void {
     if (move.host.startsWith('m') && !world.hosts.some(({ name }) => name === move.host)) return;
     scene.judge.event(() => {
       if (
-        !(FAULTS[move.event] ?? EDITS[move.event] ?? DECLARATIONS[move.event])(
+        !(FAULTS[move.event] ?? EDITS[move.event] ?? DECLARATIONS[move.event] ?? BOOT_FAULTS[move.event])(
           world.host(move.host),
           world,
           scene.inventory,

@@ -2,6 +2,7 @@
 import { changeMember, commit, disarm, force, newCluster, quorumOf, settle, start, stop, votesIn } from './etcd.js';
 import type { Inventory } from './inventory.js';
 import { reach } from './look.js';
+import { ROLLING_STEPS } from './rolling.js';
 import { Failure } from './story.js';
 import { certificatesIn, issue, masterIsServed, newCa, putCertificates, putKey, restartMaster } from './tls.js';
 import {
@@ -444,7 +445,14 @@ const STEPS: Record<string, (run: Run, host: Host, params, step) => void> = {
   },
 };
 
-export const PAUSING = ['restart-member', 'change-settings', 'move-data', 'defragment-member'];
+export const PAUSING = [
+  'restart-member',
+  'change-settings',
+  'move-data',
+  'defragment-member',
+  'run-in-turn',
+  'reboot-host',
+];
 
 /**
  * The live guard stops before a restart if the plan counts on a quorum that is not as the plan has it. The real one
@@ -465,8 +473,9 @@ export function guard(run: Run, { kind, host: name, voters }): void {
 }
 
 export function play(run: Run, step): void {
-  if (!STEPS[step.kind]) throw new Failure('the referee does not know a kind of step', step.kind);
+  const playStep = STEPS[step.kind] ?? ROLLING_STEPS[step.kind];
+  if (!playStep) throw new Failure('the referee does not know a kind of step', step.kind);
   const onItsHost = step.host && step.kind !== 'remove-member';
   const host = onItsHost ? reached(run, step.host) : step.host && run.world.host(step.host);
-  STEPS[step.kind](run, host, step.params, step);
+  playStep(run, host, step.params, step);
 }

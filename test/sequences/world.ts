@@ -94,6 +94,9 @@ export interface Host {
   intents: Record<string, { kind: string; [field: string]: unknown }>;
   owed: Record<string, Record<string, string[]>>;
   setAside: Data[];
+  /** The note that a rolling job has done this host. */
+  rolled?: { job: string; time: string };
+  hangsAtReboot?: boolean;
   unpacked?: Snapshot;
   /** A copy of its disk, to roll back to. */
   image?: Pick<Host, 'etcd' | 'temporary' | 'programs' | 'pki' | 'intents' | 'unpacked'>;
@@ -122,6 +125,8 @@ export class World {
   readonly foundings = new Map<string, Data>();
   readonly backups: Partial<Record<Owner, Snapshot>> = {};
   quorums: Quorum[] = [];
+  /** Set where the masters are the nodes of one Patroni cluster. */
+  patroni?: { paused: boolean };
   private minutes = 0;
   private ids = 0;
   private lastEntry = 1n;
@@ -185,6 +190,7 @@ export function eraseDisk(host: Host): void {
   host.etcd = { host, enabled: false };
   host.temporary = { host, enabled: false };
   Object.assign(host, { programs: {}, pki: {}, intents: {}, owed: {}, setAside: [], unpacked: undefined });
+  host.rolled = undefined;
 }
 
 export function setAside(service: Service): void {
