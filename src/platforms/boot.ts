@@ -4,7 +4,8 @@ import type { Installation } from '../model/facts/facts.js';
 import { dataDirOf } from '../model/facts/settings.js';
 import { sh } from '../remote/quote.js';
 
-export const BOOT_ID = 'cat /proc/sys/kernel/random/boot_id';
+export const BOOT_ID_PATH = '/proc/sys/kernel/random/boot_id';
+export const BOOT_ID = `cat ${BOOT_ID_PATH}`;
 
 /** Succeeds on a host that is shutting down, or has a shutdown scheduled. */
 export const GOING_DOWN = '[ -e /run/systemd/shutdown/scheduled ] || systemctl is-system-running | grep -qx stopping';

@@ -1,5 +1,8 @@
+import { readFile } from 'node:fs/promises';
 import { QuorateError } from '../model/errors.js';
-import type { StepKind } from './step.js';
+import { BOOT_ID, BOOT_ID_PATH } from '../platforms/boot.js';
+import { must } from '../remote/commands.js';
+import type { Live, StepKind } from './step.js';
 import { objectionsToTurn, whyNoStart } from './support/turn.js';
 
 /** Shows that a member would start again, before a rolling job has touched any host. */
@@ -12,6 +15,7 @@ export const checkStart: StepKind<{ host: string; boot: boolean }> = {
   simulate() {},
 
   async run({ host, boot }, live) {
+    if (boot) await expectAnotherMachine(host, live);
     const problem = await whyNoStart(host, live, { boot });
     if (!problem) return;
     throw new QuorateError(
@@ -20,3 +24,15 @@ export const checkStart: StepKind<{ host: string; boot: boolean }> = {
     );
   },
 };
+
+/** A run that rebooted its own machine would die before it had noted that host as done, and so would every later run. */
+async function expectAnotherMachine(host: string, { fleet }: Live): Promise<void> {
+  // Only Linux has this file, and every host runs Linux.
+  const own = await readFile(BOOT_ID_PATH, 'utf8').catch(() => undefined);
+  const theirs = await must(await fleet.shell(host), 'read its boot ID', BOOT_ID);
+  if (own?.trim() !== theirs.trim()) return;
+  throw new QuorateError(
+    `${host} is the machine that quorate runs on, so its reboot would end the run`,
+    `No host was touched. Run quorate on another machine, or leave this one out: --limit '!${host}'`,
+  );
+}
