@@ -55,7 +55,12 @@ async function resume(params: ResumePatroni, live: Live): Promise<void> {
   if (holders.length === 0) return;
 
   await awaitPrimary(params, live);
-  if (await isPausedInEtcd(params, live)) await setPause(params, live, 'resume');
+  if (await isPausedInEtcd(params, live)) {
+    // patronictl also waits for a node that has just died. That one reads the config anew when it starts.
+    await setPause(params, live, 'resume').catch(async (error) => {
+      if (await isPausedInEtcd(params, live)) throw error;
+    });
+  }
   await Promise.all(holders.map((host) => onHost(host, 'clear an intent', sh`rm -f ${path}`)));
 }
 
