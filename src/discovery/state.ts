@@ -64,7 +64,7 @@ function readIntentFile(note: Record<string, unknown>, path: string): Intent | D
 
 export function readState(survey: Survey, machine: HostFacts, certificates: CertificateReader): void {
   machine.intents = notesIn(survey, 'intents', readIntentFile);
-  const rolled = survey.file(ROLLED_PATH);
+  const rolled = survey.allFiles().find(({ path }) => path === ROLLED_PATH);
   if (rolled) machine.rolled = readRolled(rolled.text);
   if (survey.allFiles().some(({ path }) => path === TEMPORARY_UNIT)) machine.temporaryUnit = true;
   for (const note of notesIn(survey, 'owed', readOwed)) {
