@@ -1,3 +1,3 @@
-name: Save a verified snapshot on this machine (-e dest=FILE)
+name: Save a verified snapshot on this machine (-e dest=FILE, DIR/ or -)
 roles:
   - etcd_backup

@@ -26,6 +26,7 @@ import { etcdSettings } from './etcd_settings/index.js';
 import { etcdTrust } from './etcd_trust/index.js';
 import { etcdUntrust } from './etcd_untrust/index.js';
 import { etcdUpgrade } from './etcd_upgrade/index.js';
+import { etcdVerifyBackup } from './etcd_verify_backup/index.js';
 import { masterInstall } from './master_install/index.js';
 import type { Role } from './role.js';
 
@@ -58,5 +59,6 @@ export const ROLES: Role[] = [
   etcdTrust,
   etcdUntrust,
   etcdUpgrade,
+  etcdVerifyBackup,
   masterInstall,
 ];

@@ -3,12 +3,13 @@ import { mayAdminister } from '../../src/model/checks/login.js';
 import { byProgress, lastCopies, snapshotSources } from '../../src/model/checks/survivors.js';
 import { isQuorumKnown } from '../../src/model/checks/unasked.js';
 import { QuorateError } from '../../src/model/errors.js';
+import { isDirectoryDest } from '../../src/model/facts/destination.js';
 import { blocker, warning } from '../../src/model/plan.js';
 import { ownerOf } from '../../src/owners/index.js';
 import { downloadSnapshot } from '../../src/steps/download-snapshot.js';
 import type { Role } from '../role.js';
 
-/** Streams a snapshot to `-e dest=FILE`. Nothing that is wrong with the cluster keeps it from trying. */
+/** Streams a snapshot to `-e dest=`. Nothing that is wrong with the cluster keeps it from trying. */
 export const etcdBackup: Role = {
   name: 'etcd_backup',
   phase: 'Take a backup',
@@ -18,8 +19,14 @@ export const etcdBackup: Role = {
 
   plan(draft, { hosts }) {
     const { cluster } = draft;
-    const { dest } = cluster.desired.vars;
-    if (!dest) throw new QuorateError('backup needs to know where to save the snapshot', 'Pass -e dest=FILE.');
+    const { dest, keep } = cluster.desired.vars;
+    if (!dest)
+      throw new QuorateError('backup needs to know where to save the snapshot', 'Pass -e dest=FILE, or -e dest=DIR/.');
+    if (keep !== undefined && !isDirectoryDest(dest))
+      throw new QuorateError(
+        `keep is for a directory, and dest is ${dest}`,
+        'End dest with a slash, or leave keep out.',
+      );
     const members = snapshotSources(cluster).filter((row) => hosts.includes(row.name));
     const holders = members.length > 0 ? members : lastCopies(cluster).filter((row) => hosts.includes(row.name));
     const rows = byProgress(holders.filter((row) => !mayBeCorrupt(cluster, row)));
@@ -50,6 +57,6 @@ export const etcdBackup: Role = {
     }
     const { backupCaveat } = ownerOf(cluster);
     if (backupCaveat) draft.report(warning('backup-incomplete', null, backupCaveat.message, backupCaveat.fix));
-    draft.add(downloadSnapshot, { host: row.name, dest }, 'the playbook asks for a backup');
+    draft.add(downloadSnapshot, { host: row.name, dest, ...(keep && { keep }) }, 'the playbook asks for a backup');
   },
 };

@@ -12,6 +12,7 @@ import { compactHistory } from '../../src/steps/compact-history.js';
 import { defragmentMember } from '../../src/steps/defragment-member.js';
 import { disarmAlarm } from '../../src/steps/disarm-alarm.js';
 import type { Role } from '../role.js';
+import { littleToGain } from './gain.js';
 
 /** Defragments the members one at a time, the leader last. Under a NOSPACE alarm it compacts first, and disarms after. */
 export const etcdDefrag: Role = {
@@ -30,7 +31,11 @@ export const etcdDefrag: Role = {
       full && cluster.conflicts.length === 0 ? asWarning(each) : each,
     );
     if (draft.report(...rebuildInTheWay(cluster)) || draft.report(...inDoubt)) return;
-    const rows = managedRows(draft.cluster).filter((row) => hosts.includes(row.name) && row.up && !row.member.learner);
+    const asked = managedRows(draft.cluster).filter((row) => hosts.includes(row.name) && row.up && !row.member.learner);
+    // Under the alarm, the gain shows only after the compaction, and every member has to shrink.
+    const skipped = full ? [] : asked.flatMap((row) => littleToGain(row, cluster.desired.vars) ?? []);
+    draft.report(...skipped);
+    const rows = asked.filter(({ name }) => !skipped.some(({ host }) => host === name));
     // etcd writes a new database beside the old one.
     const cramped = rows.flatMap(({ name, machine, answer }) => {
       const free = machine.disks[dataDirOf(machine.etcd?.settings ?? {})]?.freeBytes ?? Number.POSITIVE_INFINITY;

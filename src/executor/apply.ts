@@ -1,6 +1,8 @@
+import type { Writable } from 'node:stream';
 import type { Consistency } from '../discovery/hashes.js';
 import type { Cluster } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError, Refusal } from '../model/errors.js';
+import { STANDARD_OUTPUT } from '../model/facts/destination.js';
 import type { Plan, PlannedStep, Risk } from '../model/plan.js';
 import { refuseLimit } from '../planner/limit.js';
 import { makePlan } from '../planner/plan.js';
@@ -39,6 +41,8 @@ export interface ApplyOptions extends Options {
   onNotice?(text: string): void;
   /** Called once the steps have run, or one has failed. */
   onEnd?(result: Applied): void;
+  /** With `dest=-`, it is called before any host is contacted, and gives the stream for the snapshot. */
+  openOutput?(): Writable;
   /** Ends the run at the next point where it is safe to pause. */
   signal?: AbortSignal;
 }
@@ -78,12 +82,13 @@ export async function apply(options: ApplyOptions = {}): Promise<Applied> {
   return Session.with({ ...options, facts: undefined }, async (session) => {
     if (saved) session.desired = desiredFor(saved, session.desired, session.extraVars);
     refuseSecretsInCommands(session);
+    const output = session.desired.vars.dest === STANDARD_OUTPUT && !options.check ? options.openOutput?.() : undefined;
     if (!options.check) begin(session, playbook, options);
     try {
       const { plan, cluster } = await passGates(session, playbook, saved, options);
       const result: Applied = { plan, done: [], ms: 0, committed: false, log: session.log.path };
       if (options.check) return result;
-      if (plan.steps.length > 0) await carryOut(session, playbook, cluster, result, options);
+      if (plan.steps.length > 0) await carryOut(session, playbook, cluster, result, { ...options, output });
       else result.committed = await proveWrite(session, playbook, cluster, cluster);
       return result;
     } catch (error) {
@@ -136,7 +141,7 @@ async function carryOut(
   playbook: Playbook,
   start: Cluster,
   result: Applied,
-  { onStart, onEnd, onNotice, signal }: ApplyOptions,
+  { onStart, onEnd, onNotice, signal, output }: ApplyOptions & Pick<Run, 'output'>,
 ): Promise<void> {
   const { fleet, lock, log } = session;
   const began = performance.now();
@@ -144,7 +149,7 @@ async function carryOut(
   signal?.addEventListener('abort', logSignal);
   try {
     const show = (await onStart?.(structuredClone(result.plan))) ?? runQuietly;
-    const run = { fleet, lock, log, show, done: result.done, interrupted: signal };
+    const run = { fleet, lock, log, show, done: result.done, interrupted: signal, output, notice: onNotice };
     const expected = await execute(result.plan.steps, start, run);
     const end = await lookAgain(session, playbook, start, expected);
     result.status = statusOf(end);

@@ -19,7 +19,7 @@ export interface Task {
   work(progress: (text: string) => void): Promise<void>;
 }
 
-export interface Run {
+export interface Run extends Pick<Live, 'output' | 'notice'> {
   fleet: Fleet;
   lock: Lock | undefined;
   log: RunLog;
@@ -38,6 +38,8 @@ export async function execute(steps: PlannedStep[], start: Cluster, run: Run): P
     authorities: new Map(),
     lastStart: { at: Number.NEGATIVE_INFINITY },
     interrupted: run.interrupted,
+    output: run.output,
+    notice: run.notice,
   };
   let cluster = start;
   let next = 0;

@@ -1,4 +1,6 @@
-import { resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { isDirectoryDest, STANDARD_OUTPUT } from '../model/facts/destination.js';
 import { expandHome } from './files.js';
 import {
   BOOLEAN,
@@ -37,6 +39,14 @@ export interface Variable {
 }
 
 const localPath = (path: string): string => resolve(expandHome(path));
+
+/** A directory ends in a slash from here on, so that planning need not look at this machine's disk. */
+function destination(dest: string): string {
+  if (dest === STANDARD_OUTPUT) return dest;
+  const asDirectory = join(localPath(dest), '/');
+  return isDirectoryDest(dest) || existsSync(asDirectory) ? asDirectory : localPath(dest);
+}
+
 const unpaddedHex = (id: string): string => BigInt(`0x${id.replace(/^0x/, '')}`).toString(16);
 const SSH = text(
   'ssh, as quorate connects in no other way; -e ansible_connection=ssh overrides the inventory',
@@ -92,6 +102,8 @@ export const VARIABLES: Variable[] = [
   { scope: 'cluster', name: 'etcd_temporary_client_port', schema: PORT },
   { scope: 'cluster', name: 'etcd_temporary_peer_port', schema: PORT },
   { scope: 'cluster', name: 'etcd_snapshot_keep', schema: whole(1, 10000) },
+  { scope: 'cluster', name: 'etcd_defrag_min_percent', schema: whole(0, 100) },
+  { scope: 'cluster', name: 'etcd_defrag_min_mb', schema: whole(0, 1_000_000) },
   { scope: 'cluster', name: 'etcd_start_timeout', schema: whole(1, 86400) },
   { scope: 'cluster', name: 'etcd_reboot_timeout', schema: whole(1, 86400) },
   { scope: 'cluster', name: 'etcd_run_timeout', schema: whole(1, 86400) },
@@ -102,7 +114,8 @@ export const VARIABLES: Variable[] = [
 
   { scope: 'argument', name: 'member', schema: NAME },
   { scope: 'argument', name: 'run', schema: COMMAND },
-  { scope: 'argument', name: 'dest', schema: PATH, tidy: localPath },
+  { scope: 'argument', name: 'dest', schema: PATH, tidy: destination },
+  { scope: 'argument', name: 'keep', schema: whole(1, 10000) },
   { scope: 'argument', name: 'snapshot', schema: PATH, tidy: localPath },
   { scope: 'argument', name: 'etcd_archive', schema: PATH, tidy: localPath },
 ];

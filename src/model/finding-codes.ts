@@ -39,6 +39,7 @@ export const FINDING_CODES = {
   'data-dir-unusable': 'The data cannot be moved to the directory that `etcd_data_dir` names.',
   'data-in-use': 'A step would move the data of an etcd that runs.',
   'data-newer': 'A member that is down may have later data than those that serve.',
+  'defrag-skipped': 'A member is not defragmented, as it has too little to gain.',
   'disk-full': 'A disk has too little free space.',
   'even-voters': 'The cluster will have an even number of voters.',
   'force-new-cluster': "A config sets `force-new-cluster`, so the member's next start would evict the others.",

@@ -50,6 +50,7 @@ import { stopMember } from './stop-member.js';
 import { stopTemporaryVoter } from './stop-temporary-voter.js';
 import { storeCa } from './store-ca.js';
 import { tryHandshakes } from './try-handshakes.js';
+import { tryRestore } from './try-restore.js';
 import { unpackSnapshot } from './unpack-snapshot.js';
 import { updateMember } from './update-member.js';
 import { writeCaDirectory } from './write-ca-directory.js';
@@ -111,6 +112,7 @@ export const HOST_STEPS: StepKind<Params>[] = [
   stopTemporaryVoter,
   storeCa,
   tryHandshakes,
+  tryRestore,
   unpackSnapshot,
   updateMember,
   writeCaDirectory,

@@ -1,3 +1,4 @@
+import type { Writable } from 'node:stream';
 import type { Cluster } from '../model/cluster/cluster.js';
 import type { Facts } from '../model/facts/facts.js';
 import type { Finding, Risk, RiskFinding } from '../model/plan.js';
@@ -63,5 +64,9 @@ export interface Live {
   lastStart: { at: number };
   /** For a long wait that is safe to leave. */
   interrupted?: AbortSignal;
+  /** Where `dest=-` sends a snapshot. */
+  output?: Writable;
   progress(text: string): void;
+  /** Says what must not be missed, as progress may be. */
+  notice?(text: string): void;
 }

@@ -70,14 +70,15 @@ describe('members that quorate cannot edit', () => {
     'expired',
     'powered-off',
   ];
-  const UPKEEP = ['download-snapshot', 'defragment-member'];
+  const UPKEEP = ['download-snapshot', 'try-restore', 'defragment-member'];
   for (const platform of Object.keys(PLATFORMS)) {
-    it(`${platform}: whatever is wrong, no playbook plans more than a backup or a defragmentation`, () => {
+    it(`${platform}: whatever is wrong, no playbook plans more than a backup, its trial or a defragmentation`, () => {
       const vars = { dest: '/backup.db', member: 'etcd-3' };
       for (const [i, fault] of FAULTS.entries()) {
         const faults = { [i < 3 ? 'etcd-4' : 'etcd-3']: fault };
         for (const only of [undefined, 'etcd-1']) {
           const { cluster } = uneditable(platform, { faults, vars }, only);
+          cluster.facts.operator = { snapshot: { path: '/backup.db', bytes: 2e7, sha256: 'ab' } };
           const kinds = builtInPlaybooks().flatMap((name) => planFor(cluster, name).steps.map(({ kind }) => kind));
           expect(kinds, fault).to.include('download-snapshot');
           expect(

@@ -173,7 +173,7 @@ describe('playbooks under a controller', () => {
   const WORKS = { backup: 1, defrag: 3, converge: 0, scaleup: 0, scaledown: 0, abandon: 0 };
   for (const build of [k0sWorld, openshiftWorld]) {
     it(`${build.name}: all but its own procedures and upkeep are refused, with what to use`, async () => {
-      for (const name of builtInPlaybooks().filter((each) => each !== 'replace')) {
+      for (const name of builtInPlaybooks().filter((each) => each !== 'replace' && each !== 'verify-backup')) {
         const { steps, findings } = planFor(build({ vars: { dest: '/backup.db' } }).cluster, name);
         expect(steps.length, name).to.equal(WORKS[name] ?? 0);
         expect(findings.length, name).to.equal(name in WORKS && name !== 'backup' ? 0 : 1);
@@ -181,6 +181,14 @@ describe('playbooks under a controller', () => {
           name === 'backup' ? /this one lacks\nFor a backup to restore from/ : /behind its back\n(?!See docs)/;
         for (const { message, fix } of findings) expect(`${message}\n${fix}`).to.match(said);
       }
+    });
+
+    it(`${build.name}: a backup is tried only where there is a shell`, () => {
+      const { cluster } = build({});
+      cluster.facts.operator = { snapshot: { path: '/backup.db', bytes: 2e7, sha256: 'ab' } };
+      const { steps, findings } = planFor(cluster, 'verify-backup');
+      const outcome = [...steps.map(({ kind }) => kind), ...findings.map(({ code }) => code)];
+      expect(outcome).to.deep.equal([build === k0sWorld ? 'try-restore' : 'owned-elsewhere']);
     });
 
     it(`${build.name}: defrag adds no temporary voter`, async () => {

@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline/promises';
+import type { Writable } from 'node:stream';
 import { apply as applyPlaybook, Blocked } from '../../index.js';
-import { Refusal } from '../../model/errors.js';
+import { QuorateError, Refusal } from '../../model/errors.js';
 import type { Plan } from '../../model/plan.js';
 import { count } from '../../model/words.js';
 import { EXIT } from '../exit.js';
@@ -13,6 +14,7 @@ import { printPlan } from './plan.js';
 
 export async function apply(playbook: string | undefined, flags: ApplyFlags): Promise<number> {
   const interruption = new AbortController();
+  let out: Writable = process.stdout;
   try {
     await applyPlaybook({
       ...(await libraryOptions(flags)),
@@ -22,9 +24,16 @@ export async function apply(playbook: string | undefined, flags: ApplyFlags): Pr
       check: flags.check,
       signal: interruption.signal,
       confirm: flags.yes ? undefined : confirm,
-      onPlan: (plan, status) => printPlan(plan, status, flags),
+      onPlan: (plan, status) => printPlan(plan, status, flags, out),
       onNotice: (text) => process.stderr.write(`${plain(text)}\n`),
-      onEnd: (result) => process.stdout.write(recap(result)),
+      onEnd: (result) => out.write(recap(result)),
+      openOutput() {
+        if (process.stdout.isTTY)
+          throw new QuorateError('dest=- would write a snapshot to the terminal', 'Send it to a program or a file.');
+        // Standard output is for the snapshot alone.
+        out = process.stderr;
+        return process.stdout;
+      },
       onStart({ steps }) {
         interruptOnSignals(interruption);
         return showProgress(steps.length);

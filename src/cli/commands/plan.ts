@@ -1,3 +1,4 @@
+import type { Writable } from 'node:stream';
 import { isBlocked, plan as planPlaybook, savePlan } from '../../index.js';
 import type { Plan } from '../../model/plan.js';
 import type { Status } from '../../planner/status.js';
@@ -17,12 +18,17 @@ export async function plan(playbook: string | undefined, flags: PlanFlags): Prom
   return flags.detailedExitcode && pending ? EXIT.attention : EXIT.done;
 }
 
-export function printPlan(made: Plan, status: Status, { format, diff, verbose = 0 }: PlanFlags): void {
+export function printPlan(
+  made: Plan,
+  status: Status,
+  { format, diff, verbose = 0 }: PlanFlags,
+  out: Writable = process.stdout,
+): void {
   const detail = { reasons: verbose >= 1, diffs: diff === true || verbose >= 2 };
   if (format === 'json') {
     const { formatVersion, playbook, risks, findings, afterwards } = made;
     const { clusterId, members } = status;
     const steps = made.steps.map(({ params: _, diffs, ...step }) => ({ ...step, ...(diff && { diffs }) }));
-    process.stdout.write(json({ formatVersion, playbook, risks, findings, steps, afterwards, clusterId, members }));
-  } else process.stdout.write(format === 'markdown' ? planMarkdown(made, status) : planText(made, status, detail));
+    out.write(json({ formatVersion, playbook, risks, findings, steps, afterwards, clusterId, members }));
+  } else out.write(format === 'markdown' ? planMarkdown(made, status) : planText(made, status, detail));
 }

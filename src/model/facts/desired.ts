@@ -106,6 +106,9 @@ export interface ClusterVars {
   etcd_temporary_client_port?: number;
   etcd_temporary_peer_port?: number;
   etcd_snapshot_keep?: number;
+  /** `defrag` skips a member that would gain less than either. */
+  etcd_defrag_min_percent?: number;
+  etcd_defrag_min_mb?: number;
   /** Seconds for a member or client to become healthy after a start. */
   etcd_start_timeout?: number;
   /** Seconds for a host to come back from its reboot, and for the command of a rolling job to end. */
@@ -120,6 +123,7 @@ export interface ClusterVars {
   member?: string;
   run?: string;
   dest?: string;
+  keep?: number;
   snapshot?: string;
   etcd_archive?: string;
 }
