@@ -138,8 +138,9 @@ function storeCa(run: Run, host: Host, { ca: name, paths }): void {
   putKey(host, key, ca);
 }
 
-function intentPath({ kind, host }): string {
-  return `${STATE_DIR}/intents/${host ? `${kind}-${host}` : kind}.json`;
+function intentPath({ kind, host, scope }): string {
+  const about = host ?? scope;
+  return `${STATE_DIR}/intents/${about ? `${kind}-${about}` : kind}.json`;
 }
 
 function holders(run: Run, names: string[]): Host[] {
