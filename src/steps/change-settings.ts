@@ -1,15 +1,18 @@
 import { type Cluster, memberOn, rowOf } from '../model/cluster/cluster.js';
-import { QuorateError } from '../model/errors.js';
+import { messageOf, QuorateError } from '../model/errors.js';
 import { etcdOn, type Facts, type Settings } from '../model/facts/facts.js';
+import { differing } from '../model/settings/declared.js';
 import { changeMember } from '../model/simulate/members.js';
 import { ETCD } from '../model/tls/daemons.js';
 import { listed } from '../model/words.js';
 import type { ConfigEdit } from '../platforms/config/edit.js';
 import { withoutEmpty } from '../platforms/config/effective.js';
+import { memberPlatform } from '../platforms/index.js';
 import { editConfig } from './edit-config.js';
 import { restartMember } from './restart-member.js';
 import { startMember } from './start-member.js';
-import type { StepKind } from './step.js';
+import type { Live, StepKind } from './step.js';
+import { etcdOf } from './support/members.js';
 import { rehearseEdit } from './support/rehearse-edit.js';
 
 interface ChangeSettings {
@@ -82,8 +85,9 @@ export const changeSettings: StepKind<ChangeSettings> = {
       await starter.run({ host, afresh: true }, live);
     } catch (error) {
       if (!(error instanceof QuorateError)) throw error;
-      // A restart has rolled back by itself.
-      const rolledBack = starter === restartMember ? '' : await live.journal.rollBack(host, ETCD);
+      // A restart has rolled back this run's edit by itself.
+      const rolledBack =
+        starter === restartMember ? await backToLastRunning(params, live) : await live.journal.rollBack(host, ETCD);
       throw new QuorateError(
         error.message + rolledBack,
         `If a new value is the cause, correct etcd_settings. ${error.fix}`,
@@ -94,3 +98,29 @@ export const changeSettings: StepKind<ChangeSettings> = {
     }
   },
 };
+
+/**
+ * The files may have had a fatal value before this run, from an edit by hand or from a run that was killed before its
+ * restart. No dated copy then helps, so the member gets the values that its process had. Says how that went.
+ */
+async function backToLastRunning({ host, changes }: ChangeSettings, live: Live): Promise<string> {
+  const { before, fleet } = live;
+  const row = rowOf(before, host);
+  const etcd = etcdOn(before.facts, host);
+  const running = etcd.liveSettings ?? etcd.settings;
+  const written = memberPlatform(etcd).settingsOf(etcd.files, etcd, row.machine.hostname ?? host);
+  const back = differing(Object.fromEntries(Object.keys(changes).map((name) => [name, running[name] ?? ''])), written);
+  if (Object.keys(back).length === 0) return '';
+  const answer = await etcdOf(fleet, before, row)
+    .then((client) => client.status())
+    .catch(() => undefined);
+  if (answer) return '';
+  const what = `Went back to what it last ran with (${changesInWords(back).join(', ')})`;
+  try {
+    await editConfig.run({ ...editOf({ host, changes: back }), lasting: true }, live);
+    await restartMember.run({ host }, { ...live, after: before });
+    return `\n${what}; it is healthy again.`;
+  } catch (error) {
+    return `\n${what}, and that failed too: ${messageOf(error)}`;
+  }
+}

@@ -10,7 +10,7 @@ import { scenario } from './scenario.js';
 
 const FLAGS = `election-timeout heartbeat-interval quota-backend-bytes snapshot-count auto-compaction-mode enable-v2
   auto-compaction-retention listen-metrics-urls grpc-keepalive-timeout experimental-corrupt-check-time log-level
-  unsafe-no-fsync tls-min-version cipher-suites brand-new`.split(/\s+/);
+  unsafe-no-fsync tls-min-version cipher-suites max-request-bytes max-txn-ops raft-read-timeout brand-new`.split(/\s+/);
 const DISK = { freeBytes: 8e10, used: false };
 
 /** `vars` are those of every host, with what discovery would have asked because of them. */
@@ -77,6 +77,13 @@ describe('etcd_settings', () => {
     const plan = planFor(cluster);
     expect(hostsOf(plan, 'change-settings')).to.deep.equal(['etcd-3']);
     expect(planFor(after(cluster, plan.steps)).steps).to.deep.equal([]);
+  });
+
+  it('refuse a bad value that the files have already, and the process has yet to read', () => {
+    const cluster = withSettings({ 'quota-backend-bytes': '1000' }, {}, (_, facts) => {
+      for (const machine of facts.hosts) write(machine, 'quota-backend-bytes', '1000', false);
+    });
+    expect(textOf(planFor(cluster))).to.include('would be below the database');
   });
 
   it('warn of an undeclared edit that the restart brings in', () => {
@@ -166,6 +173,8 @@ describe('etcd_settings', () => {
     ],
     [{ 'quota-backend-bytes': '10MB' }, 'setting-invalid', 'below the database of 20 MB'],
     [{ 'quota-backend-bytes': '8G' }, 'setting-invalid', 'such as 8GiB'],
+    [{ 'max-request-bytes': '10' }, 'setting-invalid', 'would refuse ordinary writes'],
+    [{ 'max-txn-ops': '0' }, 'setting-invalid', 'Declare at least 1,'],
     [{ 'grpc-keepalive-timeout': '20' }, 'setting-invalid', 'with its unit'],
     [{ 'log-level': 'warning' }, 'setting-invalid', 'one of debug, info, warn'],
     [{ 'cipher-suites': '$(reboot)' }, 'setting-invalid', 'letters, digits'],
@@ -197,6 +206,14 @@ describe('etcd_settings', () => {
       expect(faultsOf(urls)).to.deep.equal([]);
     for (const urls of ['http://192.0.2.11:2381', 'http://0.0.0.0:9000', null])
       expect(textOf({ findings: faultsOf(urls) })).to.include('ask http://127.0.0.1:2381');
+  });
+
+  it('refuse a flag that etcd would pass over in a config file', () => {
+    const cluster = withSettings({ 'raft-read-timeout': '10s' });
+    const subject = { row: rowOf(cluster, 'etcd-1'), settings: {}, version: '3.5.16' };
+    const layout = { files: [{ syntax: 'yaml', path: 'etcd.yml', text: '' }] };
+    expect(settingsFindings(cluster, subject)).to.deep.equal([]);
+    expect(textOf({ findings: settingsFindings(cluster, { ...subject, layout }) })).to.include('into a config file');
   });
 
   it('say so if the facts lack the names that etcd has', () => {

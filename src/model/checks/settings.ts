@@ -20,8 +20,13 @@ const ELECTION_MS = 1000;
 const HEARTBEATS_PER_ELECTION = 5;
 const LONGEST_ELECTION_MS = 50_000;
 const LARGEST_ADVISED_QUOTA = 8 * 1024 ** 3;
-/** A config file has these under other keys, and etcd passes over a key that it does not know. */
-const FLAGS_ONLY = ['socket-reuse-address', 'socket-reuse-port', ...Object.keys(CONFIG_FILE_NAMES)];
+/** A config file has these under other keys or not at all, and etcd passes over a key that it does not know. */
+const FLAGS_ONLY = [
+  ...['socket-reuse-address', 'socket-reuse-port', 'raft-read-timeout', 'raft-write-timeout', 'log-output'],
+  ...Object.keys(CONFIG_FILE_NAMES),
+];
+/** With less, a member starts and serves reads but refuses ordinary writes, so its restart would seem to have worked. */
+const LEAST_FOR_WRITES: Record<string, number> = { 'max-request-bytes': 1024, 'max-txn-ops': 1 };
 
 /** A member as it is, or a joiner as it would be, before the declared settings. */
 export interface Subject {
@@ -41,7 +46,12 @@ export function settingsFindings(cluster: Cluster, subject: Subject): Finding[] 
   const faults = entries.flatMap(([name, value]) => entryFindings(subject, flags, name, value));
   if (faults.some(({ severity }) => severity === 'blocker')) return faults;
 
-  const changes = differing(declaredSettings(row.host, layout), settings);
+  // A value that the files have already is still new to a process that has not read it.
+  const declared = declaredSettings(row.host, layout);
+  const changes = {
+    ...differing(declared, settings),
+    ...differing(declared, row.machine.etcd?.liveSettings ?? settings),
+  };
   const after = { ...settings, ...changes };
   const changing = (pattern: RegExp): boolean => Object.keys(changes).some((name) => pattern.test(name));
   return [
@@ -51,6 +61,7 @@ export function settingsFindings(cluster: Cluster, subject: Subject): Finding[] 
     ...(changing(/^quota-backend-bytes$/) ? quotaFindings(cluster, row, after) : []),
     ...(changing(/^auto-compaction-/) ? compactionFindings(row, after) : []),
     ...(changing(/^(tls-|cipher-suites)/) ? [...tlsFindings(row, after), OLD_CLIENTS] : []),
+    ...writeLimitFindings(row, changes),
     ...listenerFindings(subject, changes),
     ...probeFindings(subject, after),
     ...(changes['unsafe-no-fsync'] === 'true' ? [NO_FSYNC] : []),
@@ -178,6 +189,15 @@ function quotaFindings(cluster: Cluster, row: HostRow, after: Settings): Finding
   return [
     warning('setting-risky', null, message, 'A database of that size needs as much memory, and makes joins slow.'),
   ];
+}
+
+function writeLimitFindings(row: HostRow, changes: Settings): Finding[] {
+  return Object.entries(LEAST_FOR_WRITES).flatMap(([name, least]) => {
+    const value = changes[name];
+    if (!value || Number(value) >= least) return [];
+    const message = `Its ${name} would be ${value}, so it would refuse ordinary writes`;
+    return invalid(row, message, `Declare at least ${least}, or null for etcd's default.`);
+  });
 }
 
 function compactionFindings(row: HostRow, after: Settings): Finding[] {
