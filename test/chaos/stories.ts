@@ -1,6 +1,7 @@
 // What an operator sets out to do. Each story builds its cluster, and says how to tell that the job is done.
 import { join } from 'node:path';
 import { expect } from 'chai';
+import { ENABLE_TLS, expectMutualTls, memberIds } from '../e2e/enable-tls-support.js';
 import {
   type Cluster,
   type Host,
@@ -96,6 +97,14 @@ export const STORIES: Record<string, (lab: Lab) => Promise<Scene>> = {
     };
     const inventory = lab.inventory({ etcd: hosts, masters: [hosts[1]] });
     return { cluster, hosts, inventory, check, args: ['redeploy-ca', '--allow', 'unmanaged-clients'] };
+  },
+
+  async 'enable-tls'(lab) {
+    const hosts = await three(lab);
+    const cluster = await installCluster(lab, { hosts, layout: 'debian' });
+    const ids = await memberIds(cluster);
+    const check = () => expectMutualTls(lab, cluster, hosts, ids);
+    return { cluster, hosts, inventory: lab.inventory({ etcd: hosts }), check, args: ENABLE_TLS };
   },
 
   async restore(lab) {

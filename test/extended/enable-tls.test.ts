@@ -1,20 +1,11 @@
 import { expect } from 'chai';
 import { answersAnyone, ENABLE_TLS, expectMutualTls, memberIds } from '../e2e/enable-tls-support.js';
 import { apply, expectNothingToDo, expectSettled, quorate } from '../e2e/support.js';
+import { killBefore } from '../e2e/unfinished-support.js';
 import { installCluster, installKubeApiserver, labTest } from '../lab/index.js';
-import { watch } from '../support/watch.js';
 
 const THREE = ['etcd-1', 'etcd-2', 'etcd-3'];
 const SLOW = { timeoutMs: 300_000 };
-
-/** Kills a run as it begins the step that matches, for the nth time. */
-async function killedAt(lab, inventory, pattern, nth = 1) {
-  const run = watch(lab, inventory, ENABLE_TLS);
-  const step = await run.when(() => run.begun().filter(({ summary }) => pattern.test(summary))[nth - 1]);
-  run.child.kill('SIGKILL');
-  await run.done;
-  expect(step, run.output()).to.not.equal(undefined);
-}
 
 describe('enable-tls', () => {
   for (const [layout, version, more] of [
@@ -100,20 +91,20 @@ describe('enable-tls', () => {
       const configs = () => Promise.all(hosts.map((host) => host.read('/etc/etcd/etcd.yml')));
       const writer = await cluster.startWriter();
 
-      await killedAt(lab, inventory, /restart etcd/, 2);
+      const original = await configs();
+      await killBefore(lab, inventory, /move leadership away/, ...ENABLE_TLS);
       await apply(lab, inventory, 'abandon');
-      for (const config of await configs()) expect(config).to.not.match(/cert|https/);
+      expect(await configs()).to.deep.equal(original);
       await expectNothingToDo(lab, inventory);
 
-      const oldConfig = await hosts[2].read('/etc/etcd/etcd.yml');
-      await killedAt(lab, inventory, /^try TLS/);
+      await killBefore(lab, inventory, /try TLS/, ...ENABLE_TLS);
       const status = await quorate(lab, 2, ['status', '-i', inventory]);
       expect(status.output).to.include('the change from plain HTTP to TLS');
       expect((await quorate(lab, 3, ['apply', 'abandon', '-i', inventory, '--yes'])).output).to.include('Go on');
       await apply(lab, inventory, '--allow', 'unmanaged-clients');
       await expectMutualTls(lab, cluster, hosts, ids);
 
-      await hosts[2].write('/etc/etcd/etcd.yml', oldConfig);
+      await hosts[2].write('/etc/etcd/etcd.yml', original[2]);
       await hosts[2].sh('rm -r /etc/quorate; systemctl restart --no-block etcd');
       await apply(lab, inventory);
       await expectMutualTls(lab, cluster, hosts, ids);

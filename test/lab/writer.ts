@@ -25,6 +25,12 @@ export interface Writer {
   stop(): Promise<WriterReport>;
 }
 
+interface Endpoint {
+  url: string;
+  /** In PEM. */
+  tls?: { ca: string; cert: string; key: string };
+}
+
 type Tally = Omit<WriterReport, 'acknowledged' | 'lost'> & { acknowledged: number[] };
 
 const FOLLOW_MS = 400;
@@ -44,7 +50,8 @@ function endpoints(cluster: Cluster): object[] {
   });
 }
 
-export async function startWriter(cluster: Cluster, intervalMs: number): Promise<Writer> {
+/** With `fixed`, it is a client whose config names these endpoints, and it follows no change of the members. */
+export async function startWriter(cluster: Cluster, intervalMs: number, fixed?: Endpoint[]): Promise<Writer> {
   const prefix = `/lab/writer-${++writers}/`;
   const command = cluster.lab.asOperator(process.execPath, [
     join(LAB_SOURCE, 'programs/writer.mjs'),
@@ -60,8 +67,9 @@ export async function startWriter(cluster: Cluster, intervalMs: number): Promise
   // A send fails only when the lab is destroyed under the writer.
   const send = (message: object | string) => child.send(message, () => {});
 
-  send(endpoints(cluster));
-  const following = setInterval(() => send(endpoints(cluster)), FOLLOW_MS);
+  const follow = () => send(fixed ?? endpoints(cluster));
+  follow();
+  const following = setInterval(follow, FOLLOW_MS);
   child.on('exit', () => clearInterval(following));
   await waitFor("the writer's first write", () => messages[0], { intervalMs: 10, timeoutMs: 30_000 });
 

@@ -11,23 +11,25 @@ const CLIENTS = [
 ];
 
 /** Stand-ins for vip-manager and confd, with autobase's units and files: copies of the first member's certificate. */
-export async function installVipManagerAndConfd(host: Host, members: Host[]): Promise<void> {
-  const urls = members.map(({ ip }) => `https://${ip}:2379`);
+export async function installVipManagerAndConfd(host: Host, members: Host[], { tls = true } = {}): Promise<void> {
+  const urls = members.map(({ ip }) => `${tls ? 'https' : 'http'}://${ip}:2379`);
   const [vip, confd] = ['/etc/patroni/tls/etcd', '/etc/confd/tls/etcd'];
-  for (const name of ['ca.crt', 'server.crt', 'server.key']) {
+  for (const name of tls ? ['ca.crt', 'server.crt', 'server.key'] : []) {
     const content = await (members[0] as Host).read(`${AUTOBASE_TLS}/${name}`);
     await host.writeAll([vip, confd].map((dir) => ({ path: `${dir}/${name}`, content })));
   }
+  const vipFiles = `etcd-ca-file: ${vip}/ca.crt\netcd-cert-file: ${vip}/server.crt\netcd-key-file: ${vip}/server.key\n`;
+  const confdFiles = `client_cakeys = "${confd}/ca.crt"\nclient_cert = "${confd}/server.crt"\nclient_key = "${confd}/server.key"\n`;
   await host.writeAll([
     {
       path: VIP_CONFIG,
       content: `dcs-type: etcd\ndcs-endpoints:\n${urls.map((url) => `  - ${url}\n`).join('')}
-etcd-ca-file: ${vip}/ca.crt\netcd-cert-file: ${vip}/server.crt\netcd-key-file: ${vip}/server.key\n`,
+${tls ? vipFiles : ''}`,
     },
     {
       path: CONFD_CONFIG,
       content: `backend = "etcdv3"\nnodes = [\n${urls.map((url) => `    "${url}",\n`).join('')}  ]
-client_cakeys = "${confd}/ca.crt"\nclient_cert = "${confd}/server.crt"\nclient_key = "${confd}/server.key"\n`,
+${tls ? confdFiles : ''}`,
     },
     ...CLIENTS.flatMap(({ name, command, config }) => [
       {

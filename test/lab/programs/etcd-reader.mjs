@@ -6,13 +6,20 @@ import { call, dial, textField } from './grpc.mjs';
 
 const [name, path] = process.argv.slice(2);
 const config = readFileSync(path, 'utf8');
-const file = (ending) => readFileSync(new RegExp(`/[\\w/.-]+/${ending}`).exec(config)[0]);
-const tls = { ca: file('ca.crt'), cert: file('server.crt'), key: file('server.key') };
+const file = (setting) => {
+  const [, named] = new RegExp(`^(?:${setting}) ?[:=] "?([^"\\s]+)`, 'm').exec(config) ?? [];
+  return named && readFileSync(named);
+};
+const tls = {
+  ca: file('etcd-ca-file|client_cakeys'),
+  cert: file('etcd-cert-file|client_cert'),
+  key: file('etcd-key-file|client_key'),
+};
 
 for (;;) {
   const since = Date.now();
   const served = [];
-  for (const url of config.match(/https:[^"\s]+/g)) {
+  for (const url of config.match(/https?:[^"\s]+/g)) {
     const session = dial(url, tls);
     await call(session, 'Range', textField(1, 'leader'), 2000).then(
       () => served.push(url),
