@@ -5,6 +5,7 @@ import { etcdBackup } from './etcd_backup/index.js';
 import { etcdBootstrap } from './etcd_bootstrap/index.js';
 import { etcdCertificates } from './etcd_certificates/index.js';
 import { etcdDefrag } from './etcd_defrag/index.js';
+import { etcdDowngrade } from './etcd_downgrade/index.js';
 import { etcdEnableTls } from './etcd_enable_tls/index.js';
 import { etcdFinish } from './etcd_finish/index.js';
 import { etcdJoin } from './etcd_join/index.js';
@@ -13,6 +14,7 @@ import { etcdRebuild } from './etcd_rebuild/index.js';
 import { etcdRebuilt } from './etcd_rebuilt/index.js';
 import { etcdReconfigure } from './etcd_reconfigure/index.js';
 import { etcdRecoverQuorum } from './etcd_recover_quorum/index.js';
+import { etcdRelease } from './etcd_release/index.js';
 import { etcdRemoveDead } from './etcd_remove_dead/index.js';
 import { etcdRenew } from './etcd_renew/index.js';
 import { etcdRepair } from './etcd_repair/index.js';
@@ -38,6 +40,7 @@ export const ROLES: Role[] = [
   etcdBootstrap,
   etcdCertificates,
   etcdDefrag,
+  etcdDowngrade,
   etcdEnableTls,
   etcdFinish,
   etcdJoin,
@@ -46,6 +49,7 @@ export const ROLES: Role[] = [
   etcdRebuilt,
   etcdReconfigure,
   etcdRecoverQuorum,
+  etcdRelease,
   etcdRemoveDead,
   etcdRenew,
   etcdRepair,

@@ -29,6 +29,7 @@ export async function askEtcd(fleet: Fleet, access: Access, host: string | null)
       clusterId,
       memberId,
       version,
+      downgradeTo: status.downgradeTo,
       leaderId,
       raftTerm,
       raftIndex,

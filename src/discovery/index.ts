@@ -23,6 +23,7 @@ import { surveyHost } from './host.js';
 import { surveyForKubeadm } from './kubeadm.js';
 import { readOperatorFiles } from './operator-files.js';
 import { surveyForRebuild } from './rebuild.js';
+import { askClusterVersion, surveyProgram, surveyStores } from './releases.js';
 import { noticeStaleTrust } from './stale-trust.js';
 import { readState } from './state.js';
 import { readStoredState } from './stored.js';
@@ -115,6 +116,7 @@ export async function discover(
     if (!survey) return;
     await surveyForRebuild(survey, cluster, host, machine);
     await followUp(survey, cluster, host, machine);
+    await surveyProgram(survey, cluster, machine);
     await surveyDeclared(await fleet.shell(host.name), cluster, host, machine);
     await surveyForKubeadm(survey, cluster, machine);
     absorb(survey, machine);
@@ -123,6 +125,12 @@ export async function discover(
   // Likewise the X.509 library, which an apply on a cluster that is not well is likely to need.
   const issuer = lock && cluster.rows.some((row) => row.verdict !== 'healthy') ? import('../pki/issue.js') : undefined;
   await Promise.all([checked, followUps, issuer]);
+  // These depend on the programs of all the hosts, which are known only now.
+  await onEach(async (_, machine) => {
+    const survey = surveys.get(machine.name);
+    if (survey) await surveyStores(survey, cluster, machine);
+  });
+  facts.clusterVersion = await askClusterVersion(cluster, fleet);
   for (const each of OWNERS) facts.controller ??= await each.look?.(cluster, fleet);
 
   // A member that was first asked from afar may have answered from its own host since.

@@ -68,11 +68,12 @@ const HOST = having(texts('name'), {
   callers: listOf(having({ program: TEXT, to: STRINGS }, texts('unit'))),
   calicoEndpoints: STRINGS,
   helpers: STRINGS,
+  stores: having({ v2Keys: STRINGS }, { strayMembers: listOf(having(texts('id', 'stored'))) }),
   checks: OBJECT,
 });
 const ANSWER = having(
   { ...texts('clusterId', 'memberId', 'version'), alarms: listOf(having(texts('alarm'))) },
-  { members: MEMBERS },
+  { members: MEMBERS, downgradeTo: TEXT },
 );
 const CONTROLLER = having(
   { ...texts('platform', 'source', 'mend'), records: listOf(having(texts('name'), texts('id', 'address'))) },
@@ -96,7 +97,7 @@ const SCHEMA = having(
     ),
     caKeys: listOf(having(texts('ca', 'path'))),
   },
-  { controller: CONTROLLER },
+  { controller: CONTROLLER, clusterVersion: TEXT },
 );
 
 /** What `quorate facts` printed, for the hosts of this inventory. */

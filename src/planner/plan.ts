@@ -5,6 +5,7 @@ import { forceFlagFindings, leftAlone, quorumFindings } from '../model/checks/he
 import { kubernetesInstallerWarnings } from '../model/checks/kubernetes-installers.js';
 import { nearMissFindings } from '../model/checks/near-misses.js';
 import { nextRunFindings } from '../model/checks/next-run.js';
+import { unfinishedDowngrade } from '../model/checks/release-path.js';
 import { serviceCatalogFindings } from '../model/checks/service-catalog.js';
 import { verdictsThatStop } from '../model/checks/verdicts.js';
 import { type Cluster, tally } from '../model/cluster/cluster.js';
@@ -129,6 +130,7 @@ function warningsAtTheEnd(start: Cluster, end: Cluster): Finding[] {
     ...serviceCatalogFindings(start, end),
     ...kubernetesInstallerWarnings(start, end),
     ...forgottenTemporaryVoters(end),
+    ...unfinishedDowngrade(end),
   ].map(asWarning);
   const { voters } = tally(end);
   if (voters % 2 === 0 && voters > 0 && voters !== tally(start).voters) {

@@ -8,6 +8,7 @@ import { procedureOf } from './index.js';
 import { abandonJoin, objectionToAbandonJoin } from './join/index.js';
 import { undoFence } from './rebuild/fence.js';
 import { rebuildUnderWay } from './rebuild/state.js';
+import { callOffDowngrade } from './release/downgrade.js';
 import { clearLeftovers, openWork } from './standing.js';
 
 /** Calls off all work that can be, and clears the intents that are damaged or left over. */
@@ -27,6 +28,7 @@ export function abandonWork(draft: Draft): void {
   }
 
   const objection = abandonInTurn(draft);
+  callOffDowngrade(draft, 'the work is called off');
   // A recovery that the other members have overtaken is a leftover, but its fence still stands.
   const overtaken = draft.cluster.rebuild !== undefined && !rebuildUnderWay(draft.cluster);
   clearLeftovers(draft);

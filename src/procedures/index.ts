@@ -9,6 +9,7 @@ import { masterInstallation } from './master-install/index.js';
 import { patroniPause } from './patroni-pause/index.js';
 import type { Procedure } from './procedure.js';
 import { rebuild } from './rebuild/index.js';
+import { raftSnapshot } from './release/raft-snapshot.js';
 import { move } from './repair/move.js';
 import { temporaryVoter } from './temporary-voter/index.js';
 
@@ -21,6 +22,7 @@ export const PROCEDURES: Procedure[] = [
   kubeadmJoin,
   move,
   masterInstallation,
+  raftSnapshot,
   temporaryVoter,
   rehearsal,
   patroniPause,

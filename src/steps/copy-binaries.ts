@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { hostRows } from '../model/cluster/cluster.js';
 import { hostFacts } from '../model/facts/facts.js';
+import { releaseOn } from '../model/releases/state.js';
 import { must } from '../remote/commands.js';
 import { readStream, writeStream } from '../remote/files.js';
 import { sh } from '../remote/quote.js';
@@ -20,7 +21,8 @@ export const copyBinaries: StepKind<CopyBinaries> = {
   describe: ({ from, path }) => `copy ${path}, and etcd's tools beside it, from ${from}`,
 
   simulate({ host, from, path }, facts, before) {
-    const version = hostRows(before).find((row) => row.name === from)?.answer?.version ?? before.version;
+    const source = hostRows(before).find((row) => row.name === from);
+    const version = (source && releaseOn(source)) ?? before.version;
     hostFacts(facts, host).programs[path] = version ?? null;
   },
 

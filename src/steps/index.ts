@@ -1,5 +1,7 @@
 import { addMember } from './add-member.js';
+import { awaitClusterVersion } from './await-cluster-version.js';
 import { awaitPostgres } from './await-postgres.js';
+import { awaitRaftSnapshot } from './await-raft-snapshot.js';
 import { borrowBinary } from './borrow-binary.js';
 import { changeSettings } from './change-settings.js';
 import { checkKubeadmJoin } from './check-kubeadm-join.js';
@@ -16,6 +18,7 @@ import { discardUnpacked } from './discard-unpacked.js';
 import { downloadSnapshot } from './download-snapshot.js';
 import { editClient } from './edit-client.js';
 import { editConfig } from './edit-config.js';
+import { endDowngrade } from './end-downgrade.js';
 import { fenceMember } from './fence-member.js';
 import { finishKubeadmJoin } from './finish-kubeadm-join.js';
 import { forceNewCluster } from './force-new-cluster.js';
@@ -43,6 +46,7 @@ import { runKubeadmJoin } from './run-kubeadm-join.js';
 import { saveSnapshot } from './save-snapshot.js';
 import { setAsideData } from './set-aside-data.js';
 import { setAsideNote } from './set-aside-note.js';
+import { startDowngrade } from './start-downgrade.js';
 import { startMember } from './start-member.js';
 import { startTemporaryVoter } from './start-temporary-voter.js';
 import type { Params, StepKind } from './step.js';
@@ -62,7 +66,9 @@ import { writeTrust } from './write-trust.js';
 /** The steps that quorate runs on hosts itself. Owners add their own. */
 export const HOST_STEPS: StepKind<Params>[] = [
   addMember,
+  awaitClusterVersion,
   awaitPostgres,
+  awaitRaftSnapshot,
   borrowBinary,
   changeSettings,
   checkKubeadmJoin,
@@ -79,6 +85,7 @@ export const HOST_STEPS: StepKind<Params>[] = [
   downloadSnapshot,
   editClient,
   editConfig,
+  endDowngrade,
   fenceMember,
   finishKubeadmJoin,
   forceNewCluster,
@@ -106,6 +113,7 @@ export const HOST_STEPS: StepKind<Params>[] = [
   saveSnapshot,
   setAsideData,
   setAsideNote,
+  startDowngrade,
   startMember,
   startTemporaryVoter,
   stopMember,

@@ -3,6 +3,7 @@ import { type Cluster, memberOn, rowOf } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError } from '../model/errors.js';
 import { etcdOn } from '../model/facts/facts.js';
 import { has } from '../model/releases/lookup.js';
+import { installedOn } from '../model/releases/state.js';
 import { bringUp } from '../model/simulate/members.js';
 import { ETCD } from '../model/tls/daemons.js';
 import { memberPlatform } from '../platforms/index.js';
@@ -16,6 +17,7 @@ import { objectionsToStart } from './support/may-start.js';
 import { readAsEdited } from './support/member-config.js';
 import { handOver } from './support/members.js';
 import { rehearse } from './support/rehearse.js';
+import { keepWayBack, proveDataFits } from './support/release.js';
 
 /** Restarts one member, once a copy of it has started from its files. If it does not come back, the files changed under it are rolled back. */
 export const restartMember: StepKind<{ host: string }> = {
@@ -72,6 +74,9 @@ async function proveRestart(host: string, live: Live): Promise<void> {
   const { machine, up } = rowOf(before, host);
   const etcd = etcdOn(before.facts, host);
   if (!etcd.running) return;
+  keepWayBack(live, host);
+  const installed = installedOn(machine);
+  if (installed) await proveDataFits(live, host, installed);
   const files = readAsEdited(await fleet.shell(host), etcd, machine);
   const problem = await rehearse(live, { host, etcd, files, hasData: true, withPeers: up && before.quorum }).catch(
     (error) => {

@@ -8,10 +8,11 @@ import { isClosed } from '../facts/facts.js';
 import { walDirOf } from '../facts/paths.js';
 import { dataDirOf, listenersOf, peerUrlsOf, urlsOf } from '../facts/settings.js';
 import { hostOf, hostPort, isLoopback, isSpecific, isWildcard, parseUrl, type Url } from '../facts/urls.js';
-import { compareVersions, minorOf } from '../facts/version.js';
-import { blocker, type Finding, warning } from '../plan.js';
+import { minorsAhead } from '../facts/version.js';
+import { blocker, type Finding, isBlocked, warning } from '../plan.js';
 import { entryAt, listed, size, unique } from '../words.js';
 import { kubeletRuns } from './kubelet.js';
+import { obstaclesToJoiner } from './release-path.js';
 import { settingsFindings } from './settings.js';
 
 const SKEW_SECONDS = 10;
@@ -42,7 +43,6 @@ const program: Check = (cluster, joiner, blueprint) => {
     ];
   }
   if (!binary || !cluster.version) return [];
-  const wanted = minorOf(cluster.version);
   const install = `Install etcd ${cluster.version} as ${binary} on ${name}.`;
   const version = machine.programs[binary];
   if (version === undefined) {
@@ -51,7 +51,7 @@ const program: Check = (cluster, joiner, blueprint) => {
   }
   if (version === null)
     return [blocker('binary-missing', name, `${binary} does not run on it (${machine.arch})`, install)];
-  const gap = compareVersions(minorOf(version), wanted);
+  const gap = minorsAhead(version, cluster.version);
   if (gap < 0)
     return [
       blocker(
@@ -61,16 +61,20 @@ const program: Check = (cluster, joiner, blueprint) => {
         `${install} Or remove it, and quorate copies a member's.`,
       ),
     ];
-  return gap > 0
+  if (gap === 0) return [];
+  const message = `Its etcd ${version} is newer than the cluster's ${cluster.version}`;
+  const obstacles = obstaclesToJoiner(cluster, version);
+  return isBlocked({ findings: obstacles })
     ? [
-        warning(
+        blocker(
           'version-differs',
           name,
-          `Its etcd ${version} is newer than the cluster's ${cluster.version}`,
-          `${install} Or upgrade the cluster next.`,
+          `${message}, which is not ready for that`,
+          `${install} Or remove it, and quorate copies a member's.`,
         ),
+        ...obstacles,
       ]
-    : [];
+    : [warning('version-differs', name, message, `${install} Or upgrade the cluster next.`), ...obstacles];
 };
 
 const identity: Check = (cluster, { name, machine, member }, blueprint) => {

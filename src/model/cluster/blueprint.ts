@@ -12,7 +12,10 @@ import {
   withoutDiscovery,
 } from '../facts/settings.js';
 import { canonicalHost, formatUrl, hostOf, isSpecific, parseUrl } from '../facts/urls.js';
-import { declaredSettings, differing } from '../settings/declared.js';
+import { minorsAhead } from '../facts/version.js';
+import { carryOver } from '../releases/carry.js';
+import { releaseOn } from '../releases/state.js';
+import { declaredSettings, differing, usesConfigFile } from '../settings/declared.js';
 import { leafAt, spareLeaves } from '../tls/daemons.js';
 import { altNames, type Need, namesOf, needsFrom } from '../tls/leaves.js';
 import { issuers } from '../tls/trust.js';
@@ -44,7 +47,11 @@ export function templateFor(cluster: Cluster, joiner: string): HostRow | undefin
   const healthy = rows.filter(
     ({ verdict, machine, member }) => verdict === 'healthy' && machine.etcd && !damageTo(machine.etcd, member),
   );
-  return healthy.find((row) => row.host.established) ?? healthy[0] ?? rows.find((row) => row.up) ?? rows[0];
+  // Between two releases, the older one is the cluster's, and any joiner can run it.
+  const isAhead = (row: HostRow): boolean =>
+    healthy.some((other) => minorsAhead(releaseOn(row) ?? '', releaseOn(other) ?? '') > 0);
+  const oldest = healthy.filter((row) => !isAhead(row));
+  return oldest.find((row) => row.host.established) ?? oldest[0] ?? rows.find((row) => row.up) ?? rows[0];
 }
 
 /** A host may be called `etcd`, but a path with that word in it is not named after the host. */
@@ -132,6 +139,11 @@ export function blueprintFor(cluster: Cluster, row: HostRow): Blueprint | undefi
   const service = layout.service.replace(/(?<=@).+(?=\.service$)/, (instance) => renamed(instance, labels));
   if (service !== layout.service) renames[layout.service] = service;
 
+  const [from, to] = [template.answer?.version, entryAt(machine.programs, layout.binary) ?? releaseOn(template)];
+  if (from && to) {
+    const { before, after } = carryOver(layout.settings, { from, to, inConfigFile: usesConfigFile(layout) });
+    Object.assign(changes, before, after);
+  }
   Object.assign(changes, differing(declaredSettings(host, layout), { ...layout.settings, ...changes }));
   const settings = { ...layout.settings, ...changes };
   Object.assign(changes, withoutDiscovery(settings));

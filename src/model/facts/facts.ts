@@ -4,6 +4,7 @@ import type { DamagedNote, Intent } from './intent.js';
 import type { KubeadmFacts, KubeletState } from './kubeadm.js';
 import type { PatroniNode } from './patroni.js';
 import type { Rolled } from './rolled.js';
+import type { Stores } from './stores.js';
 
 /** All that is known of the hosts and of etcd: plain JSON, with no secrets. Steps are simulated on a copy. */
 export interface Facts {
@@ -17,6 +18,8 @@ export interface Facts {
   /** Files on the operator's machine that `-e` names. */
   operator?: { snapshot?: SnapshotFile; archive?: ReleaseArchive };
   controller?: ControllerFacts;
+  /** The minor version that the members have agreed on. It is asked only where some member's program is older than they. */
+  clusterVersion?: string;
   /** Only in a simulation: a snapshot of the data as it is now has been saved. */
   snapshotSaved?: boolean;
 }
@@ -124,6 +127,7 @@ export interface HostFacts {
   helpers?: string[];
   /** How far its database has applied the log. Read only from a member that does not answer. */
   appliedIndex?: number;
+  stores?: Stores;
   /** Whether each `unless` command succeeded. */
   checks: Record<string, boolean>;
   /** Looked at only while some host is to join, and absent where none is active. */
@@ -346,6 +350,8 @@ export interface Answer {
   clusterId: string;
   memberId: string;
   version: string;
+  /** The version that a downgrade is enabled to. Only 3.6 and later tell. */
+  downgradeTo?: string;
   leaderId?: string;
   raftTerm: number;
   raftIndex: number;

@@ -19,6 +19,7 @@ export type Intent = Stamp &
     | { kind: 'voter-join'; host: string; peerUrls: string[] }
     | { kind: 'temporary-voter'; host: string; peerUrl: string }
     | { kind: 'rehearsal'; host: string; paths: string[] }
+    | { kind: 'raft-snapshot'; host: string; was: string }
     | { kind: 'master-install'; host: string }
     | { kind: 'kubeadm-join'; host: string }
     | { kind: 'patroni-pause'; scope: string; hosts: string[] }

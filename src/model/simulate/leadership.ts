@@ -1,10 +1,10 @@
 import { type Cluster, rowOf } from '../cluster/cluster.js';
 import type { Facts } from '../facts/facts.js';
-import { atLeast } from '../facts/version.js';
+import { has } from '../releases/lookup.js';
 
 /** Whether leadership is moved off this host before its member goes away. etcd 3.2 has no call for that. */
 export function handsOver(cluster: Cluster, host: string): boolean {
-  return rowOf(cluster, host).leader && cluster.members.length > 1 && atLeast(cluster.version, '3.3');
+  return rowOf(cluster, host).leader && cluster.members.length > 1 && has(cluster.version, 'move-leader');
 }
 
 /** If the host's member leads, another takes over. */

@@ -23,6 +23,8 @@ import { joinsByKubeadm } from '../kubeadm-join/applies.js';
 import { joinWithKubeadm, resumeKubeadmJoins } from '../kubeadm-join/index.js';
 import { installMasters, needsInstallerFirst } from '../master-install/index.js';
 import { inPhase } from '../phases.js';
+import { makeWayForJoin } from '../release/downgrade.js';
+import { putBackSnapshotCounts } from '../release/raft-snapshot.js';
 import { removeFromCluster } from '../remove/remove.js';
 import { dismissTemporaryVoter } from '../temporary-voter/index.js';
 import { rehearseRejoin } from './rejoin.js';
@@ -52,6 +54,8 @@ export function joinHosts(draft: Draft, { hosts }: Scope, skipUnreachable: boole
     return;
   }
   disarmForDeparted(draft);
+  putBackSnapshotCounts(draft);
+  makeWayForJoin(draft);
   const { cluster } = draft;
   const unfit = draft.report(
     ...mayChangeMembers(cluster),

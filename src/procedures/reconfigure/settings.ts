@@ -29,7 +29,7 @@ export function membersToConfigure(cluster: Cluster, hosts: string[]): HostRow[]
 }
 
 /** `settings` will not do, as it also has what only the process still holds. */
-function writtenOn({ name, machine }: HostRow): Settings {
+export function writtenOn({ name, machine }: HostRow): Settings {
   const etcd = present(machine.etcd, `etcd on ${name}`);
   return memberPlatform(etcd).settingsOf(etcd.files, etcd, machine.hostname ?? name);
 }

@@ -14,6 +14,7 @@ import type { Draft, Scope } from '../draft.js';
 import { restoreLostTls } from '../enable-tls/members.js';
 import { outOfScope } from '../join/scope.js';
 import { startAsDeclared } from '../reconfigure/settings.js';
+import { putBackSnapshotCounts } from '../release/raft-snapshot.js';
 import { restartOne, restartOwedMembers } from '../restart.js';
 import { clearLeftovers } from '../standing.js';
 import { removeHalfMadeTemporaryVoter } from '../temporary-voter/index.js';
@@ -25,6 +26,7 @@ const CHANGED = 'its files were changed after it started';
 export function repairMembers(draft: Draft, scope: Scope): void {
   if (outOfScope(draft.cluster, scope) || refuseIfTooManyMoved(draft)) return;
   restoreLostTls(draft, scope.hosts);
+  putBackSnapshotCounts(draft);
   const rows = managedRows(draft.cluster).filter(
     (row) => scope.hosts.includes(row.name) && !['joining', 'retired'].includes(row.verdict),
   );

@@ -14,6 +14,7 @@ import type { Draft } from '../draft.js';
 import { clear, record } from '../intents.js';
 import { initialCluster } from '../join/initial-cluster.js';
 import type { Procedure } from '../procedure.js';
+import { makeWayForJoin } from '../release/downgrade.js';
 import { removeFromCluster } from '../remove/remove.js';
 
 /** A third voter that runs beside one of two, for as long as they take turns to restart. */
@@ -47,6 +48,7 @@ export function addTemporaryVoterIfNeeded(draft: Draft, restarting: string, { el
     draft.report(...candidates.flatMap((each) => each.findings));
     return;
   }
+  makeWayForJoin(draft);
   const { host, peerUrl, clientUrl } = place;
   const reason = 'so that each of the two voters can restart without a loss of quorum';
   record(
