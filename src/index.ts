@@ -2,6 +2,7 @@
 export type { Use } from '../roles/role.js';
 export { readSnapshot, type SnapshotSummary } from './database/snapshot.js';
 export type { Consistency } from './discovery/hashes.js';
+export type { DoctorCode, DoctorFinding } from './doctor/finding.js';
 export { type Applied, type ApplyOptions, apply } from './executor/apply.js';
 export {
   type ClientCertificate,
@@ -9,6 +10,7 @@ export {
   clientCertificate,
 } from './executor/client-certificate.js';
 export { type Discovered, type DiscoverOptions, discover } from './executor/discover.js';
+export { type Diagnosis, type DoctorOptions, doctor } from './executor/doctor.js';
 export { type EtcdctlOptions, type EtcdctlResult, etcdctl } from './executor/etcdctl.js';
 export type { Task } from './executor/execute.js';
 export { Blocked } from './executor/gates.js';

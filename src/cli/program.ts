@@ -56,6 +56,11 @@ export function buildProgram(exitWith: (code: number) => void): Command {
     .option(...offline)
     .action(async (options) => exitWith(await (await import('./commands/status.js')).status(options)));
 
+  withInventory('doctor', 'measure the members for a few seconds, and say what is wrong')
+    .option('--json', 'print JSON')
+    .option('--window <seconds>', 'for how long to watch (default: 5)', Number)
+    .action(async (options) => exitWith(await (await import('./commands/doctor.js')).doctor(options)));
+
   withInventory('plan', 'show what apply would do, and change nothing')
     .argument(...playbook)
     .addOption(new Option('--format <format>', 'how to print it').choices(['text', 'json', 'markdown']))

@@ -22,7 +22,7 @@ export function timedQuorate(lab: Lab, args: string[]) {
 }
 
 /** Sends the operator's SSH through a relay that holds each packet back. */
-async function slowDown(lab: Lab, ms: number) {
+export async function slowDown(lab: Lab, ms: number) {
   const ips = lab.hosts.map((host) => host.ip);
   const relay = lab.spawn(process.execPath, [join(import.meta.dirname, 'slow-link.mjs'), String(ms / 2), ...ips]);
   await waitFor('the relay', () => JSON.stringify(relay.output()).includes('listening'));

@@ -90,6 +90,21 @@ export const PROBES: Record<string, () => Promise<Line[]>> = {
       ];
     }),
 
+  doctor: () =>
+    withLab(async (lab) => {
+      const { hosts } = await members(lab, 3);
+      const doctor = (exit: number) =>
+        timed(async () => {
+          const run = await lab.quorate(['doctor', '-i', lab.inventory({ etcd: hosts })]);
+          return { ...run, code: run.code === exit ? 0 : 1 };
+        });
+      const well = await medianOf(3, () => doctor(0));
+      for (const host of hosts.slice(1)) await host.powerOff();
+      const dead = await medianOf(3, () => doctor(2));
+      const figure = `${well.toFixed(2)} s; ${dead.toFixed(2)} s`;
+      return [['`doctor` for 3 members; with 2 powered off', figure, '7 s', Math.max(well, dead) <= 7]];
+    }),
+
   backup: () =>
     withLab(async (lab) => {
       const { cluster, hosts } = await members(lab, 1);

@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import colours from 'picocolors';
+import { join } from 'shlex';
 import { type Lab, LabUnavailable, withLab } from '../lab/index.js';
 import { renderInventory } from '../lab/inventory.js';
 import { checked } from '../lab/process.js';
@@ -47,18 +48,33 @@ function portable(lab: Lab, { inventory }: Scene): string {
   return renderInventory({ ...inventory, vars }, lab.ssh);
 }
 
-async function play(lab: Lab, scene: Scene): Promise<void> {
-  const { cluster, voters } = scene;
+/** Runs quorate for a story that reads what it prints. */
+async function quoted(lab: Lab, args: string[], { exit = 0, into = '' } = {}): Promise<string> {
+  console.log(colours.bold(`\n$ quorate ${join(args)}${into && ` | tee ${into}`}`));
+  const { child, done } = lab.spawnQuorate(args, { env: { COLUMNS: String(process.stdout.columns ?? 80) } });
+  for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => process.stdout.write(text));
+  const { code, stdout } = await done;
+  if (code !== exit) throw new Error(`quorate ${args[0]} exited with ${code}`);
+  return stdout;
+}
+
+async function converge(lab: Lab, scene: Scene): Promise<void> {
   lab.file('hosts.ini', renderInventory(scene.inventory, lab.ssh));
   say('The inventory');
   console.log(portable(lab, scene).trimEnd());
-  say('A client now writes every 20 ms, until the end');
-  const writer = await cluster.startWriter(20);
   await quorate(['status', '-i', 'hosts.ini'], lab);
   await quorate(['plan', ...playbook, '-i', 'hosts.ini'], lab);
   const allow = story.allow ? ['--allow', story.allow.join()] : [];
   await quorate(['apply', ...playbook, '-i', 'hosts.ini', '--yes', ...allow], lab);
   await quorate(['status', '-i', 'hosts.ini'], lab);
+}
+
+async function play(lab: Lab, scene: Scene): Promise<void> {
+  const { cluster, voters } = scene;
+  say('A client now writes every 20 ms, until the end');
+  const writer = await cluster.startWriter(20);
+  if (story.tell) await story.tell({ lab, cluster, say, quorate: (args, options) => quoted(lab, args, options) });
+  else await converge(lab, scene);
 
   say('What etcdctl and the client say');
   await cluster.assertHealthy(voters);
