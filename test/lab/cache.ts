@@ -50,6 +50,7 @@ const RECIPES = {
     script: 'debian',
     args: ['bookworm', 'runc', 'containerd'],
   },
+  promtool: { what: 'promtool from Debian 13', script: 'debian', args: ['trixie', 'promtool'] },
   patroni: {
     what: 'a second root filesystem with Patroni and PostgreSQL',
     script: 'rootfs',
