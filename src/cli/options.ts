@@ -15,6 +15,7 @@ export interface CommonFlags {
 
 export interface StatusFlags extends CommonFlags {
   json?: boolean;
+  format?: 'text' | 'json' | 'prometheus';
   deep?: boolean;
 }
 
@@ -26,6 +27,7 @@ export interface PlanFlags extends CommonFlags {
 }
 
 export interface ApplyFlags extends CommonFlags {
+  format?: 'text' | 'json';
   yes?: boolean;
   allow?: Risk[];
   plan?: string;

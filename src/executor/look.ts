@@ -1,5 +1,6 @@
 import type { Consistency } from '../discovery/hashes.js';
 import { compareHashes } from '../discovery/hashes.js';
+import { measurePace } from '../discovery/pace.js';
 import type { Facts } from '../model/facts/facts.js';
 import { refuseLimit } from '../planner/limit.js';
 import { makePlan } from '../planner/plan.js';
@@ -22,12 +23,17 @@ export interface Look {
   consistency?: Consistency;
 }
 
-/** Looks at the hosts and at etcd. It changes nothing, and takes no lock. */
-export function look(options: LookOptions & { deep?: boolean } = {}): Promise<Look> {
+/**
+ * Looks at the hosts and at etcd. It changes nothing, and takes no lock. Unless `watch` is false, it then watches the
+ * members for a moment, to measure their lag.
+ */
+export function look(options: LookOptions & { deep?: boolean; watch?: boolean } = {}): Promise<Look> {
   return Session.with(options, async (session) => {
     const cluster = await session.look();
+    // Before the hashes, which hold the members up.
+    const paces = options.facts || options.watch === false ? undefined : await measurePace(cluster, session.fleet);
     const consistency = options.deep && !options.facts ? await compareHashes(cluster, session.fleet) : undefined;
-    return { status: statusOf(cluster), facts: cluster.facts, consistency };
+    return { status: statusOf(cluster, paces), facts: cluster.facts, consistency };
   });
 }
 

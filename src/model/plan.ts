@@ -12,6 +12,8 @@ export interface Finding {
   fix: string;
   /** Set on the warning that explains a risk. */
   risk?: Risk;
+  /** The end of the log of the member that it is about. */
+  log?: string;
 }
 
 export interface PlannedStep {

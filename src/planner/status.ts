@@ -1,5 +1,8 @@
 import { alarmFindings } from '../model/checks/alarms.js';
 import { certificateFindings } from '../model/checks/certificates.js';
+import { expiryFindings } from '../model/checks/expiry.js';
+import { QUOTA_CRITICAL, quotaFindings, quotaIn, quotaUse, slowMembers } from '../model/checks/strain.js';
+import { lagOf, type Paces } from '../model/cluster/pace.js';
 import { damagedConfigs } from '../model/checks/files.js';
 import {
   clientsWithinReach,
@@ -21,7 +24,7 @@ import { clusterNamedBy, intentPath } from '../model/facts/intent.js';
 import { asWarning, type Finding, warning } from '../model/plan.js';
 import type { Daemon } from '../model/tls/daemons.js';
 import { daemonName, daemons, leafAt, memberDaemon } from '../model/tls/daemons.js';
-import { daysLeft, issuers, keyHolders } from '../model/tls/trust.js';
+import { issuers, keyHolders } from '../model/tls/trust.js';
 import { listed, unique } from '../model/words.js';
 import type { Work } from '../procedures/standing.js';
 import { findingOn, workOn } from '../procedures/standing.js';
@@ -39,8 +42,14 @@ export interface MemberStatus {
   peerUrls: string[];
   version: string | null;
   dbBytes: number | null;
-  /** Raft entries behind the most advanced member. Members are asked one by one, so a few mean nothing. */
+  /** The part of the database that defragmenting would keep. */
+  dbBytesInUse: number | null;
+  /** Null if the quota is off, or the member's settings could not be read. */
+  quotaBytes: number | null;
+  /** The raft entries that the cluster had committed, and it had yet to apply. */
   lag: number | null;
+  /** For how long it held up its answers. Null where it was asked only once. */
+  stallMs: number | null;
   alarms: string[];
   certificateExpiry: string | null;
 }
@@ -58,6 +67,8 @@ export interface IntentStatus {
 
 /** The JSON of `quorate status`. Fields may be added, and none removed. */
 export interface Status {
+  /** When the hosts were looked at. */
+  time: string;
   clusterId: string | null;
   quorum: boolean;
   /** False if a failed handshake or login hides so many voters that they may have quorum, though `quorum` is false. */
@@ -73,13 +84,12 @@ export interface Status {
   /** Every intent on the hosts, whether or not it is acted on. */
   intents: IntentStatus[];
   findings: Finding[];
-  /** There is no quorum, a verdict other than `healthy` or `new`, a fault in TLS files, an alarm or no sight of alarms, or unfinished work. */
+  /** There is no quorum, a verdict other than `healthy` or `new`, a fault in TLS files, an alarm or no sight of alarms, a database at its quota, or unfinished work. */
   needsAttention: boolean;
 }
 
-const SOON_DAYS = 30;
-
-export function statusOf(cluster: Cluster): Status {
+/** `paces` are what watching the members has shown, if they were watched. */
+export function statusOf(cluster: Cluster, paces: Paces = new Map()): Status {
   const { facts } = cluster;
   const { voters, up, survives } = tally(cluster);
   const authorities = issuers(cluster).flatMap((fingerprint) => {
@@ -94,9 +104,11 @@ export function statusOf(cluster: Cluster): Status {
     ...quorumFindings(cluster),
     ...(isLoginRefused(cluster) && !isAnonymous(cluster) ? mayAdminister(cluster) : []),
     ...alarmFindings(cluster),
+    ...quotaFindings(cluster),
     ...forceFlagFindings(cluster),
     ...damagedConfigs(cluster),
     ...leftUnwell(cluster),
+    ...slowMembers(cluster, paces),
     ...leftAlone(cluster),
     ...forgottenTemporaryVoters(cluster),
     ...damagedNotes(cluster),
@@ -114,10 +126,12 @@ export function statusOf(cluster: Cluster): Status {
   const unwell =
     tlsFaults.length > 0 ||
     damagedConfigs(cluster).length > 0 ||
+    cluster.rows.some((row) => quotaUse(cluster, row) >= QUOTA_CRITICAL) ||
     cluster.rows.some(
       ({ verdict, host }) => verdict !== 'healthy' && verdict !== 'new' && (verdict !== 'foreign' || host?.wanted),
     );
   return {
+    time: facts.now,
     clusterId: cluster.id ?? null,
     quorum: cluster.quorum,
     quorumKnown: isQuorumKnown(cluster),
@@ -125,7 +139,7 @@ export function statusOf(cluster: Cluster): Status {
     voters,
     votersUp: up,
     survives: cluster.quorum ? Math.max(0, survives) : 0,
-    members: cluster.rows.map((row) => memberStatus(cluster, row)),
+    members: cluster.rows.map((row) => memberStatus(cluster, row, paces)),
     authorities,
     alarms: unique(alarmsOf(cluster).map(({ alarm }) => alarm)),
     intents: notes,
@@ -157,12 +171,11 @@ function owedRestarts(cluster: Cluster): Daemon[] {
   return daemons(cluster).filter(({ machine, service }) => machine.owed[service]);
 }
 
-function memberStatus(
-  { rows, facts }: Cluster,
-  { host, machine, member, answer, verdict, detail, leader, up, record }: Row,
-): MemberStatus {
-  const newest = Math.max(...rows.map((row) => row.answer?.raftIndex ?? 0));
-  const alarms = rows.flatMap((row) => row.answer?.alarms ?? []).filter((alarm) => alarm.memberId === member?.id);
+function memberStatus(cluster: Cluster, row: Row, paces: Paces): MemberStatus {
+  const { rows, facts } = cluster;
+  const { host, machine, member, answer, verdict, detail, leader, up, record } = row;
+  const quota = member && quotaIn(cluster, row);
+  const alarms = rows.flatMap((each) => each.answer?.alarms ?? []).filter((alarm) => alarm.memberId === member?.id);
   const leaves =
     machine && member ? memberDaemon(machine).leaves.map((leaf) => leafAt(facts, machine, leaf.cert)?.notAfter) : [];
   return {
@@ -177,7 +190,10 @@ function memberStatus(
     peerUrls: member?.peerUrls ?? [],
     version: answer?.version ?? null,
     dbBytes: answer?.dbBytes ?? null,
-    lag: answer ? newest - answer.raftIndex : null,
+    dbBytesInUse: answer?.dbBytesInUse ?? null,
+    quotaBytes: quota && Number.isFinite(quota) ? quota : null,
+    lag: lagOf(cluster, row, paces) ?? null,
+    stallMs: (answer && paces.get(answer.memberId))?.stallMs ?? null,
     alarms: unique(alarms.map(({ alarm }) => alarm)),
     certificateExpiry: unique(leaves).sort()[0] ?? null,
   };
@@ -210,19 +226,7 @@ function advice(cluster: Cluster): Finding[] {
       ),
     );
   }
-  const due = daemons(cluster).filter(({ machine, leaves }) =>
-    leaves.map((leaf) => leafAt(facts, machine, leaf.cert)).some((leaf) => leaf && daysLeft(facts, leaf) < SOON_DAYS),
-  );
-  if (due.length > 0) {
-    findings.push(
-      warning(
-        'certificate-expiry',
-        null,
-        `Certificates of ${listed(due.map(daemonName))} have expired, or will within ${SOON_DAYS} days`,
-        'Renew them: quorate apply',
-      ),
-    );
-  }
+  findings.push(...expiryFindings(cluster));
   // A trusted CA file that something else has changed has a finding of its own.
   const owed = owedRestarts(cluster)
     .filter(({ client, machine }) => client || !machine.etcd?.staleTrust)

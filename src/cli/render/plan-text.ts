@@ -19,7 +19,7 @@ export function planText(rawPlan: Plan, rawStatus: Status, detail: Detail): stri
     headlines(status),
     table(['HOST', 'VERDICT', 'ROLE', 'PEER URL'], rows),
     stepLines(plan, detail),
-    findingLines(plan.findings),
+    findingLines(plan.findings, { logs: detail.reasons }),
     ending.flatMap((line) => wrap(line, '', '  ')),
   );
 }

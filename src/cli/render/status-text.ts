@@ -1,5 +1,6 @@
 import type { Consistency } from '../../discovery/hashes.js';
 import { consistencyText } from '../../discovery/hashes.js';
+import { percentOfQuota, QUOTA_WARNING } from '../../model/checks/strain.js';
 import type { Finding } from '../../model/plan.js';
 import { count, listed, size } from '../../model/words.js';
 import type { MemberStatus, Status } from '../../planner/status.js';
@@ -48,13 +49,26 @@ export function headlines(status: Status): string[] {
   return fill(headline(status).split(SEPARATOR), pageWidth(), SEPARATOR).map((line) => colours.bold(line));
 }
 
-export function findingLines(findings: Finding[]): string[] {
-  return findings.flatMap(({ severity, risk, host, message, fix }) => {
+export function findingLines(findings: Finding[], { logs = false } = {}): string[] {
+  return findings.flatMap(({ severity, risk, host, message, fix, log }) => {
     const label = severity === 'blocker' ? colours.red('Blocker') : colours.yellow(risk ? `Risk ${risk}` : 'Warning');
     const named = [`${host}:`, `${host} `, `Voter ${host} `].some((start) => message.startsWith(start));
     const about = host && !named ? `${host}: ` : '';
-    return [...wrap(about + message, `${label}: `), ...wrapFix(fix)];
+    return [...wrap(about + message, `${label}: `), ...wrapFix(fix), ...logLines(log, logs)];
   });
+}
+
+/** A log's lines are never broken, so that they can be searched for. */
+function logLines(log: string | undefined, shown: boolean): string[] {
+  if (!log) return [];
+  return shown ? ['  Its log ends:', ...log.split('\n').map((line) => `    ${line}`)] : ['    Add -v to see its log.'];
+}
+
+function quotaCell({ dbBytes, quotaBytes }: MemberStatus): string {
+  if (dbBytes === null || !quotaBytes) return '-';
+  const share = dbBytes / quotaBytes;
+  const text = `${percentOfQuota(share)} of ${size(quotaBytes)}`;
+  return share >= QUOTA_WARNING ? colours.yellow(text) : text;
 }
 
 export function paragraphs(...blocks: string[][]): string {
@@ -64,7 +78,7 @@ export function paragraphs(...blocks: string[][]): string {
     .join('\n\n')}\n`;
 }
 
-export function statusText(raw: Status, consistency?: Consistency): string {
+export function statusText(raw: Status, consistency?: Consistency, { logs = false } = {}): string {
   const status = plainData(raw);
   const health = status.members.map((member) => ({
     cells: [
@@ -73,6 +87,7 @@ export function statusText(raw: Status, consistency?: Consistency): string {
       roleOf(member),
       member.version ?? '-',
       member.dbBytes === null ? '-' : size(member.dbBytes),
+      quotaCell(member),
       String(member.lag ?? '-'),
     ],
     note: [...member.alarms.map((alarm) => colours.red(`alarm ${alarm}`)), detailOf(member)].filter(Boolean).join('; '),
@@ -94,9 +109,9 @@ export function statusText(raw: Status, consistency?: Consistency): string {
   const notes = [...authorities, ...(consistency ? [plain(consistencyText(consistency))] : [])];
   return paragraphs(
     headlines(status),
-    table(['HOST', 'VERDICT', 'ROLE', 'VERSION', 'DB', 'LAG'], health),
+    table(['HOST', 'VERDICT', 'ROLE', 'VERSION', 'DB', 'QUOTA USED', 'LAG'], health),
     identities.length > 0 ? table(['HOST', 'ID', 'PEER URL', 'CERT EXPIRES'], identities) : [],
     notes.flatMap((note) => wrap(note)),
-    findingLines(status.findings),
+    findingLines(status.findings, { logs }),
   );
 }

@@ -36,8 +36,8 @@ export function wrap(text: string, lead = '', hang = '    ', columns = pageWidth
     const first = i === 0 ? lead : hang;
     const words = i === 0 ? line : line.trimStart();
     if (width(first + words) <= columns) return [first + words];
-    const room = columns - width(hang);
-    const units = (words.match(UNIT) ?? []).flatMap((unit) => (width(unit) > room ? unit.split(' ') : [unit]));
+    const fits = (unit: string, n: number): boolean => width((n === 0 ? first : hang) + unit) <= columns;
+    const units = (words.match(UNIT) ?? []).flatMap((unit, n) => (fits(unit, n) ? [unit] : unit.split(' ')));
     const lines = [first + (units.shift() ?? '')];
     for (const unit of units) {
       if (width(`${lines.at(-1)} ${unit}`) <= columns) lines[lines.length - 1] += ` ${unit}`;

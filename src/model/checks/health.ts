@@ -8,6 +8,7 @@ import { blocker, type Finding, warning } from '../plan.js';
 import { count, listed, unique } from '../words.js';
 import { mayAdminister } from './login.js';
 import { isQuorumKnown, obstacleAt, quorumUnknown } from './unasked.js';
+import { whyUnresponsive } from './unresponsive.js';
 
 /** A blocker, unless the cluster is shown to have quorum. */
 export function quorumFindings(cluster: Cluster): Finding[] {
@@ -95,23 +96,18 @@ export function clientsWithinReach(cluster: Cluster, blocks: (host: DesiredHost)
 export function leftUnwell(cluster: Cluster): Finding[] {
   return hostRows(cluster, 'unreachable', 'unresponsive').flatMap((row) => {
     if (row.machine.unreachable) return withinReach(row.machine, warning);
-    const rebuild = `rebuild the member: quorate apply replace -e member=${row.name}`;
     const obstacle = obstacleAt(row);
-    if (!obstacle)
-      return warning(
-        'member-unresponsive',
-        row.name,
-        `etcd runs but does not serve: ${row.detail}${logOf(row)}`,
-        `Mend what its log shows, or ${rebuild}`,
-      );
     // Where quorum is not known, the finding that says so names them all.
-    if (!isQuorumKnown(cluster)) return [];
-    return warning(
-      'member-unresponsive',
-      row.name,
-      `etcd runs but cannot be asked: ${row.detail}${logOf(row)}`,
-      `${obstacle.fix}\n    Or else ${rebuild}`,
-    );
+    if (obstacle && !isQuorumKnown(cluster)) return [];
+    const { message, fix } = obstacle
+      ? {
+          message: row.detail,
+          fix: `${obstacle.fix}\n    Or else rebuild the member: quorate apply replace -e member=${row.name}`,
+        }
+      : whyUnresponsive(cluster, row);
+    const said = `etcd runs but ${obstacle ? 'cannot be asked' : 'does not serve'}: ${message}`;
+    const log = row.machine.etcd?.log;
+    return { ...warning('member-unresponsive', row.name, said, fix), ...(log && { log }) };
   });
 }
 

@@ -1,4 +1,4 @@
-import type { Cluster, Row } from '../../model/cluster/cluster.js';
+import { type Cluster, databaseBytes, type Row } from '../../model/cluster/cluster.js';
 import { isPending } from '../../model/cluster/data.js';
 import { messageOf } from '../../model/errors.js';
 import type { Installation } from '../../model/facts/facts.js';
@@ -48,7 +48,9 @@ export async function awaitMember(
       : `it has applied ${status.raftAppliedIndex} of ${target} entries`;
   };
 
-  const look = `${sh`du -sk ${dataDirOf(etcd.settings)}/member 2>/dev/null`}\n${memberPlatform(etcd).alive(etcd)}`;
+  // The WAL's files are allocated at 64 MB before anything is in them, so only `snap` shows how much has arrived.
+  const member = `${dataDirOf(etcd.settings)}/member`;
+  const look = `${sh`du -sk ${member} 2>/dev/null && du -sk ${member}/snap 2>/dev/null`}\n${memberPlatform(etcd).alive(etcd)}`;
   let [lookedAt, bytes, gone] = [Date.now(), 0, 0];
   return poll(Number.POSITIVE_INFINITY, async () => {
     const complaint = await lag().catch((error) =>
@@ -61,15 +63,20 @@ export async function awaitMember(
     lookedAt = Date.now();
     gone = seen.code === 0 ? 0 : gone + 1;
     if (gone >= GONE) throw new GiveUp('it never started: the process exits');
-    const now = (Number.parseInt(seen.stdout.toString(), 10) || 0) * 1024;
+    const [now = 0, database = 0] = [...seen.stdout.toString().matchAll(/^(\d+)\t/gm)].map(([, kB]) => Number(kB) * 1024);
     if (now > bytes) [bytes, grewAt] = [now, lookedAt];
     if (lookedAt - grewAt > startTimeoutMs(cluster)) {
       const how = bytes > 0 ? 'it runs, but made no progress' : 'it never started: it wrote no data';
       throw new GiveUp(`${how} in ${seconds(startTimeoutMs(cluster))} (etcd_start_timeout): ${complaint}`);
     }
-    live.progress(bytes > 0 && gone === 0 ? `running, still catching up: ${size(bytes)} on disk` : 'not started yet');
+    live.progress(bytes > 0 && gone === 0 ? catchingUp(database, databaseBytes(live.before)) : 'not started yet');
     return complaint;
   });
+}
+
+/** `whole` is the size of the other members' databases, or 0 if there are none. */
+function catchingUp(bytes: number, whole: number): string {
+  return `running, still catching up: its database has ${size(bytes)}${whole > bytes ? ` of about ${size(whole)}` : ''}`;
 }
 
 /** The end of a service's own log, ready to follow an error. */
