@@ -16,6 +16,8 @@ import { statusOf } from '../planner/status.js';
 import type { Run, Task } from './execute.js';
 import { allEnded, execute } from './execute.js';
 import { refuseBlockers, refuseRisks, refuseSecretsInCommands, refuseWithoutLock } from './gates.js';
+import { Recorder } from './history/recorder.js';
+import { noting, type StepOutcome } from './outcomes.js';
 import { Lock } from './lock.js';
 import { compareIfChanged, lookAgain } from './look-again.js';
 import { proveWrite } from './prove-write.js';
@@ -51,6 +53,8 @@ export interface Applied {
   plan: Plan;
   /** The steps that have run to their end. */
   done: PlannedStep[];
+  /** How each step of the plan has ended, in the plan's order. */
+  outcomes: StepOutcome[];
   ms: number;
   /** The cluster as the second look found it. */
   status?: Status;
@@ -86,7 +90,8 @@ export async function apply(options: ApplyOptions = {}): Promise<Applied> {
     if (!options.check) begin(session, playbook, options);
     try {
       const { plan, cluster } = await passGates(session, playbook, saved, options);
-      const result: Applied = { plan, done: [], ms: 0, committed: false, log: session.log.path };
+      const outcomes = plan.steps.map((): StepOutcome => ({ outcome: 'not-run' }));
+      const result: Applied = { plan, done: [], outcomes, ms: 0, committed: false, log: session.log.path };
       if (options.check) return result;
       if (plan.steps.length > 0) await carryOut(session, playbook, cluster, result, { ...options, output });
       else result.committed = await proveWrite(session, playbook, cluster, cluster);
@@ -147,20 +152,34 @@ async function carryOut(
   const began = performance.now();
   const logSignal = (): void => log.write('signal', { signal: messageOf(signal?.reason) });
   signal?.addEventListener('abort', logSignal);
+  const recorder = isReadOnly(playbook) ? undefined : new Recorder(session, result.plan, start, onNotice);
+  let end: Cluster | undefined;
+  let succeeded = false;
   try {
-    const show = (await onStart?.(structuredClone(result.plan))) ?? runQuietly;
+    const display = (await onStart?.(structuredClone(result.plan))) ?? runQuietly;
+    const show: Run['show'] = async (tasks) => {
+      await recorder?.before(tasks.map(({ step }) => step));
+      await display(tasks.map((task) => noting(result.outcomes, task)));
+    };
     const run = { fleet, lock, log, show, done: result.done, interrupted: signal, output, notice: onNotice };
     const expected = await execute(result.plan.steps, start, run);
-    const end = await lookAgain(session, playbook, start, expected);
+    end = await lookAgain(session, playbook, start, expected);
     result.status = statusOf(end);
     result.committed = await proveWrite(session, playbook, start, end);
     result.consistency = await compareIfChanged(session, start, end, onNotice);
     log.write('done', { ms: Math.round(performance.now() - began) });
+    succeeded = true;
   } finally {
+    await recorder?.finish(succeeded ? 'succeeded' : howItStopped(result, signal), result.outcomes, end);
     signal?.removeEventListener('abort', logSignal);
     result.ms = performance.now() - began;
     onEnd?.(result);
   }
+}
+
+function howItStopped({ outcomes }: Applied, signal: AbortSignal | undefined): 'interrupted' | 'failed' {
+  const has = (wanted: StepOutcome['outcome']): boolean => outcomes.some(({ outcome }) => outcome === wanted);
+  return signal?.aborted && has('not-run') && !has('failed') ? 'interrupted' : 'failed';
 }
 
 function runQuietly(tasks: Task[]): Promise<void> {

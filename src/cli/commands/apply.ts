@@ -7,16 +7,21 @@ import { count } from '../../model/words.js';
 import { EXIT } from '../exit.js';
 import { libraryOptions } from '../library-options.js';
 import type { ApplyFlags } from '../options.js';
-import { plain } from '../render/plain.js';
+import { json, plain } from '../render/plain.js';
+import { type ApplyReport, applyData, planData } from '../render/plan-json.js';
 import { showProgress } from '../render/progress.js';
 import { recap } from '../render/recap.js';
 import { printPlan } from './plan.js';
 
 export async function apply(playbook: string | undefined, flags: ApplyFlags): Promise<number> {
   const interruption = new AbortController();
-  let out: Writable = process.stdout;
+  const asJson = flags.format === 'json';
+  const report: ApplyReport = {};
+  // Standard output carries one thing: a snapshot if one is asked for, else the JSON, else the text.
+  let jsonOut: Writable = process.stdout;
+  let textOut: Writable = asJson ? process.stderr : process.stdout;
   try {
-    await applyPlaybook({
+    report.result = await applyPlaybook({
       ...(await libraryOptions(flags)),
       playbook,
       plan: flags.plan,
@@ -24,14 +29,19 @@ export async function apply(playbook: string | undefined, flags: ApplyFlags): Pr
       check: flags.check,
       signal: interruption.signal,
       confirm: flags.yes ? undefined : confirm,
-      onPlan: (plan, status) => printPlan(plan, status, flags, out),
+      onPlan(plan, status) {
+        report.planned = planData(plan, status, flags.diff);
+        printPlan(plan, status, { ...flags, format: 'text' }, textOut);
+      },
       onNotice: (text) => process.stderr.write(`${plain(text)}\n`),
-      onEnd: (result) => out.write(recap(result)),
+      onEnd(result) {
+        report.result = result;
+        textOut.write(recap(result));
+      },
       openOutput() {
         if (process.stdout.isTTY)
           throw new QuorateError('dest=- would write a snapshot to the terminal', 'Send it to a program or a file.');
-        // Standard output is for the snapshot alone.
-        out = process.stderr;
+        [jsonOut, textOut] = [process.stderr, process.stderr];
         return process.stdout;
       },
       onStart({ steps }) {
@@ -41,9 +51,12 @@ export async function apply(playbook: string | undefined, flags: ApplyFlags): Pr
     });
     return EXIT.done;
   } catch (error) {
+    report.error = error;
     // The plan that was printed shows each blocker.
     if (error instanceof Blocked) return EXIT.refused;
     throw error;
+  } finally {
+    if (asJson) jsonOut.write(json(applyData(report)));
   }
 }
 

@@ -6,6 +6,7 @@ import { EXIT } from '../exit.js';
 import { libraryOptions } from '../library-options.js';
 import type { PlanFlags } from '../options.js';
 import { json } from '../render/plain.js';
+import { planData } from '../render/plan-json.js';
 import { planMarkdown } from '../render/plan-markdown.js';
 import { planText } from '../render/plan-text.js';
 
@@ -25,10 +26,6 @@ export function printPlan(
   out: Writable = process.stdout,
 ): void {
   const detail = { reasons: verbose >= 1, diffs: diff === true || verbose >= 2 };
-  if (format === 'json') {
-    const { formatVersion, playbook, risks, findings, afterwards } = made;
-    const { clusterId, members } = status;
-    const steps = made.steps.map(({ params: _, diffs, ...step }) => ({ ...step, ...(diff && { diffs }) }));
-    out.write(json({ formatVersion, playbook, risks, findings, steps, afterwards, clusterId, members }));
-  } else out.write(format === 'markdown' ? planMarkdown(made, status) : planText(made, status, detail));
+  if (format === 'json') out.write(json(planData(made, status, diff)));
+  else out.write(format === 'markdown' ? planMarkdown(made, status) : planText(made, status, detail));
 }
