@@ -14,6 +14,7 @@ export { type Diagnosis, type DoctorOptions, doctor } from './executor/doctor.js
 export { type EtcdctlOptions, type EtcdctlResult, etcdctl } from './executor/etcdctl.js';
 export type { Task } from './executor/execute.js';
 export { Blocked } from './executor/gates.js';
+export { type History, history } from './executor/history/index.js';
 export { type Look, look, plan } from './executor/look.js';
 export type { LookOptions, Options } from './executor/session.js';
 export type { Cluster, Row } from './model/cluster/cluster.js';

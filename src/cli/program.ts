@@ -51,7 +51,8 @@ export function buildProgram(exitWith: (code: number) => void): Command {
   const diff = ['--diff', 'show the changes to config files'] as const;
 
   withInventory('status', "show each member's verdict and the cluster's health")
-    .option('--json', 'print JSON')
+    .addOption(new Option('--format <format>', 'how to print it').choices(['text', 'json', 'prometheus']))
+    .addOption(new Option('--json', 'the same as --format json').conflicts('format'))
     .addOption(new Option('--deep', "also compare the members' key-value hashes").conflicts('facts'))
     .option(...offline)
     .action(async (options) => exitWith(await (await import('./commands/status.js')).status(options)));
@@ -77,9 +78,14 @@ export function buildProgram(exitWith: (code: number) => void): Command {
     .option('--allow <risks>', `accept risks: ${RISKS.join(', ')}`, risks)
     .option('--plan <file>', 'apply a saved plan, unless it is stale')
     .option(...limit)
+    .addOption(new Option('--format <format>', 'how to print the outcome').choices(['text', 'json']))
     .option('-C, --check', 'only plan')
     .option(...diff)
     .action(async (name, options) => exitWith(await (await import('./commands/apply.js')).apply(name, options)));
+
+  withInventory('history', 'show who applied what and when, as the hosts recorded it')
+    .option('--json', 'print JSON')
+    .action(async (options) => exitWith(await (await import('./commands/history.js')).history(options)));
 
   withLogin('discover', "print an inventory of a host's cluster")
     .argument('<host...>', "a member's host, and any others that its members cannot lead to")

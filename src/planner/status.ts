@@ -1,8 +1,6 @@
 import { alarmFindings } from '../model/checks/alarms.js';
 import { certificateFindings } from '../model/checks/certificates.js';
 import { expiryFindings } from '../model/checks/expiry.js';
-import { QUOTA_CRITICAL, quotaFindings, quotaIn, quotaUse, slowMembers } from '../model/checks/strain.js';
-import { lagOf, type Paces } from '../model/cluster/pace.js';
 import { damagedConfigs } from '../model/checks/files.js';
 import {
   clientsWithinReach,
@@ -13,10 +11,12 @@ import {
 } from '../model/checks/health.js';
 import { isAnonymous, isLoginRefused, mayAdminister } from '../model/checks/login.js';
 import { nextRunFindings } from '../model/checks/next-run.js';
+import { QUOTA_CRITICAL, quotaFindings, quotaIn, quotaUse, slowMembers } from '../model/checks/strain.js';
 import { isQuorumKnown } from '../model/checks/unasked.js';
 import { damagedFiles, damagedNotes, verdictsThatStop } from '../model/checks/verdicts.js';
 import { alarmsOf, type Cluster, hostRows, type Row, tally } from '../model/cluster/cluster.js';
 import { isPending } from '../model/cluster/data.js';
+import { lagOf, type Paces } from '../model/cluster/pace.js';
 import { uneditableRows } from '../model/cluster/uneditable.js';
 import type { Verdict } from '../model/cluster/verdict.js';
 import type { DamagedNote, Intent } from '../model/facts/intent.js';
@@ -83,6 +83,8 @@ export interface Status {
   alarms: string[];
   /** Every intent on the hosts, whether or not it is acted on. */
   intents: IntentStatus[];
+  /** Work has been begun and not ended, by a run that is under way or by one that has stopped. */
+  unfinished: boolean;
   findings: Finding[];
   /** There is no quorum, a verdict other than `healthy` or `new`, a fault in TLS files, an alarm or no sight of alarms, a database at its quota, or unfinished work. */
   needsAttention: boolean;
@@ -143,6 +145,7 @@ export function statusOf(cluster: Cluster, paces: Paces = new Map()): Status {
     authorities,
     alarms: unique(alarmsOf(cluster).map(({ alarm }) => alarm)),
     intents: notes,
+    unfinished,
     findings: [...new Map(findings.map((each) => [`${each.host} ${each.message}`, asWarning(each)])).values()],
     needsAttention: !cluster.quorum || unwell || unfinished || alarmsOf(cluster).length > 0 || isAnonymous(cluster),
   };

@@ -18,7 +18,11 @@ describe('monitoring', () => {
       ...OUTSIDERS.map((fault) => ({ 'etcd-4': fault })),
     ];
     const specs = [...faults.map((each) => ({ faults: each })), { members: 0, faults: { 'etcd-1': 'new' } }];
-    const reports = specs.map((spec, i) => ({ status: statusOf(world(spec).cluster), group: `g${i}`, consistency: { agree: true } }));
+    const reports = specs.map((spec, i) => ({
+      status: statusOf(world(spec).cluster),
+      group: `g${i}`,
+      consistency: { agree: true },
+    }));
     const [{ members, authorities }] = reports.map(({ status }) => status);
     Object.assign(members[0], { host: 'a"} 1\nquorate_quorum 0\\\x1b', stallMs: 3 });
     authorities.push({ ...authorities[0], expiry: '2040-01-01T00:00:00.000Z' });

@@ -39,7 +39,10 @@ describe('the history on a host', () => {
   it("keeps the latest records by the host's own clock, and prunes no other file", () => {
     const dir = newDir();
     mkdirSync(dir);
-    const names = Array.from({ length: KEPT_RECORDS }, (_, i) => `20990101T000000.000Z-${String(i).padStart(8, '0')}.json`);
+    const names = Array.from(
+      { length: KEPT_RECORDS },
+      (_, i) => `20990101T000000.000Z-${String(i).padStart(8, '0')}.json`,
+    );
     for (const [age, name] of [...names, 'notes.txt'].entries()) {
       writeFileSync(join(dir, name), STORED);
       utimesSync(join(dir, name), 1e9 - age, 1e9 - age);
@@ -89,7 +92,11 @@ describe('the history on a host', () => {
 describe('quorate history', () => {
   it('shows a run once, with its end, though one host has only its start', () => {
     const earlier = { ...ended, id: 'earlier', started: '2026-02-01T00:00:00.000Z' };
-    const hosts = [[begun], [ended, earlier], [begun]].map((records, i) => ({ host: `etcd-${i + 1}`, records, findings: [] }));
+    const hosts = [[begun], [ended, earlier], [begun]].map((records, i) => ({
+      host: `etcd-${i + 1}`,
+      records,
+      findings: [],
+    }));
     expect(merged(hosts).runs).to.deep.equal([
       { ...earlier, recordedOn: ['etcd-2'] },
       { ...ended, recordedOn: ['etcd-1', 'etcd-2', 'etcd-3'] },
@@ -115,6 +122,8 @@ describe('quorate history', () => {
   it('lets nothing in a record act on the terminal, or pass for another run', () => {
     const run = { ...ended, operator: '\x1b[2J\n2026-03-02 00:00:00 UTC  root', recordedOn: [] };
     const text = textOf({ runs: [run], findings: [] });
-    expect(text).to.include('\\u001b[2J').and.not.match(/^2026-03-02/m);
+    expect(text)
+      .to.include('\\u001b[2J')
+      .and.not.match(/^2026-03-02/m);
   });
 });

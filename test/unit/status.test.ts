@@ -18,7 +18,11 @@ describe('the lag of a member', () => {
   const samples = (roundTrip, appliedAt = (time) => time) =>
     Array.from({ length: 25 }, (_, i) => {
       const [askedAt, reachedAt] = [i * 40, i * 40 + roundTrip / 2];
-      return { askedAt, answeredAt: askedAt + roundTrip, indexes: { committed: reachedAt, applied: appliedAt(reachedAt) } };
+      return {
+        askedAt,
+        answeredAt: askedAt + roundTrip,
+        indexes: { committed: reachedAt, applied: appliedAt(reachedAt) },
+      };
     });
   const leader = samples(2);
   const paceBeside = (own, wayMs?) => paceOf({ samples: own, wayMs }, [...leader, ...own]);
@@ -60,7 +64,9 @@ describe('the lag of a member', () => {
   it('is a finding where the member stalls or is far behind', () => {
     const { cluster } = world();
     const messages = (pace) =>
-      coded(statusOf(cluster, new Map([[cluster.answers[2].memberId, pace]])), 'slow-member').map(({ message }) => message);
+      coded(statusOf(cluster, new Map([[cluster.answers[2].memberId, pace]])), 'slow-member').map(
+        ({ message }) => message,
+      );
     expect(messages({ lag: 999, stallMs: 249 })).to.deep.equal([]);
     expect(messages({ lag: 40, stallMs: 938 })).to.deep.equal(['etcd-3 keeps stalling, for 0.9 s at a time']);
     expect(messages({ lag: 4000, stallMs: 3 })).to.deep.equal(['etcd-3 is 4000 raft entries behind']);
@@ -104,7 +110,10 @@ describe('use against the quota', () => {
 
 describe('certificates near their end', () => {
   it('are named with their dates, the earliest first', () => {
-    const status = statusAfter({ members: 5, faults: { 'etcd-1': 'expiring', 'etcd-2': 'expiring', 'etcd-3': 'expired' } });
+    const status = statusAfter({
+      members: 5,
+      faults: { 'etcd-1': 'expiring', 'etcd-2': 'expiring', 'etcd-3': 'expired' },
+    });
     expect(coded(status, 'certificate-expiry').map(({ message }) => message)).to.deep.equal([
       'Certificates of etcd on etcd-3 expired on 2025-12-31',
       'Certificates of etcd on etcd-1 and etcd on etcd-2 expire on 2026-01-11, in 10 days',
@@ -118,7 +127,8 @@ describe('an unresponsive member', () => {
   const logging = (log) => silent(({ etcd }) => (etcd.log = log));
   const CAUSES = {
     'no answer in time': () => silent(() => {}),
-    'etcd-1 cannot reach its peer port': () => silent(({ facts }) => (facts.hosts[0].reach[`${ipOf('etcd-3')}:2380`] = 'blocked')),
+    'etcd-1 cannot reach its peer port': () =>
+      silent(({ facts }) => (facts.hosts[0].reach[`${ipOf('etcd-3')}:2380`] = 'blocked')),
     'it has no leader': () => answering({ leaderId: undefined }),
     'it or its link is slow': () => answering({}),
     'slow writes to disk': () => logging('{"msg":"slow fdatasync","took":"3s"}'),

@@ -27,9 +27,14 @@ export function applyData({ planned, result, error }: ApplyReport): object {
     // A step that failed may have done part of its work.
     changed: outcomes.some(({ outcome }) => outcome !== 'not-run'),
     outcome: error === undefined ? 'succeeded' : failure,
-    error: error === undefined ? null : { message: messageOf(error), fix: error instanceof QuorateError ? error.fix : null },
+    error:
+      error === undefined ? null : { message: messageOf(error), fix: error instanceof QuorateError ? error.fix : null },
     ...plan,
-    steps: steps.map((step, i) => ({ ...step, outcome: outcomes[i]?.outcome ?? 'not-run', ms: outcomes[i]?.ms ?? null })),
+    steps: steps.map((step, i) => ({
+      ...step,
+      outcome: outcomes[i]?.outcome ?? 'not-run',
+      ms: outcomes[i]?.ms ?? null,
+    })),
     ms: Math.round(result?.ms ?? 0),
     committed: result?.committed ?? false,
     log: result?.log ?? null,

@@ -41,10 +41,16 @@ function epochSeconds(time: string | null): Value {
 }
 
 export const GAUGES: Gauge[] = [
-  ofCluster('quorate_status_timestamp_seconds', 'When quorate looked at the cluster.', ({ time }) => epochSeconds(time)),
+  ofCluster('quorate_status_timestamp_seconds', 'When quorate looked at the cluster.', ({ time }) =>
+    epochSeconds(time),
+  ),
   ofCluster('quorate_needs_attention', '1 if status exits 2, the comparison of hashes aside.', (s) => s.needsAttention),
   ofCluster('quorate_quorum', '1 if the cluster was shown to have quorum.', (s) => s.quorum),
-  ofCluster('quorate_quorum_known', '0 if failed handshakes or logins hide whether there is quorum.', (s) => s.quorumKnown),
+  ofCluster(
+    'quorate_quorum_known',
+    '0 if failed handshakes or logins hide whether there is quorum.',
+    (s) => s.quorumKnown,
+  ),
   ofCluster('quorate_voters', 'The voters in the member list.', (s) => s.voters),
   ofCluster('quorate_voters_up', 'The voters that serve.', (s) => s.votersUp),
   ofCluster('quorate_survivable_failures', 'How many more voters can fail before quorum is lost.', (s) => s.survives),
@@ -90,7 +96,11 @@ export const GAUGES: Gauge[] = [
   ofMember('quorate_member_up', '1 if the member serves. A host that is no member has no sample.', (m) =>
     m.peerUrls.length > 0 ? m.up : undefined,
   ),
-  ofMember('quorate_member_database_bytes', 'The size of its database, which counts against the quota.', (m) => m.dbBytes),
+  ofMember(
+    'quorate_member_database_bytes',
+    'The size of its database, which counts against the quota.',
+    (m) => m.dbBytes,
+  ),
   ofMember('quorate_member_database_in_use_bytes', 'The part that defragmenting would keep.', (m) => m.dbBytesInUse),
   ofMember('quorate_member_quota_bytes', 'The size of database at which etcd refuses writes.', (m) => m.quotaBytes),
   ofMember('quorate_member_lag_entries', 'The committed raft entries that it had yet to apply.', (m) => m.lag),

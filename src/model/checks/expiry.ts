@@ -28,5 +28,7 @@ function when(end: string, now: string): string {
   const days = (Date.parse(end) - Date.parse(now)) / DAY_MS;
   const date = end.slice(0, 10);
   if (days <= 0) return `expired on ${date}`;
-  return days < 1 ? `expire on ${date}, at ${end.slice(11, 16)} UTC` : `expire on ${date}, in ${count(Math.floor(days), 'day')}`;
+  return days < 1
+    ? `expire on ${date}, at ${end.slice(11, 16)} UTC`
+    : `expire on ${date}, in ${count(Math.floor(days), 'day')}`;
 }

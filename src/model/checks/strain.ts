@@ -53,6 +53,13 @@ export function slowMembers(cluster: Cluster, paces: Paces): Finding[] {
       ...(lag >= FAR_BEHIND ? [`is ${lag} raft entries behind`] : []),
     ];
     if (row.verdict !== 'healthy' || signs.length === 0) return [];
-    return [warning('slow-member', row.host?.name ?? null, `${row.name} ${signs.join(', and ')}`, 'Find the cause: quorate doctor')];
+    return [
+      warning(
+        'slow-member',
+        row.host?.name ?? null,
+        `${row.name} ${signs.join(', and ')}`,
+        'Find the cause: quorate doctor',
+      ),
+    ];
   });
 }

@@ -63,7 +63,9 @@ export async function awaitMember(
     lookedAt = Date.now();
     gone = seen.code === 0 ? 0 : gone + 1;
     if (gone >= GONE) throw new GiveUp('it never started: the process exits');
-    const [now = 0, database = 0] = [...seen.stdout.toString().matchAll(/^(\d+)\t/gm)].map(([, kB]) => Number(kB) * 1024);
+    const [now = 0, database = 0] = [...seen.stdout.toString().matchAll(/^(\d+)\t/gm)].map(
+      ([, kB]) => Number(kB) * 1024,
+    );
     if (now > bytes) [bytes, grewAt] = [now, lookedAt];
     if (lookedAt - grewAt > startTimeoutMs(cluster)) {
       const how = bytes > 0 ? 'it runs, but made no progress' : 'it never started: it wrote no data';

@@ -55,15 +55,26 @@ describe('the layout of status and plans', () => {
   });
 
   it('follows COLUMNS', () => {
-    const longest = (columns) => Math.max(...render(columns).split('\n').map((line) => line.length));
+    const longest = (columns) =>
+      Math.max(
+        ...render(columns)
+          .split('\n')
+          .map((line) => line.length),
+      );
     expect(longest(64)).to.be.within(60, 64);
     expect(longest(120)).to.be.within(100, 120);
   });
 
   it('names the phases of a long plan, in text and in Markdown, and numbers the steps through them', () => {
     const phases = phasesOf(plan.steps);
-    expect(phases.map(({ title }) => title)).to.include.members(['Join etcd-1', 'Join etcd-4', 'Stop trusting the old CA']);
-    expect(phases.flatMap(({ first, steps }) => steps.map((_, i) => first + i))).to.deep.equal(plan.steps.map((_, i) => i + 1));
+    expect(phases.map(({ title }) => title)).to.include.members([
+      'Join etcd-1',
+      'Join etcd-4',
+      'Stop trusting the old CA',
+    ]);
+    expect(phases.flatMap(({ first, steps }) => steps.map((_, i) => first + i))).to.deep.equal(
+      plan.steps.map((_, i) => i + 1),
+    );
     expect(render(80)).to.include('\n\n  Join etcd-4\n');
     expect(planMarkdown(plan, status)).to.include('#### Join etcd-4');
   });
