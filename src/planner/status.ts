@@ -11,6 +11,7 @@ import {
 } from '../model/checks/health.js';
 import { isAnonymous, isLoginRefused, mayAdminister } from '../model/checks/login.js';
 import { nextRunFindings } from '../model/checks/next-run.js';
+import { unfinishedDowngrade } from '../model/checks/release-path.js';
 import { QUOTA_CRITICAL, quotaFindings, quotaIn, quotaUse, slowMembers } from '../model/checks/strain.js';
 import { isQuorumKnown } from '../model/checks/unasked.js';
 import { damagedFiles, damagedNotes, verdictsThatStop } from '../model/checks/verdicts.js';
@@ -114,6 +115,7 @@ export function statusOf(cluster: Cluster, paces: Paces = new Map()): Status {
     ...leftAlone(cluster),
     ...forgottenTemporaryVoters(cluster),
     ...damagedNotes(cluster),
+    ...unfinishedDowngrade(cluster),
     ...workOn(cluster).map((work) => findingOn(cluster, work)),
     ...clientsWithinReach(cluster, () => false),
     ...advice(cluster),
@@ -123,6 +125,7 @@ export function statusOf(cluster: Cluster, paces: Paces = new Map()): Status {
   const unfinished =
     notes.some(({ standing }) => standing !== 'foreign') ||
     owedRestarts(cluster).length > 0 ||
+    unfinishedDowngrade(cluster).length > 0 ||
     facts.controller?.unfinished !== undefined;
   // Another cluster on a host that has left is named, but is nothing to mend.
   const unwell =

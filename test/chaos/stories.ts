@@ -12,6 +12,7 @@ import {
   masterInstallCommand,
   OpenShiftMaster,
 } from '../lab/index.js';
+import { RELEASE_STORIES } from './release-stories.js';
 import { ROLLING_STORIES } from './rolling-stories.js';
 import { SETTINGS_STORIES } from './settings-stories.js';
 
@@ -57,6 +58,7 @@ function scaleUp(version: '3.2' | '3.5') {
 export const STORIES: Record<string, (lab: Lab) => Promise<Scene>> = {
   'scale-up-3.5': scaleUp('3.5'),
   'scale-up-3.2': scaleUp('3.2'),
+  ...RELEASE_STORIES,
   ...ROLLING_STORIES,
   ...SETTINGS_STORIES,
 

@@ -171,9 +171,10 @@ describe('OpenShift 4', () => {
 
 describe('playbooks under a controller', () => {
   const WORKS = { backup: 1, defrag: 3, converge: 0, scaleup: 0, scaledown: 0, abandon: 0 };
+  const TESTED_APART = ['replace', 'verify-backup', 'rolling', 'reboot'];
   for (const build of [k0sWorld, openshiftWorld]) {
     it(`${build.name}: all but its own procedures and upkeep are refused, with what to use`, async () => {
-      for (const name of builtInPlaybooks().filter((each) => each !== 'replace' && each !== 'verify-backup')) {
+      for (const name of builtInPlaybooks().filter((each) => !TESTED_APART.includes(each))) {
         const { steps, findings } = planFor(build({ vars: { dest: '/backup.db' } }).cluster, name);
         expect(steps.length, name).to.equal(WORKS[name] ?? 0);
         expect(findings.length, name).to.equal(name in WORKS && name !== 'backup' ? 0 : 1);
@@ -181,6 +182,16 @@ describe('playbooks under a controller', () => {
           name === 'backup' ? /this one lacks\nFor a backup to restore from/ : /behind its back\n(?!See docs)/;
         for (const { message, fix } of findings) expect(`${message}\n${fix}`).to.match(said);
       }
+    });
+
+    it(`${build.name}: a command rolls only where there is a shell, and a reboot is refused`, () => {
+      const outcome = (name) => {
+        const { steps, findings } = planFor(build({ vars: { run: 'true' } }).cluster, name);
+        const blockers = findings.filter(({ severity }) => severity === 'blocker').map(({ code }) => code);
+        return [steps.filter(({ kind }) => kind === 'run-in-turn').length, [...new Set(blockers)]];
+      };
+      expect(outcome('rolling')).to.deep.equal(build === k0sWorld ? [3, []] : [0, ['owned-elsewhere']]);
+      expect(outcome('reboot')).to.deep.equal([0, ['owned-elsewhere']]);
     });
 
     it(`${build.name}: a backup is tried only where there is a shell`, () => {

@@ -175,7 +175,8 @@ describe('a downgrade', () => {
     const { desired, facts } = world({ version: '3.7.5' });
     downgrading('3.6')(undefined, facts);
     const { needsAttention, findings } = statusOf(interpret(desired, facts));
-    expect([needsAttention, findings.map(({ code }) => code)]).to.deep.equal([true, ['unfinished-work']]);
+    expect(needsAttention).to.equal(true);
+    expect(findings.map(({ code }) => code)).to.deep.equal(['unfinished-work', 'ca-key-single']);
   });
 });
 

@@ -1,11 +1,10 @@
 // A quick sample of the random sequences in test/sequences, and proof that their referee would notice a bad plan.
 
 import { expect } from 'chai';
-import { withDeclarations } from '../sequences/declarations.js';
 import { generate } from '../sequences/generate.js';
 import { loadProduct } from '../sequences/product.js';
-import { withRollingJobs } from '../sequences/rolling.js';
 import { playSequence } from '../sequences/sequence.js';
+import { wholeSequence } from '../sequences/whole.js';
 
 const SEED = 1;
 const SAMPLE = 150;
@@ -53,7 +52,7 @@ describe('random sequences', () => {
     this.timeout(120_000);
     for (let number = 0; number < SAMPLE; number++) {
       expectToPass(
-        withRollingJobs(withDeclarations(generate(SEED, number), SEED, number), SEED, number),
+        wholeSequence(SEED, number),
         `node --import=tsx test/sequences/run.ts --seed ${SEED} --only ${number}`,
       );
     }

@@ -5,6 +5,7 @@ import type { Advice, Command, Scene } from './apply.js';
 import { correctFatalSetting } from './declarations.js';
 import { disarm, quorumOf, settle, start, stop } from './etcd.js';
 import { bringBack, moveDataAway, setAddress, setForceFlag } from './events.js';
+import { ARCHIVES } from './releases.js';
 import { restartMaster } from './tls.js';
 import { type Data, type Host, hasSsh, ownerOf, type World } from './world.js';
 
@@ -96,6 +97,9 @@ function commandIn(reading: Reading): Command | undefined {
   if (playbook === 'bootstrap' && world.backups.ours && advice.fix.includes('apply restore')) return undefined;
   if (playbook === 'restore' && !world.backups.ours) return undefined;
   if (playbook === 'restore') vars.snapshot = 'etcd.db';
+  const release = /With an archive of etcd (3\.\d+)/.exec(advice.fix)?.[1];
+  const archive = ARCHIVES.find((version) => version.startsWith(`${release}.`));
+  if (vars.etcd_archive === 'FILE') vars.etcd_archive = `etcd-v${archive ?? world.version}.tar.gz`;
   if (vars.member === 'HOST') return replacing(corruptHost(world));
   return { playbook, vars };
 }

@@ -1,4 +1,5 @@
 // How etcd behaves. Each member goes by the list in its own log, so two sets of members can each think they are the cluster.
+import { isOutgrown, noteV2Requests, unfitRelease, versionChange } from './releases.js';
 import { Failure } from './story.js';
 import { certificatesIn, peersShakeHands } from './tls.js';
 import {
@@ -62,7 +63,7 @@ export function newCluster(world: World, service: Service, owner: Owner, from = 
     clientUrls: [],
     learner: false,
   };
-  const log = appended(world, from, { members: [member], removed: [] });
+  const log = appended(world, from, { members: [member], removed: [], clusterMinor: undefined, downgrading: false });
   return { clusterId: world.newId('c'), memberId: id, era: world.newEra(owner), log };
 }
 
@@ -88,7 +89,7 @@ export function start(world: World, service: Service): void {
   const version = host.programs[binary];
   const files = ['cert-file', 'peer-cert-file', 'peer-trusted-ca-file'].map((name) => host.pki[settings[name]]);
   if (!version || files.includes(undefined) || ipIn(settings['listen-peer-urls']) !== host.ip) return;
-  if (settings['auth-token'] === FATAL['auth-token']) return;
+  if (settings['auth-token'] === FATAL['auth-token'] || unfitRelease(service, version)) return;
   if (service.data?.dir && service.data.dir !== settings['data-dir'])
     throw new Failure('a member is started in another directory than its data is in', host.name);
   const trusts = certificatesIn(host, settings['peer-trusted-ca-file']);
@@ -121,6 +122,7 @@ function join(world: World, joiner: Service): Data | undefined {
   const sameList = members.length === urls.length && members.every((member) => urls.includes(member.peerUrls[0]));
   // A member that has run before and lost its log panics.
   if (own?.name !== '' || !sameList) return undefined;
+  if (peer.data.log.downgrading || isOutgrown(joiner.process.version, peer.data.log)) return undefined;
   return { clusterId: peer.data.clusterId, memberId: own.id, era: peer.data.era, log: peer.data.log };
 }
 
@@ -205,6 +207,9 @@ function serve(world: World, quorum: Quorum): void {
     if (data.log.members.length === 1) data.corrupt = false;
     if (data.corrupt && services.length > 1) raise(world, quorum, data.memberId, 'CORRUPT');
   }
+  noteV2Requests(quorum);
+  const change = versionChange(quorum);
+  if (change) commit(world, quorum, change);
 }
 
 export function raise(world: World, quorum: Quorum, memberId: string, alarm: string): void {

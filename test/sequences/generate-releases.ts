@@ -1,13 +1,19 @@
 // Sequences in which the members change their release, among the moves of any other sequence.
 import type { Command } from './apply.js';
 import type { Move, Sequence } from './generate.js';
-import type { Random } from './random.js';
+import { Random } from './random.js';
 import { ARCHIVES } from './releases.js';
 
+const SHARE_OF_SEQUENCES = 0.15;
+/** Keeps these dice apart from the sequence's own, so that its other moves stay as they are. */
+const DICE = 104_729;
 const TURNING_POINTS = ['edit-config', 'install-release', 'restart-member', 'start-downgrade', 'start-temporary-voter'];
 
 /** The same cluster and moves on a later etcd, with upgrades and downgrades among them. Most of these are stopped. */
-export function withReleases({ beginning, moves, firstTry }: Sequence, random: Random): Sequence {
+export function withReleases(sequence: Sequence, seed: number, number: number): Sequence {
+  const random = new Random(seed + DICE, number);
+  if (!random.chance(SHARE_OF_SEQUENCES)) return sequence;
+  const { beginning, moves, firstTry } = sequence;
   let at = random.below(ARCHIVES.length);
   const version = ARCHIVES[at];
   const change = (): Command => {
@@ -25,5 +31,9 @@ export function withReleases({ beginning, moves, firstTry }: Sequence, random: R
     mixed.splice(place, 0, change());
     place += 1 + random.below(3);
   }
-  return { beginning: { ...beginning, version }, moves: mixed, firstTry: random.chance(0.3) ? change() : firstTry };
+  return {
+    beginning: { ...beginning, version },
+    moves: mixed,
+    firstTry: random.chance(0.3) ? { ...change(), stop: undefined } : firstTry,
+  };
 }

@@ -1,5 +1,6 @@
 // What an installer leaves on hosts, before quorate has ever seen them.
 import { EMPTY_LOG, settle, start, write } from './etcd.js';
+import { settingsOfRelease } from './releases.js';
 import { issue, MASTER_FILES, newCa, putCertificates, putKey, restartMaster } from './tls.js';
 import { DATA_DIR, type Host, type Owner, type World } from './world.js';
 
@@ -53,7 +54,8 @@ export function installCluster(world: World, owner: Owner, hosts: Host[], keyHol
       putCertificates(host, '/etc/etcd/ca/ca.crt', [ca]);
       putKey(host, '/etc/etcd/ca/ca.key', ca);
     }
-    const unit = { binary: BINARY, envFile: '/etc/etcd/etcd.conf', settings: settingsOf(host, hosts, clusterId) };
+    const settings = { ...settingsOf(host, hosts, clusterId), ...settingsOfRelease(world.version) };
+    const unit = { binary: BINARY, envFile: '/etc/etcd/etcd.conf', settings };
     host.etcd = { host, unit, enabled: true, data: { clusterId, memberId: members[i].id, era, log } };
     start(world, host.etcd);
   });

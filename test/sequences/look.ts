@@ -1,6 +1,7 @@
 // The `Facts` that discovery would gather. It sees only hosts of the inventory that have SSH, and what they can reach.
 import { entryOf, peerUrlOf, quorumOf } from './etcd.js';
 import type { Inventory } from './inventory.js';
+import { minor } from './releases.js';
 import { patroniOn } from './rolling.js';
 import { acceptsFilesOf, MASTER_FILES } from './tls.js';
 import { dataDirOf, type Host, hasSsh, ipIn, onOneNetwork, type Service, STATE_DIR, type World } from './world.js';
@@ -33,6 +34,7 @@ export function look(world: World, inventory: Inventory, vars, checks: { host: s
       ...live.map((service) => answerOf(world, service, service.host.name)),
       ...askedFromAfar(world, inventory, live).map((service) => answerOf(world, service, null)),
     ],
+    ...clusterVersionIn(world, live),
     ...certificatesOn(world, reached),
     operator: operatorFiles(world, inventory, vars),
   };
@@ -61,7 +63,16 @@ function answerOf(world: World, service: Service, host: string | null) {
     readable,
     ...(!learner && { members: log.members }),
     alarms: readable ? log.alarms : [],
+    ...(log.downgrading && { downgradeTo: `3.${log.clusterMinor}.0` }),
   };
+}
+
+/** It is asked only where some program is older than every member that answers. */
+function clusterVersionIn(world: World, live: Service[]) {
+  const serving = live.find((service) => quorumOf(world, service));
+  const oldest = Math.min(...live.map(({ process }) => minor(process.version)));
+  const behind = world.hosts.some(({ programs }) => Object.values(programs).some((each) => minor(each) < oldest));
+  return serving?.data.log.clusterMinor && behind ? { clusterVersion: `3.${serving.data.log.clusterMinor}` } : {};
 }
 
 /** A listed member that cannot be asked on its own host is asked from the first member that answers. */
@@ -143,6 +154,7 @@ function survey(world: World, host: Host, live: Service[]) {
     clients: host.master ? [{ ...client(host), ...patroniOn(world, host) }] : [],
     owed: { ...host.owed },
     rolled: host.rolled,
+    ...(etcd.data?.replaysV2 && { stores: { v2Keys: [], v2Requests: 'own', strayMembers: [] } }),
     intents: Object.keys(host.intents)
       .sort()
       .map((path) => host.intents[path]),

@@ -1,11 +1,9 @@
 // node --import=tsx test/sequences/run.ts --seed S --count N [--only K] [--product DIR] [--brief]
 
 import { parseArgs } from 'node:util';
-import { withDeclarations } from './declarations.js';
-import { generate } from './generate.js';
 import { loadProduct } from './product.js';
-import { withRollingJobs } from './rolling.js';
 import { playSequence, shrink } from './sequence.js';
+import { wholeSequence } from './whole.js';
 
 const { values } = parseArgs({
   options: {
@@ -28,8 +26,7 @@ function wholeNumber(option: string): number {
 
 const seed = wholeNumber('seed');
 const numbers = values.only ? [wholeNumber('only')] : Array.from({ length: wholeNumber('count') }, (_, i) => i);
-const sequenceOf = (number: number) =>
-  withRollingJobs(withDeclarations(generate(seed, number), seed, number), seed, number);
+const sequenceOf = (number: number) => wholeSequence(seed, number);
 const product = await loadProduct(values.product);
 const counts: Record<string, Record<string, number>> = {};
 const failures = new Map<string, number[]>();

@@ -2,6 +2,7 @@
 import { changeMember, commit, disarm, force, newCluster, quorumOf, settle, start, stop, votesIn } from './etcd.js';
 import type { Inventory } from './inventory.js';
 import { reach } from './look.js';
+import { minor } from './releases.js';
 import { ROLLING_STEPS } from './rolling.js';
 import { Failure } from './story.js';
 import { certificatesIn, issue, masterIsServed, newCa, putCertificates, putKey, restartMaster } from './tls.js';
@@ -377,6 +378,27 @@ const STEPS: Record<string, (run: Run, host: Host, params, step) => void> = {
   'install-release'(_, host, { archive, path }) {
     owe(host, 'etcd', []);
     host.programs[path] = archive.version;
+  },
+
+  'start-downgrade'(run, _, { version }) {
+    const quorum = leading(run);
+    const { clusterMinor, downgrading } = quorum.leader.data.log;
+    if (downgrading && clusterMinor === minor(version)) return;
+    if (clusterMinor !== minor(version) + 1) throw new StepError('invalid downgrade target version');
+    commit(run.world, quorum, { clusterMinor: minor(version), downgrading: true });
+  },
+
+  'end-downgrade'(run) {
+    commit(run.world, leading(run), { downgrading: false });
+  },
+
+  'await-cluster-version'(run, _, { version }) {
+    if (leading(run).leader.data.log.clusterMinor !== minor(version))
+      throw new StepError('the cluster version has not changed');
+  },
+
+  'await-raft-snapshot'(_, host) {
+    if (needsData(host).replaysV2) throw new StepError(`${host.name}: etcd has written no raft snapshot`);
   },
 
   'copy-files'(run, host, { from, files }) {

@@ -19,6 +19,9 @@ export interface Log {
   members: Member[];
   removed: string[];
   alarms: { memberId: string; alarm: string }[];
+  /** The minor of the cluster version, once a leader has set it. */
+  clusterMinor?: number;
+  downgrading?: boolean;
 }
 
 /** One life of a cluster. A bootstrap, a restore and a forced cluster each begin a new one. */
@@ -44,6 +47,8 @@ export interface Data {
   dir?: string;
   /** It has forgotten entries that it once had, and has not caught up since. */
   rolledBack?: boolean;
+  /** A start would replay v2 requests. */
+  replaysV2?: boolean;
 }
 
 export interface Unit {

@@ -15,10 +15,11 @@ export type Direction = 'upgrade' | 'downgrade';
 
 /** `rows` are the members that are to get the release `target`. */
 export function findingsOn(cluster: Cluster, rows: HostRow[], target: string, direction: Direction): Finding[] {
+  const wrong = rows.flatMap((row) => wrongWay(row, target, direction));
+  if (wrong.length > 0) return wrong;
   const changesMinor = rows.some(({ answer }) => answer && minorsAhead(target, answer.version) !== 0);
   return [
     ...rows.flatMap(inContainer),
-    ...rows.flatMap((row) => wrongWay(row, target, direction)),
     ...(direction === 'upgrade' ? obstaclesTo(cluster, target) : noWayDown(cluster, target)),
     ...(changesMinor ? unstartedJoiners(cluster) : []),
     ...(changesMinor && direction === 'upgrade' ? caveats(target) : []),
