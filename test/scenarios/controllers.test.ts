@@ -179,7 +179,9 @@ describe('playbooks under a controller', () => {
         expect(steps.length, name).to.equal(WORKS[name] ?? 0);
         expect(findings.length, name).to.equal(name in WORKS && name !== 'backup' ? 0 : 1);
         const said =
-          name === 'backup' ? /this one lacks\nFor a backup to restore from/ : /behind its back\n(?!See docs)/;
+          name === 'backup'
+            ? /this one lacks\nFor a backup to restore from/
+            : /(behind its back|reconfigures no member)\n(?!See docs)/;
         for (const { message, fix } of findings) expect(`${message}\n${fix}`).to.match(said);
       }
     });

@@ -21,7 +21,9 @@ export function obstaclesTo(cluster: Cluster, target: string): Finding[] {
   if (!version || minorsAhead(target, version) <= 0) return [];
   if (minorsAhead(target, version) > 1) {
     const message = `etcd cannot go from ${version} straight to ${target}`;
-    return [blocker('upgrade-path', null, message, `Upgrade to ${minorAfter(version, 1)} first.`)];
+    const next = minorAfter(version, 1);
+    const fix = `Upgrade to ${next} first. ${withArchiveOf('upgrade', seriesOf(next)?.newest ?? next)}`;
+    return [blocker('upgrade-path', null, message, fix)];
   }
   const behind = managedRows(cluster).filter(({ answer }) => answer && minorsAhead(target, answer.version) > 0);
   return [

@@ -49,7 +49,9 @@ function noWayDown({ version, rows }: Cluster, target: string): Finding[] {
   const [farthest] = rows.flatMap(({ answer }) => (answer && minorsAhead(answer.version, target) > 1 ? [answer] : []));
   if (farthest) {
     const message = `etcd cannot go from ${farthest.version} straight back to ${target}`;
-    return [blocker('upgrade-path', null, message, `Downgrade to ${minorAfter(farthest.version, -1)} first.`)];
+    const next = minorAfter(farthest.version, -1);
+    const fix = `Downgrade to ${next} first. ${withArchiveOf('downgrade', seriesOf(next)?.newest ?? next)}`;
+    return [blocker('upgrade-path', null, message, fix)];
   }
   if (!version || minorsAhead(version, target) <= 0 || has(version, 'downgrade')) return [];
   const message = `Every member runs ${minorOf(version)}, which has no protocol for going back to ${minorOf(target)}`;
