@@ -5,6 +5,7 @@ import type { Advice, Command, Scene } from './apply.js';
 import { correctFatalSetting } from './declarations.js';
 import { disarm, quorumOf, settle, start, stop } from './etcd.js';
 import { bringBack, moveDataAway, setAddress, setForceFlag } from './events.js';
+import { BINARY } from './install.js';
 import { ARCHIVES } from './releases.js';
 import { restartMaster } from './tls.js';
 import { type Data, type Host, hasSsh, ownerOf, type World } from './world.js';
@@ -257,6 +258,15 @@ const PHRASES: [RegExp, (reading: Reading) => ReturnType<Way>][] = [
         hosts.filter(({ temporary }) => temporary.unit),
         'deletes a temporary voter',
         deleteTemporaryVoter,
+      ),
+  ],
+  [
+    /remove it, and quorate copies a member's/g,
+    ({ hosts }) =>
+      each(
+        hosts,
+        'removes the etcd program',
+        (host) => !host.etcd.process && host.programs[BINARY] && delete host.programs[BINARY],
       ),
   ],
   [/etcdctl alarm disarm/g, disarmByHand],
