@@ -1,10 +1,11 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { expect } from 'chai';
 import { split } from 'shlex';
 import { type Cluster, type ClusterOptions, installCluster, type Lab, labTest } from '../lab/index.js';
 import type { LabOptions } from '../lab/lab.js';
-import { PROJECT } from '../lab/machine.js';
+import { LAB_SOURCE, PROJECT } from '../lab/machine.js';
 import { checked } from '../lab/process.js';
 import { quorate } from './support.js';
 
@@ -83,6 +84,22 @@ export async function fill(cluster: Cluster, megabytes: number) {
   const [{ url, tls }] = cluster.running();
   const args = [join(PROJECT, 'test/bench/fill.mjs'), url, tls.ca, tls.cert, tls.key, String(megabytes)];
   checked('fill', await cluster.lab.exec(process.execPath, args));
+}
+
+/** Puts small keys under /fill/ until every member uses that many bytes. Large values would leave free pages by chance. */
+export async function fillTo(cluster: Cluster, bytes: number) {
+  const [{ url, tls }] = cluster.running();
+  const program = [join(LAB_SOURCE, 'programs/many-keys.mjs'), url, tls.ca, tls.cert, tls.key];
+  const mostBytesPerThousand = 200_000;
+  for (let round = 0; ; round++) {
+    const statuses = JSON.parse(await cluster.etcdctl(['endpoint', 'status', '-w', 'json']));
+    const lacking = bytes - Math.min(...statuses.map(({ Status }) => Status.dbSizeInUse));
+    if (lacking <= 0) return;
+    const thousands = Math.ceil(lacking / mostBytesPerThousand);
+    checked('many-keys', await cluster.lab.exec(process.execPath, [...program, `/fill/${round}-`, `${thousands}`]));
+    // etcd counts a write only once it has committed its batch.
+    await setTimeout(300);
+  }
 }
 
 export async function expectNothingLost({ cluster, hosts, writer }) {

@@ -1,7 +1,7 @@
 // One plain story. Every other fault is planted in test/extended/doctor-*.test.ts.
 import { expect } from 'chai';
 import { pausing, stutter } from '../lab/faults.js';
-import { doctorTest, expectNothingLost, fill, findingOf, onEach, patient } from './doctor-support.js';
+import { doctorTest, expectNothingLost, fillTo, findingOf, onEach, patient } from './doctor-support.js';
 import { untouched } from './support.js';
 
 /** Other labs run beside this one, and can really starve any of its hosts. The extended tests allow no such finding. */
@@ -15,7 +15,7 @@ describe('the doctor', () => {
     const { hosts, cluster, followers, examine, follow } = all;
     const [starved] = followers;
 
-    await fill(cluster, 9);
+    await fillTo(cluster, 9_900_000);
     const mend = stutter(pausing.process(starved), 0.8);
     const expected = [`slow-member ${starved.name}`, ...onEach('quota', hosts), 'large-prefix'];
     const ill = await untouched(hosts, () =>

@@ -3,6 +3,7 @@ import { pausing, stutter } from '../lab/faults.js';
 import { installCluster, labTest } from '../lab/index.js';
 import { promtool } from '../lab/promtool.js';
 import { expectToFit } from '../support/page.js';
+import { fillTo } from './doctor-support.js';
 import { applyJson, commandPlaybook, historyJson, statusJson } from './status-support.js';
 import { quorate, untouched } from './support.js';
 
@@ -66,8 +67,7 @@ describe('status and history', () => {
 
       const dbSize = async () =>
         JSON.parse(await cluster.etcdctl(['endpoint', 'status', '-w', 'json'], { on: first }))[0].Status.dbSize;
-      for (let i = 0; (await dbSize()) < 0.82 * QUOTA; i++)
-        await cluster.etcdctl(['put', `/big/${i}`], { input: 'x'.repeat(2e5) });
+      await fillTo(cluster, 0.81 * QUOTA);
       const text = await lab.quorate(['status', '-i', inventory], { env: { COLUMNS: '' } });
       expect(text.stdout)
         .to.match(/etcd-1 +healthy .* [89]\d% of 5 MB/)
