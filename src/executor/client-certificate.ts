@@ -2,7 +2,8 @@ import { localAccess } from '../model/cluster/access.js';
 import { type Cluster, managedRows } from '../model/cluster/cluster.js';
 import { QuorateError, Refusal } from '../model/errors.js';
 import { likenessOf } from '../model/facts/certificate.js';
-import type { Certificate } from '../model/facts/facts.js';
+import type { Certificate, HostFacts } from '../model/facts/facts.js';
+import { urlsOf } from '../model/facts/settings.js';
 import { caChange } from '../model/tls/ca-change.js';
 import { leafAt } from '../model/tls/daemons.js';
 import { inDate, signerFor, trustedFor } from '../model/tls/trust.js';
@@ -82,8 +83,11 @@ function serverCertificateOf(cluster: Cluster): Certificate {
       'The members sign their own certificates (auto-tls), so there is no CA',
       'Clients need no certificate here.',
     );
-  if (accesses.every(({ url }) => url.startsWith('http:')))
-    throw new Refusal('The members serve their clients over plain HTTP', 'Clients need no certificate here.');
+  if (!rows.some(({ machine }) => servesTls(machine)))
+    throw new Refusal(
+      'The members serve their clients over plain HTTP',
+      'Clients need no certificate here. To turn TLS on: quorate apply enable-tls',
+    );
   const [model] = unique(rows.map(({ machine }) => leafAt(facts, machine, machine.etcd?.settings['cert-file'])));
   if (!model) throw new Refusal("No member's certificate can be read", 'See why: quorate status');
   return model;
@@ -121,7 +125,8 @@ async function sign(
 function tryOnMembers(cluster: Cluster, fleet: Fleet, issued: Authority & { ca: string }): Promise<string[]> {
   const tries = managedRows(cluster).flatMap(({ name, machine, up }) => {
     const { url, verifyAs } = localAccess(cluster.facts, machine);
-    return up && url.startsWith('https:') ? [{ name, url, verifyAs }] : [];
+    // Halfway through enable-tls, a port speaks both protocols.
+    return up && servesTls(machine) ? [{ name, url: url.replace(/^http:/, 'https:'), verifyAs }] : [];
   });
   return Promise.all(
     tries.map(async ({ name, url, verifyAs }) => {
@@ -133,4 +138,9 @@ function tryOnMembers(cluster: Cluster, fleet: Fleet, issued: Authority & { ca: 
       );
     }),
   );
+}
+
+function servesTls({ etcd }: HostFacts): boolean {
+  const listeners = urlsOf(etcd?.liveSettings ?? etcd?.settings ?? {}, 'listen-client-urls');
+  return listeners.some((url) => url.startsWith('https:'));
 }
