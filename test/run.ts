@@ -39,7 +39,7 @@ async function runMocha(files: string[], jobs: number): Promise<void> {
 }
 
 const files = positionals.length > 0 ? positionals : ['test/unit', 'test/scenarios', 'test/e2e'].flatMap(testFiles);
-const labFiles = files.filter((file) => /test\/(e2e|extended)\//.test(file));
+const labFiles = files.filter((file) => /test\/(e2e|extended|doctor)\//.test(file));
 
 if (values['failed-checks'] === undefined) {
   for (const check of ['lint', 'build']) if (exec(['npm', 'run', check]) !== 0) totals.failed++;

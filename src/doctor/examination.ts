@@ -40,10 +40,15 @@ export function runningMembers(examination: Examination): ObservedMember[] {
   return observedMembers(examination).filter(({ etcd }) => etcd.running);
 }
 
+/** Its etcd runs, and had neither answered nor failed to when the time ran out. */
+export function isAwaited({ cutShort }: Examination, { machine, answer }: Row): boolean {
+  return cutShort && !answer && machine?.etcd?.running === true && !machine.etcd.silence;
+}
+
 /** A member that has a leader by its metrics, and that the time did not suffice to ask. It is not known to be down. */
-export function isUnasked({ cutShort, observations }: Examination, { name, machine, answer }: Row): boolean {
-  const awaited = cutShort && !answer && !machine?.etcd?.silence;
-  return awaited && latest(observations.get(name)?.metrics, 'etcd_server_has_leader') === 1;
+export function isUnasked(examination: Examination, row: Row): boolean {
+  const metrics = examination.observations.get(row.name)?.metrics;
+  return isAwaited(examination, row) && latest(metrics, 'etcd_server_has_leader') === 1;
 }
 
 /** What the process was started with, which its files may no longer say. */

@@ -3,7 +3,7 @@ import { discover } from '../discovery/index.js';
 import type { Examination } from '../doctor/examination.js';
 import type { DoctorFinding } from '../doctor/finding.js';
 import { diagnose } from '../doctor/index.js';
-import { LAST_SAMPLE_MS, type Observation, observe, type Sighting } from '../doctor/measure/member.js';
+import { type Observation, observe, type Sighting } from '../doctor/measure/member.js';
 import { scanIfLarge } from '../doctor/measure/scan.js';
 import { interpret } from '../model/cluster/cluster.js';
 import { QuorateError } from '../model/errors.js';
@@ -33,8 +33,13 @@ const [SHORTEST_WINDOW, LONGEST_WINDOW] = [1, 600];
 const LOGIN_MS = 800;
 /** Members that are well have answered by then, and one of them can be scanned while the others are waited for. */
 const HEAD_START_MS = 1000;
+/** The last samples may take this long after the window's end. */
+const LAST_SAMPLE_MS = 600;
 /** The scan ends this much before the window, so that its last page is in time. */
 const LAST_PAGE_MS = 200;
+/** The doctor's own work takes less than this, unless its machine is overloaded. */
+const OWN_WORK_MS = 1500;
+const LONGEST_OVERTIME_MS = 15_000;
 
 /** Watches the members for a few seconds, and says what is wrong. It changes nothing, and takes no lock. */
 export async function doctor(options: DoctorOptions = {}): Promise<Diagnosis> {
@@ -74,6 +79,14 @@ async function examine({ desired, fleet }: Session, calledAt: number, windowMs: 
     timeIsUp = resolve;
   });
 
+  // Time that this machine has taken from the look is given back, or its own load would be blamed on the members.
+  const atStart = performance.eventLoopUtilization();
+  const overtime = (): number =>
+    Math.min(LONGEST_OVERTIME_MS, 2 * Math.max(0, performance.eventLoopUtilization(atStart).active - OWN_WORK_MS));
+  const untilWithOvertime = async (time: number): Promise<void> => {
+    while (!finished.signal.aborted && performance.now() < time + overtime()) await until(time + overtime() + 1);
+  };
+
   const scan = async (facts: Facts, lastPageAt: number): Promise<void> => {
     await Promise.race([looking, until(performance.now() + Math.min(HEAD_START_MS, windowMs / 2))]);
     const soFar = { cluster: interpret(desired, structuredClone(facts)), observations, cutShort: true };
@@ -88,7 +101,7 @@ async function examine({ desired, fleet }: Session, calledAt: number, windowMs: 
       // A slow link, or a passphrase that had to be typed, still leaves half of the window.
       const now = performance.now();
       endsAt = Math.max(Math.min(now, calledAt + LOGIN_MS) + windowMs, now + windowMs / 2);
-      void until(endsAt + LAST_SAMPLE_MS).then(() => timeIsUp(facts));
+      void untilWithOvertime(endsAt + LAST_SAMPLE_MS).then(() => timeIsUp(facts));
       // Without sizes by prefix, the advice on a full database is only less exact.
       work.push(scan(facts, endsAt - LAST_PAGE_MS).catch(() => {}));
     }

@@ -87,7 +87,7 @@ export async function fill(cluster: Cluster, megabytes: number) {
 }
 
 /** Puts small keys under /fill/ until every member uses that many bytes. Large values would leave free pages by chance. */
-export async function fillTo(cluster: Cluster, bytes: number) {
+export async function fillTo(cluster: Cluster, bytes: number, { rewriting = false } = {}) {
   const [{ url, tls }] = cluster.running();
   const program = [join(LAB_SOURCE, 'programs/many-keys.mjs'), url, tls.ca, tls.cert, tls.key];
   const mostBytesPerThousand = 200_000;
@@ -95,8 +95,9 @@ export async function fillTo(cluster: Cluster, bytes: number) {
     const statuses = JSON.parse(await cluster.etcdctl(['endpoint', 'status', '-w', 'json']));
     const lacking = bytes - Math.min(...statuses.map(({ Status }) => Status.dbSizeInUse));
     if (lacking <= 0) return;
-    const thousands = Math.ceil(lacking / mostBytesPerThousand);
-    checked('many-keys', await cluster.lab.exec(process.execPath, [...program, `/fill/${round}-`, `${thousands}`]));
+    const thousands = Math.min(Math.ceil(lacking / mostBytesPerThousand), rewriting ? 10 : Number.POSITIVE_INFINITY);
+    const prefix = `/fill/${rewriting ? 0 : round}-`;
+    checked('many-keys', await cluster.lab.exec(process.execPath, [...program, prefix, `${thousands}`]));
     // etcd counts a write only once it has committed its batch.
     await setTimeout(300);
   }

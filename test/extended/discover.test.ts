@@ -55,7 +55,7 @@ describe('quorate discover', () => {
     await waitUntilServed(hosts[1], hosts);
 
     const { stdout } = await quorate(lab, 0, ['discover', 'pg-1', ...login(lab), '-u', 'admin']);
-    const inventory = lab.file('hosts', stdout);
+    const inventory = lab.file('discovered.ini', stdout);
     expect(stdout).to.include('ansible_user=admin');
     expect(await groupsIn(lab, inventory), stdout).to.deep.equal({ etcd: ['pg-1', 'pg-2'], etcd_clients: ['pg-2'] });
     await expectNothingToDo(lab, inventory);

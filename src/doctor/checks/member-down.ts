@@ -2,7 +2,7 @@ import { obstacleAt } from '../../model/checks/unasked.js';
 import { type Cluster, type Row, tally } from '../../model/cluster/cluster.js';
 import { count } from '../../model/words.js';
 import { ownerOf } from '../../owners/index.js';
-import { type Check, isUnasked } from '../examination.js';
+import { type Check, isAwaited, isUnasked } from '../examination.js';
 import { type DoctorFinding, hasCause } from '../finding.js';
 
 const CAUSES = ['slow-member', 'slow-disk', 'peer-link'] as const;
@@ -11,12 +11,13 @@ const CAUSES = ['slow-member', 'slow-disk', 'peer-link'] as const;
 export const memberDown: Check = (examination, found) => {
   const { cluster } = examination;
   const { up, voters } = tally(cluster);
+  const inDoubt = found.some(({ code }) => code === 'quorum-unknown');
   return (
     cluster.rows
       .filter(({ member, up, host }) => member && !up && !host?.vars.etcd_maintenance)
       .filter((row) => !hasCause(found, row.name, ...CAUSES) && !isUnasked(examination, row))
-      // Where a handshake or a login fails on so many that quorum is not known, they may all be serving.
-      .filter((row) => !(obstacleAt(row) && found.some(({ code }) => code === 'quorum-unknown')))
+      // Where so many cannot be asked, or are late, that quorum is not known, they may all be serving.
+      .filter((row) => !(inDoubt && (obstacleAt(row) || isAwaited(examination, row))))
       .map(
         (row): DoctorFinding => ({
           code: 'member-down',

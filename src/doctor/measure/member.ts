@@ -33,8 +33,8 @@ export interface Sighting {
   survey: Survey;
 }
 
-/** The last samples may take this long after the window's end. */
-export const LAST_SAMPLE_MS = 600;
+/** How long after the window's end a sample is still taken, if the doctor is still waiting by then. */
+const LATE_SAMPLE_MS = 5000;
 /** The loop on the host has to start, and its last turn to end, within the window. */
 const LOOP_MARGIN_MS = 250;
 const LEAST_LOG_MS = 500;
@@ -59,7 +59,7 @@ export function observe(
       attempt('host', async () => (observation.host[when] = await sampleHost(shell, subject)));
     const sampleMetrics = (when: 'first' | 'last'): Promise<unknown> =>
       attempt('metrics', async () => {
-        const { body } = await askPort(shell, port, '/metrics', left() + LAST_SAMPLE_MS);
+        const { body } = await askPort(shell, port, '/metrics', left() + LATE_SAMPLE_MS);
         observation.metrics[when] = parseMetrics(body);
       });
     if (!etcd.running) return sampleItsHost('first');

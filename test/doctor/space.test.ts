@@ -1,11 +1,22 @@
 // Databases and disks that fill up, each in a way that has another remedy.
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { doctorTest, expectNothingLost, fill, findingOf, onEach, patient } from '../e2e/doctor-support.js';
+import { doctorTest, expectNothingLost, fill, fillTo, findingOf, onEach, patient } from '../e2e/doctor-support.js';
 import { LAB_SOURCE } from '../lab/machine.js';
 import { checked } from '../lab/process.js';
 
-const SMALL_QUOTA = { settings: { 'quota-backend-bytes': 24_000_000 } };
+const QUOTA = 24_000_000;
+const SMALL_QUOTA = { settings: { 'quota-backend-bytes': QUOTA } };
+
+/** By etcdctl. With large values, the members' databases differ in size. */
+async function nearQuota(cluster, hosts) {
+  const statusOn = async (on) => JSON.parse(await cluster.etcdctl(['endpoint', 'status', '-w', 'json'], { on }));
+  const statuses = await Promise.all(hosts.map(statusOn));
+  return onEach(
+    'quota',
+    hosts.filter((_, i) => statuses[i][0].Status.dbSize >= 0.8 * QUOTA),
+  );
+}
 
 /** Puts a megabyte at a time until etcd refuses. */
 async function overfill(cluster, keyOf: (i: number) => string) {
@@ -26,18 +37,21 @@ describe('the doctor, on a full cluster', () => {
     const { hosts, cluster, examine, follow } = all;
 
     await overfill(cluster, () => 'one-key');
-    let found = await examine('one key is rewritten until NOSPACE', besidesAlarms(onEach('quota', hosts)));
+    let found = await examine('one key is rewritten until NOSPACE', besidesAlarms(await nearQuota(cluster, hosts)));
     expect(findingOf(found, 'quota').evidence).to.include('old revisions');
     await follow({ fix: findingOf(found, 'alarm').fix.split('\n')[0] });
     expect(await cluster.etcdctl(['alarm', 'list'])).to.equal('');
 
-    for (let i = 0; i < 6; i++) await fill(cluster, 3);
+    await fillTo(cluster, 0.82 * QUOTA, { rewriting: true });
     found = await examine('old revisions fill most of the quota', onEach('quota', hosts));
     await follow(findingOf(found, 'quota'));
     await examine('nothing, once they are compacted', []);
 
     await overfill(cluster, (i) => `/app/blobs/${i}`);
-    found = await examine('new keys are put until NOSPACE', besidesAlarms([...onEach('quota', hosts), 'large-prefix']));
+    found = await examine(
+      'new keys are put until NOSPACE',
+      besidesAlarms([...(await nearQuota(cluster, hosts)), 'large-prefix']),
+    );
     expect(findingOf(found, 'large-prefix').message).to.include('"/app/blobs/"');
     await follow(findingOf(found, 'alarm'));
     await cluster.etcdctl(['put', 'small', 'fits']);
