@@ -2,10 +2,10 @@ import { readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
+import { quorate } from '../e2e/support.js';
 import { artifact, labTest, waitFor } from '../lab/index.js';
 import { CONFIG, CSRS, EtcdOperator, OVERRIDE, SECRETS } from '../lab/installers/etcd-operator.js';
 import { kubeletCsr } from '../support/csr.js';
-import { quorate } from './support.js';
 
 const EARLIER = { [OVERRIDE]: 'false', unrelated: { kept: 1 } };
 

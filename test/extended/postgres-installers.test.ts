@@ -1,12 +1,12 @@
 // What autobase's and Pigsty's next runs depend on. Their real roles were run by hand: see docs/platforms.md.
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { expect } from 'chai';
+import { expectNewCa, WITH_WRITER } from '../e2e/platform-support.js';
+import { apply, expectNothingToDo, quorate, refused } from '../e2e/support.js';
 import { installCluster, labTest } from '../lab/index.js';
 import { AUTOBASE_TLS } from '../lab/installers/autobase.js';
 import { PIGSTY_CA, pigstyInventory } from '../lab/installers/pigsty.js';
 import { installVipManagerAndConfd, waitUntilServed } from '../lab/installers/postgres-clients.js';
-import { expectNewCa, WITH_WRITER } from './platform-support.js';
-import { apply, expectNothingToDo, quorate, refused } from './support.js';
 
 describe("the installer's next run", () => {
   labTest('autobase finds one certificate that names all, its CA key, and its clients in step', async (lab) => {

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
+import { apply, expectNothingToDo, expectSettled, refused } from '../e2e/support.js';
 import { type Host, installBinaries, installCluster, labTest } from '../lab/index.js';
-import { apply, expectNothingToDo, expectSettled, refused } from './support.js';
 
 const PASSWORD = 'r00t-pa$$word';
 

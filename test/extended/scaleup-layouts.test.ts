@@ -1,6 +1,6 @@
 import { expect } from 'chai';
+import { apply, expectNothingToDo, expectSettled, refused } from '../e2e/support.js';
 import { DEFAULT_VERSION, installBinaries, installCluster, installKubeApiserver, labTest } from '../lab/index.js';
-import { apply, expectNothingToDo, expectSettled, refused } from './support.js';
 
 const UNIT = '/etc/systemd/system/kube-apiserver.service';
 

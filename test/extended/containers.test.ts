@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import { expect } from 'chai';
+import { SLOW } from '../e2e/platform-support.js';
+import { apply, expectSettled, refused } from '../e2e/support.js';
 import { artifactOnHost, installBinaries, labTest, waitFor } from '../lab/index.js';
 import { installKubelet } from '../lab/installers/kubelet.js';
 import {
@@ -9,8 +11,6 @@ import {
   installOpenShiftRunc,
   POD_DIR,
 } from '../lab/installers/openshift-containers.js';
-import { SLOW } from './platform-support.js';
-import { apply, expectSettled, refused } from './support.js';
 
 const addMasters = (lab) =>
   Promise.all(['master-1', 'master-2'].map((name) => lab.addHost(name, { flavour: 'containers' })));

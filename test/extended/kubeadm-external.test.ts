@@ -1,10 +1,10 @@
 import { expect } from 'chai';
 import { parse } from 'yaml';
+import { SLOW } from '../e2e/platform-support.js';
+import { apply, expectSettled } from '../e2e/support.js';
 import { labTest } from '../lab/index.js';
 import { APISERVER_MANIFEST, installKubeadmApiserver, installKubeadmEtcd } from '../lab/installers/kubeadm.js';
 import { installKubelet } from '../lab/installers/kubelet.js';
-import { SLOW } from './platform-support.js';
-import { apply, expectSettled } from './support.js';
 
 describe('kubeadm, external', () => {
   labTest(

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
+import { apply, expectNothingToDo, quorate, refused } from '../e2e/support.js';
 import { labTest } from '../lab/index.js';
 import { installK0s, K0S_INSTALL } from '../lab/installers/k0s.js';
-import { apply, expectNothingToDo, quorate, refused } from './support.js';
 
 describe('k0s, with a stand-in controller', () => {
   labTest('mends EtcdMember objects, and joins, retires and replaces controllers through k0s', async (lab) => {

@@ -1,8 +1,7 @@
 import { expect } from 'chai';
-import { installCluster, labTest } from '../lab/index.js';
-import { followAdvice } from './advice.js';
-import { apply, expectSettled, quorate, refused } from './support.js';
-import { acceptsCa, etcdPids, expectCaReplaced, storedCa } from './tls-support.js';
+import { followAdvice } from '../e2e/advice.js';
+import { apply, expectSettled, quorate, refused } from '../e2e/support.js';
+import { acceptsCa, etcdPids, expectCaReplaced, storedCa } from '../e2e/tls-support.js';
 import {
   asFirstRelease,
   expectNoIntents,
@@ -11,7 +10,8 @@ import {
   killBefore,
   restoreOf,
   valueAt,
-} from './unfinished-support.js';
+} from '../e2e/unfinished-support.js';
+import { installCluster, labTest } from '../lab/index.js';
 
 // The writer is a client that the inventory does not know.
 const STRANGERS = ['--allow', 'unmanaged-clients'];

@@ -1,5 +1,7 @@
 import { expect } from 'chai';
 import { parse } from 'yaml';
+import { expectNewCa, SLOW, verdicts, WITH_WRITER } from '../e2e/platform-support.js';
+import { apply, expectSettled } from '../e2e/support.js';
 import { labTest, waitFor } from '../lab/index.js';
 import {
   APISERVER_MANIFEST,
@@ -8,8 +10,6 @@ import {
   installKubeadmEtcd,
 } from '../lab/installers/kubeadm.js';
 import { installKubelet } from '../lab/installers/kubelet.js';
-import { expectNewCa, SLOW, verdicts, WITH_WRITER } from './platform-support.js';
-import { apply, expectSettled } from './support.js';
 
 describe('kubeadm, stacked', () => {
   labTest(

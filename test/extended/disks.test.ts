@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
+import { apply, quorate } from '../e2e/support.js';
 import { type Host, installBinaries, installCluster, type Lab, labTest, waitFor } from '../lab/index.js';
-import { apply, quorate } from './support.js';
 
 const DATA_DIR = '/var/lib/etcd';
 

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
+import { apply, expectSettled } from '../e2e/support.js';
 import { DEFAULT_VERSION, type Host, installBinaries, installCluster, labTest } from '../lab/index.js';
 import { forbidForwarding } from '../lab/ssh.js';
-import { apply, expectSettled } from './support.js';
 
 describe('scale-up on other networks', () => {
   labTest(

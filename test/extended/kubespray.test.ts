@@ -1,8 +1,8 @@
 import { expect } from 'chai';
+import { expectNewCa, SLOW, WITH_WRITER, whileServing } from '../e2e/platform-support.js';
+import { apply, expectSettled } from '../e2e/support.js';
 import { installCluster, installKubeApiserver, labTest } from '../lab/index.js';
 import { KUBESPRAY_CA, kubesprayPair } from '../lab/installers/kubespray.js';
-import { expectNewCa, SLOW, WITH_WRITER, whileServing } from './platform-support.js';
-import { apply, expectSettled } from './support.js';
 
 describe('kubespray', () => {
   labTest(

@@ -1,8 +1,15 @@
 import { X509Certificate } from 'node:crypto';
 import { expect } from 'chai';
+import { apply, expectSettled, refused } from '../e2e/support.js';
+import {
+  acceptsCa,
+  etcdPids,
+  expectCaReplaced,
+  expectRenewed,
+  expectRestorable,
+  servedByAll,
+} from '../e2e/tls-support.js';
 import { type Host, installCluster, installOpenShiftMaster, type KeyPair, labTest, waitFor } from '../lab/index.js';
-import { apply, expectSettled, refused } from './support.js';
-import { acceptsCa, etcdPids, expectCaReplaced, expectRenewed, expectRestorable, servedByAll } from './tls-support.js';
 
 const MASTER_CLIENT = '/etc/origin/master/master.etcd-client';
 const clientCertificate = async (host: Host) => new X509Certificate(await host.read(`${MASTER_CLIENT}.crt`));

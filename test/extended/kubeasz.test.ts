@@ -1,8 +1,8 @@
 import { X509Certificate } from 'node:crypto';
 import { expect } from 'chai';
+import { apply, refused } from '../e2e/support.js';
 import { installCluster, installKubeApiserver, labTest } from '../lab/index.js';
 import { pairFiles } from '../lab/installers/layout.js';
-import { apply, refused } from './support.js';
 
 const DIR = '/etc/kubernetes/ssl';
 const UNIT = '/etc/systemd/system/etcd.service';

@@ -1,5 +1,6 @@
 import { expect } from 'chai';
 import { sh } from '../../src/remote/quote.js';
+import { apply, expectNothingToDo, expectSettled, planJson, refused } from '../e2e/support.js';
 import {
   installCluster,
   installOpenShiftMaster,
@@ -10,7 +11,6 @@ import {
 } from '../lab/index.js';
 import { installKubelet } from '../lab/installers/kubelet.js';
 import { installOpenShiftPod, POD_DIR } from '../lab/installers/openshift-containers.js';
-import { apply, expectNothingToDo, expectSettled, planJson, refused } from './support.js';
 
 /** Signs on one host, unpacks the result on another, and there reads from etcd with it, as a new master would. */
 const signAndUse = (lab, signer, master, dir) => {

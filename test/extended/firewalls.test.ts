@@ -1,6 +1,6 @@
 import { expect } from 'chai';
+import { apply, expectSettled, quorate } from '../e2e/support.js';
 import { type Host, installCluster, labTest } from '../lab/index.js';
-import { apply, expectSettled, quorate } from './support.js';
 
 const NETWORK = '192.0.2.0/24';
 
