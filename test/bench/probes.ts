@@ -73,6 +73,17 @@ export const PROBES: Record<string, () => Promise<Line[]>> = {
       return [['`apply` with nothing to do, 3 members', `${seconds.toFixed(2)} s`, '1.375 s', seconds <= 55 / 40]];
     }),
 
+  // The step's own time, which is the most that it can add: other hosts are staged meanwhile.
+  rehearsal: () =>
+    withLab(async (lab) => {
+      const { old, fresh } = await members(lab, 1, 3);
+      const inventory = lab.inventory({ etcd: old, new_etcd: fresh });
+      const { stdout } = await lab.quorate(['apply', '--yes', '--format', 'json', '-i', inventory]);
+      const rehearsals = JSON.parse(stdout).steps.filter(({ kind }) => kind === 'rehearse-member');
+      const seconds = median(rehearsals.map(({ ms }) => ms / 1000));
+      return [['The rehearsal of a joiner', `${seconds.toFixed(2)} s`, '0.5 s', seconds <= 0.5]];
+    }),
+
   dead: () =>
     withLab(async (lab) => {
       const { hosts } = await members(lab, 5);
