@@ -13,6 +13,8 @@ import type { Shell } from '../../remote/shell.js';
 import type { Live } from '../step.js';
 import { etcdOf, leaderOf } from './members.js';
 
+export const NEVER_STARTED = 'it never started';
+
 const LOOK_MS = 1000;
 /** Looks in a row at which the process is gone. A service manager may be about to start it again. */
 const GONE = 3;
@@ -51,6 +53,9 @@ export async function awaitMember(
   // The WAL's files are allocated at 64 MB before anything is in them, so only `snap` shows how much has arrived.
   const member = `${dataDirOf(etcd.settings)}/member`;
   const look = `${sh`du -sk ${member} 2>/dev/null && du -sk ${member}/snap 2>/dev/null`}\n${memberPlatform(etcd).alive(etcd)}`;
+  // A member that follows the leader and serves nobody grows with every write, and would be waited for without end.
+  const served = live.before.rows.some(({ name, up }) => name === row.name && up);
+  const mostToFetch = served ? 2 * databaseBytes(live.before) : Number.POSITIVE_INFINITY;
   let [lookedAt, bytes, gone] = [Date.now(), 0, 0];
   return poll(Number.POSITIVE_INFINITY, async () => {
     const complaint = await lag().catch((error) =>
@@ -62,13 +67,14 @@ export async function awaitMember(
       .catch((error) => Promise.reject(new GiveUp(messageOf(error))));
     lookedAt = Date.now();
     gone = seen.code === 0 ? 0 : gone + 1;
-    if (gone >= GONE) throw new GiveUp('it never started: the process exits');
+    if (gone >= GONE) throw new GiveUp(`${NEVER_STARTED}: the process exits`);
     const [now = 0, database = 0] = [...seen.stdout.toString().matchAll(/^(\d+)\t/gm)].map(
       ([, kB]) => Number(kB) * 1024,
     );
-    if (now > bytes) [bytes, grewAt] = [now, lookedAt];
+    if (now > bytes && database <= mostToFetch) grewAt = lookedAt;
+    bytes = Math.max(bytes, now);
     if (lookedAt - grewAt > startTimeoutMs(cluster)) {
-      const how = bytes > 0 ? 'it runs, but made no progress' : 'it never started: it wrote no data';
+      const how = bytes > 0 ? 'it runs, but made no progress' : `${NEVER_STARTED}: it wrote no data`;
       throw new GiveUp(`${how} in ${seconds(startTimeoutMs(cluster))} (etcd_start_timeout): ${complaint}`);
     }
     live.progress(bytes > 0 && gone === 0 ? catchingUp(database, databaseBytes(live.before)) : 'not started yet');
