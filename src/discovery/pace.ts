@@ -42,7 +42,12 @@ export async function measurePace(cluster: Cluster, fleet: Fleet): Promise<Paces
   };
   await Promise.all([...watches].map(follow));
 
-  const all = [...watches.values()].flatMap(({ samples }) => samples);
+  // What discovery saw committed counts from the first sample on, in case a busy machine manages only a few.
+  const earlier = rows.map(({ answer }): Sample => {
+    const [at, committed] = [began - GRACE_MS, answer?.raftIndex ?? 0];
+    return { askedAt: at, answeredAt: at, indexes: { committed, applied: committed } };
+  });
+  const all = [...earlier, ...[...watches.values()].flatMap(({ samples }) => samples)];
   const paces = new Map<string, Pace>();
   for (const [{ answer }, watch] of watches) {
     const pace = paceOf(counted(watch), all);
