@@ -108,4 +108,13 @@ describe('a setting in a config file', () => {
         expect(edited).to.include(`# tuning${end}`).and.include(`name: 'one'${end}`);
         expect(edited.replaceAll(end, '')).not.to.match(/[\r\n]/);
       });
+
+  it('a section goes with its last key', () => {
+    const names = ['peer-cert-file', 'peer-key-file'];
+    const added = names.reduce((text, name) => setInConfigFile(text, name, '/a.pem'), 'name: one\n');
+    expect(parse(added)['peer-transport-security']).to.have.keys('cert-file', 'key-file');
+    expect(names.reduce((text, name) => setInConfigFile(text, name, ''), `${added}debug: false\n`)).to.equal(
+      'name: one\ndebug: false\n',
+    );
+  });
 });

@@ -1,3 +1,4 @@
+import { isScalar, parseDocument } from 'yaml';
 import type { ConfigFile, Settings } from '../../model/facts/facts.js';
 import { kindOf } from '../../model/settings/values.js';
 import { parseConfig, setYamlScalar } from './yaml.js';
@@ -17,8 +18,14 @@ export function settingsFromConfigFile(file: ConfigFile): Settings {
   return Object.fromEntries(flat(parseConfig(file.text, file.path).toJS() ?? {}, ''));
 }
 
+/** etcd 3.6 exits on a section that has no keys. */
+function withoutEmptySection(text: string, section: string[]): string {
+  const node = parseDocument(text, { uniqueKeys: false }).getIn(section, true);
+  return isScalar(node) && node.value === null ? dropYaml(text, section) : text;
+}
+
 function setInSection(text: string, path: string[], value: string): string {
-  if (value === '') return dropYaml(text, path);
+  if (value === '') return withoutEmptySection(dropYaml(text, path), path.slice(0, -1));
   // A value that is there keeps its quotes.
   const changed = /^(true|false)$/.test(value) ? text : setYamlScalar(text, path, value);
   return changed === text ? putYaml(text, path, value) : changed;
