@@ -78,13 +78,13 @@ export const SERIES: Record<string, Series> = {
 };
 
 export interface Fault {
-  kind: 'data' | 'membership' | 'security';
+  kind: 'data' | 'membership' | 'clients' | 'security';
   /** It follows "etcd 3.5.1". */
   what: string;
   /** For each run of releases that has it: the first of them, and the release that fixed it. */
   affects: [from: string, fixedIn: string][];
   /** The work of quorate's that meets it. */
-  job?: 'learners' | 'force-new-cluster';
+  job?: 'learners' | 'force-new-cluster' | 'enable-tls';
 }
 
 /** Each minor version from its first release, up to the one of its own that has the fix. */
@@ -151,6 +151,15 @@ export const FAULTS: Fault[] = [
     affects: until('3.5.26'),
   },
   { kind: 'membership', what: 'promotes a learner whose peer URL is changed', affects: until('3.5.31', '3.6.12') },
+  {
+    kind: 'clients',
+    what: 'can, by chance at a start, refuse plain gRPC on a port that serves TLS too',
+    affects: [
+      ['3.3.0', '3.4.25'],
+      ['3.5.0', '3.5.8'],
+    ],
+    job: 'enable-tls',
+  },
   { kind: 'security', what: 'keeps a password after a login (CVE-2021-28235)', affects: until('3.4.25', '3.5.8') },
   {
     kind: 'security',

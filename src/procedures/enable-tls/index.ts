@@ -1,4 +1,5 @@
 import { everyVoterUp } from '../../model/checks/health.js';
+import { knownFaults } from '../../model/checks/versions.js';
 import { type Cluster, type HostRow, managedRows } from '../../model/cluster/cluster.js';
 import { intents } from '../../model/cluster/intents.js';
 import { type IntentOf, sameWork } from '../../model/facts/intent.js';
@@ -141,6 +142,7 @@ const NO_SIGNER = blocker(
 function whatToExpect(cluster: Cluster, { keepHttp }: Enabling): Finding[] {
   const { installer } = cluster.desired;
   const findings = [
+    ...knownFaults(cluster.version, 'enable-tls'),
     warning(
       'client-outage',
       null,
