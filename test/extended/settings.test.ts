@@ -102,9 +102,9 @@ describe('etcd_settings', () => {
 
     await hosts[1].sh('echo "max-request-bytes: 102400" >> /etc/etcd/etcd.yml');
     const inventory = lab.inventory({ etcd: hosts, hostVars: { 'etcd-2': varsOf(SMALL_REQUESTS) } });
-    expect((await planJson(lab, inventory)).steps.map(({ host, diffs }) => [host, diffs])).to.deep.equal([
-      ['etcd-2', []],
-    ]);
+    expect((await planJson(lab, inventory, '--diff')).steps.map(({ host, diffs = [] }) => [host, diffs])).to.deep.equal(
+      [['etcd-2', []]],
+    );
     await apply(lab, inventory);
     expect(await takesLargeRequests(cluster, hosts[1])).to.equal(false);
     await expectSettled(lab, cluster, writer, inventory, hosts);

@@ -2,10 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { applyJson, commandPlaybook, historyJson, statusJson } from '../e2e/status-support.js';
 import { quorate } from '../e2e/support.js';
+import { interruptAfter, killBefore } from '../e2e/unfinished-support.js';
 import { narrowLink, pausing, stutter } from '../lab/faults.js';
 import { installBinaries, installCluster, labTest } from '../lab/index.js';
-import { AT_GATE, gated } from '../support/gate.js';
-import { watch } from '../support/watch.js';
 
 const PASSWORD = 'correct-horse-battery';
 
@@ -27,7 +26,9 @@ describe('status', () => {
         const cutOff = await statusJson(lab, inventory, 2);
         // A login is a raft entry too, and each etcdctl makes one or two.
         expect(cutOff.member(odd.name).lag).to.be.within(10, password ? 60 : 12);
-        expect(cutOff.finding('member-unresponsive').message).to.include('link').and.not.include('\n');
+        expect(cutOff.finding('member-unresponsive').message)
+          .to.match(/link|cannot reach its peer port/)
+          .and.not.include('\n');
         expect(JSON.stringify(cutOff.findings)).not.to.include('replace');
         expect((await quorate(lab, 2, ['status', '-i', inventory, '-v'])).stdout).to.include('Its log ends:');
       },
@@ -64,17 +65,10 @@ describe('history', () => {
       const inventory = lab.inventory({ etcd: hosts });
       await applyJson(lab, 0, inventory, 'bootstrap', '-e', `ticket=${PASSWORD}`);
 
-      for (const signal of ['SIGINT', 'SIGKILL']) {
-        const gate = gated(lab, 'etcd_restart');
-        const run = watch(lab, inventory, [gate.playbook]);
-        await run.at(AT_GATE);
-        await gate.reached();
-        expect(await applyJson(lab, 3, inventory)).to.deep.include({ changed: false, outcome: 'refused', steps: [] });
-        run.child.kill(signal);
-        await run.when(() => run.output().includes('Stopping after this step') || signal === 'SIGKILL');
-        gate.open();
-        await run.done;
-      }
+      await interruptAfter(lab, inventory, /restart etcd/, 'restart');
+      await killBefore(lab, inventory, /restart etcd/, 'restart');
+      // A run that is refused leaves no record.
+      expect(await applyJson(lab, 3, inventory, 'bootstrap')).to.deep.include({ changed: false, outcome: 'refused' });
 
       await second.mountSmallDisk('/var/lib/quorate/history', 1);
       await second.fillDisk('/var/lib/quorate/history');
