@@ -17,7 +17,7 @@ function changeOfRelease(playbook: string, from: EtcdVersion, to: EtcdVersion, s
       expect(await versionsOn(cluster, hosts)).to.deep.equal([version, version, version]);
       for (const host of hosts) {
         expect(await host.sh('etcdutl version')).to.include(`etcdutl version: ${version}`);
-        expect(await logOfThisStart(host)).to.include('"initial-corrupt-check":true');
+        expect(await logOfThisStart(host)).to.include('starting initial corruption check');
       }
       await expectNoIntents(hosts);
     };

@@ -27,7 +27,7 @@ describe('upgrade and downgrade', () => {
     expect(output).to.match(/^ *\+.*--feature-gates=InitialCorruptCheck=true/m);
     for (const host of hosts) {
       const log = await logOfThisStart(host);
-      expect(log).to.include('"initial-corrupt-check":true').and.to.include('"snapshot-count":20000');
+      expect(log).to.include('starting initial corruption check').and.to.include('"snapshot-count":20000');
       expect(log).to.include('--compaction-batch-limit=700');
       // 3.7.0 to 3.7.3 panic where later releases log this.
       expect(log).not.to.include('legacy v2');

@@ -24,7 +24,7 @@ const CASES: Record<string, Case> = {
   rhel: {},
   debian: { noCertificate: /plain HTTP/ },
   kubespray: {},
-  kubeasz: { noCertificate: NO_KEY },
+  kubeasz: {},
   pigsty: { flags: ['-e', '@password.yml'], noCertificate: NO_KEY },
   'auto-tls': { noCertificate: /auto-tls/ },
   'dns-names': {},

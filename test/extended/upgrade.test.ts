@@ -45,6 +45,9 @@ describe('an upgrade', () => {
       .and.include('Its database has as a learner the voter');
 
     await moveTo(lab, cluster, inventory, 'upgrade', '3.5-late');
+    // A member's entry is mended as it starts, but only on the peers that run the later release by then.
+    expect(await refused(lab, hosts, inventory, ...to36)).to.include('quorate apply restart');
+    await apply(lab, inventory, 'restart');
     expect(await refused(lab, hosts, inventory, ...to36))
       .to.include('/coreos.com')
       .and.not.to.match(/3\.5\.32|Its database/);
@@ -103,7 +106,7 @@ describe('an upgrade', () => {
       expect(await host.read('/etc/etcd/etcd.yml')).not.to.include('experimental');
       expect(await logOfThisStart(host))
         .to.include('"snapshot-catchup-entries":4000')
-        .and.include('"initial-corrupt-check":true');
+        .and.include('initial corruption checking passed');
     }
 
     await moveTo(lab, cluster, inventory, 'downgrade', '3.6');

@@ -108,7 +108,7 @@ function strayMembers({ name, machine: { stores } }: HostRow, target: string): F
   }
   if (stores.strayMembers.length === 0) return [];
   const faults = listed(stores.strayMembers.map(({ id, stored }) => `${STORED_AS[stored]} ${id}`));
-  const fix = `etcd ${seriesOf(target)?.floor?.release} and later mend most of this as they start. Where the member runs one: quorate apply restart
+  const fix = `etcd ${seriesOf(target)?.floor?.release} and later mend most of this as the members start. Once all run one: quorate apply restart
     If it stays, rebuild the member: quorate apply replace -e member=${name}`;
   return [blocker('stray-members', name, `Its database ${faults}, and ${why}`, fix)];
 }
