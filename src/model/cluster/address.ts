@@ -72,7 +72,11 @@ export function relocation(host: DesiredHost, facts: HostFacts, member: Member, 
   const listedElsewhere = member.peerUrls.some((url) => isSpecific(hostOf(url)));
   const exposed = local && !listedElsewhere && address && isSpecific(address) ? address : undefined;
   for (const name of exposed || Object.keys(renames).length > 0 ? URL_SETTINGS : []) {
-    const before = urlsOf(settings, name).map(parseUrl);
+    const isSocket = (url: string): boolean => url.startsWith('unix');
+    const sockets = urlsOf(settings, name).filter(isSocket);
+    const before = urlsOf(settings, name)
+      .filter((url) => !isSocket(url))
+      .map(parseUrl);
     let after = before.map((url) => ({ ...url, host: renames[url.host] ?? url.host }));
     if (exposed && !name.includes('metrics') && after.every((url) => isLoopback(url.host))) {
       // Clients on the host itself keep their way in.
@@ -84,7 +88,7 @@ export function relocation(host: DesiredHost, facts: HostFacts, member: Member, 
           formatUrl(name.startsWith('listen') && url.host === 'localhost' ? { ...url, host: '127.0.0.1' } : url),
         ),
       ).join();
-    if (text(after) !== text(before)) changes[name] = text(after);
+    if (text(after) !== text(before)) changes[name] = [text(after), ...sockets].join();
   }
   // etcd reads this setting only at its first start, so one that was never set says nothing.
   const configured = peerUrlsOf({ ...settings, ...changes });
