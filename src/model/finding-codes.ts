@@ -123,6 +123,7 @@ export const FINDING_CODES = {
   'tls-not-mutual': 'A port has TLS, but asks its callers for no certificate.',
   'tls-obstacle': "Something in a member's config keeps TLS from being enabled.",
   'trust-stale': "A member's trusted CA file has changed since etcd started.",
+  'tuning-replaced': "A host that joins again gets another member's value for a setting of its own.",
   uncoded: 'It comes from a plan that was saved before findings had codes.',
   'unfinished-work': 'An earlier run began work and did not finish it.',
   'unit-disabled': "A member's unit is not enabled, so it would not start at boot.",

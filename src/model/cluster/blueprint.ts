@@ -25,6 +25,7 @@ import { aliasesOf, shortName } from './aliases.js';
 import { type Cluster, type HostRow, hostRows, managedRows } from './cluster.js';
 import { damageTo } from './damage.js';
 import { addressLabels, memberName, usableName } from './member-name.js';
+import { ownDirectories } from './own-setup.js';
 
 /** A joiner as it will be: a member's layout and tuning, with only the identity changed. */
 export interface Blueprint {
@@ -126,7 +127,8 @@ export function blueprintFor(cluster: Cluster, row: HostRow): Blueprint | undefi
       ? path
       : own;
   };
-  const dataDir = host.vars.etcd_data_dir ?? ownPlace(theirDir);
+  const kept = ownDirectories(machine, layout);
+  const dataDir = host.vars.etcd_data_dir ?? kept.dataDir ?? ownPlace(theirDir);
   if (dataDir !== theirDir) changes['data-dir'] = renames[theirDir] = dataDir;
   const { 'wal-dir': walDir = '', 'log-outputs': logs = '' } = layout.settings;
   const ownPlaces = withPaths({ 'wal-dir': walDir, 'log-outputs': logs }, (path) => {
@@ -136,6 +138,10 @@ export function blueprintFor(cluster: Cluster, row: HostRow): Blueprint | undefi
   });
   for (const [setting, value] of Object.entries(ownPlaces))
     if (value && value !== layout.settings[setting]) changes[setting] = value;
+  if (kept.walDir && dataDir === kept.dataDir && kept.walDir !== (changes['wal-dir'] ?? walDir)) {
+    changes['wal-dir'] = kept.walDir;
+    if (walDir) renames[walDir] = kept.walDir;
+  }
   const service = layout.service.replace(/(?<=@).+(?=\.service$)/, (instance) => renamed(instance, labels));
   if (service !== layout.service) renames[layout.service] = service;
 

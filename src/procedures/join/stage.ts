@@ -4,15 +4,17 @@ import { binarySource } from '../../model/checks/joiner.js';
 import type { Blueprint } from '../../model/cluster/blueprint.js';
 import { type Cluster, type HostRow, managedRows, rowOf } from '../../model/cluster/cluster.js';
 import { dataOf } from '../../model/cluster/data.js';
+import { tuningLost } from '../../model/cluster/own-setup.js';
 import type { PkiFile } from '../../model/facts/facts.js';
 import { STATE_DIR } from '../../model/facts/intent.js';
 import { dataDirOf, trustFilesOf } from '../../model/facts/settings.js';
+import { type Finding, warning } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
 import { certsIn, ETCD, keyBeside, memberDaemon, sharedFiles } from '../../model/tls/daemons.js';
 import type { Need } from '../../model/tls/leaves.js';
 import { leafProblem } from '../../model/tls/leaves.js';
 import { issuers } from '../../model/tls/trust.js';
-import { unique } from '../../model/words.js';
+import { listed, unique } from '../../model/words.js';
 import { copyBinaries } from '../../steps/copy-binaries.js';
 import { copyFiles } from '../../steps/copy-files.js';
 import { prepareHost } from '../../steps/prepare-host.js';
@@ -45,6 +47,7 @@ export function stage(draft: Draft, row: HostRow, blueprint: Blueprint): boolean
   const trust = trustToCopy(rowOf(draft.cluster, host), blueprint).map((path): [string, string] => [path, path]);
   if (trust.length > 0) draft.add(copyFiles, { host, from, files: trust }, SAME_ON_ALL);
 
+  draft.report(...tuningFindings(row, blueprint));
   draft.add(writeConfig, { host, from, ...joinerEdit(draft.cluster, blueprint) }, reason);
   draft.report(...nameNotInInventory(draft.cluster, row, blueprint));
   return true;
@@ -72,6 +75,13 @@ export function stageAndRehearse(draft: Draft, row: HostRow, blueprint: Blueprin
     `it must be able to start before ${row.member ? 'its member is touched' : 'it is added'}`,
   );
   return true;
+}
+
+function tuningFindings({ name, machine }: HostRow, { template, layout, settings }: Blueprint): Finding[] {
+  const lost = tuningLost(machine, layout, settings);
+  if (lost.length === 0) return [];
+  const message = `It gets a config modelled on ${template.name}, and so loses its own ${listed(lost)}`;
+  return [warning('tuning-replaced', name, message, `To keep that, declare it for ${name} under etcd_settings.`)];
 }
 
 const SAME_ON_ALL = 'all members have the same';
