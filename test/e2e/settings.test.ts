@@ -22,7 +22,7 @@ describe('declared settings', () => {
       .and.match(/enable-v2, which is no setting of etcd 3\.6/);
 
     // etcd looks at this value only after the point at which a rehearsal ends.
-    const fatal = declaring({ etcd_settings: { 'auth-token': 'nonsense' } });
+    const fatal = declaring({ etcd_settings: { 'auth-token': 'jwt,sign-method=RS256,priv-key=/etc/os-release' } });
     const { output } = await quorate(lab, 1, ['apply', '-i', inventory, '--yes', ...fatal]);
     expect(output).to.include(`Rolled back ${CONFIG}; it is healthy again`);
     expect(await configs()).to.deep.equal(installed);

@@ -55,7 +55,10 @@ describe('settings join, roll back, resume and move, in', () => {
         expect(await takers()).to.deep.equal([true, true, false]);
 
         // etcd looks at this value only after the point at which a rehearsal ends.
-        const fatal = declaring({ etcd_settings: { 'auth-token': 'nonsense' }, etcd_start_timeout: 20 });
+        const fatal = declaring({
+          etcd_settings: { 'auth-token': 'jwt,sign-method=RS256,priv-key=/etc/os-release' },
+          etcd_start_timeout: 20,
+        });
         const { steps } = await planJson(lab, inventory, ...fatal);
         const victim = hosts.find((host) => host.name === steps[0].host);
         const installed = await victim.read(config);

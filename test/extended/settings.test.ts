@@ -17,7 +17,13 @@ describe('etcd_settings', () => {
     await installBinaries(hosts[0]);
     const inventoryOf = (etcd, token) =>
       lab.inventory({ etcd, vars: varsOf({ ...SMALL_REQUESTS, 'auth-token': token }) });
-    await quorate(lab, 1, ['apply', 'bootstrap', '-i', inventoryOf(hosts.slice(0, 2), 'nonsense'), '--yes']);
+    await quorate(lab, 1, [
+      'apply',
+      'bootstrap',
+      '-i',
+      inventoryOf(hosts.slice(0, 2), 'jwt,sign-method=RS256,priv-key=/etc/os-release'),
+      '--yes',
+    ]);
     await apply(lab, inventoryOf(hosts.slice(0, 2), 'simple'), 'bootstrap');
     const cluster = new Cluster(lab, hosts);
     const writer = await cluster.startWriter();
@@ -71,8 +77,11 @@ describe('etcd_settings', () => {
     const cluster = await installCluster(lab, { hosts, keyType: 'ec' });
     const writer = await cluster.startWriter();
     const installed = await hosts[1].read(CONFIG);
-    await hosts[1].sh(`echo ETCD_AUTH_TOKEN=nonsense >> ${CONFIG}`);
-    const fatal = lab.inventory({ etcd: hosts, hostVars: { 'etcd-2': varsOf({ 'auth-token': 'nonsense' }) } });
+    await hosts[1].sh(`echo ETCD_AUTH_TOKEN=jwt,sign-method=RS256,priv-key=/etc/os-release >> ${CONFIG}`);
+    const fatal = lab.inventory({
+      etcd: hosts,
+      hostVars: { 'etcd-2': varsOf({ 'auth-token': 'jwt,sign-method=RS256,priv-key=/etc/os-release' }) },
+    });
 
     const { output } = await quorate(lab, 1, ['apply', '-i', fatal, '--yes']);
 

@@ -7,6 +7,7 @@ import { leavesOf, trustFilesOf } from '../facts/settings.js';
 import { blocker, type Finding } from '../plan.js';
 import { certsIn, leafAt } from '../tls/daemons.js';
 import { unique } from '../words.js';
+import { lateFaults } from './late-faults.js';
 
 function runningRows(cluster: Cluster, host?: string): (HostRow & { etcd: Installation })[] {
   return hostRows(cluster).flatMap((row) => {
@@ -30,7 +31,7 @@ export function damagedConfigs(cluster: Cluster, host?: string): Finding[] {
 /** Why a member may not be restarted on the files that it has. */
 export function unusableFiles(cluster: Cluster, host: string): Finding[] {
   const faults = runningRows(cluster, host).flatMap(({ machine, etcd, up }) =>
-    up ? [programFault(machine, etcd), ...tlsFaults(cluster.facts, machine, etcd)] : [],
+    up ? [programFault(machine, etcd), ...tlsFaults(cluster.facts, machine, etcd), ...lateFaults(machine, etcd)] : [],
   );
   const fix = `Put that back on ${host} before anything restarts etcd there, or rebuild the member: quorate apply replace -e member=${host}`;
   return [

@@ -13,6 +13,7 @@ import { declaredSettings, differing, usesConfigFile } from '../settings/declare
 import { whyReserved } from '../settings/reserved.js';
 import { KNOWN_SETTINGS, kindOf, ruleFor, withoutExperimental } from '../settings/values.js';
 import { size } from '../words.js';
+import { authTokenFault } from './late-faults.js';
 
 // etcd's own defaults and limits.
 const HEARTBEAT_MS = 100;
@@ -61,6 +62,7 @@ export function settingsFindings(cluster: Cluster, subject: Subject): Finding[] 
     ...(changing(/^quota-backend-bytes$/) ? quotaFindings(cluster, row, after) : []),
     ...(changing(/^auto-compaction-/) ? compactionFindings(row, after) : []),
     ...(changing(/^(tls-|cipher-suites)/) ? [...tlsFindings(row, after), OLD_CLIENTS] : []),
+    ...tokenFindings(row, changes),
     ...writeLimitFindings(row, changes),
     ...listenerFindings(subject, changes),
     ...probeFindings(subject, after),
@@ -205,6 +207,12 @@ function compactionFindings(row: HostRow, after: Settings): Finding[] {
   if (after['auto-compaction-mode'] !== 'revision' || /^\d+$/.test(retention)) return [];
   const message = `Its auto-compaction-mode would be revision, and its auto-compaction-retention the time ${retention}`;
   return invalid(row, message, 'Declare a number of revisions to keep, or the mode periodic.');
+}
+
+function tokenFindings(row: HostRow, changes: Settings): Finding[] {
+  const fault = authTokenFault(changes);
+  const fix = 'Declare simple, or jwt,sign-method=METHOD,pub-key=FILE,priv-key=FILE.';
+  return fault ? invalid(row, `As declared, ${fault}`, fix) : [];
 }
 
 function tlsFindings(row: HostRow, after: Settings): Finding[] {

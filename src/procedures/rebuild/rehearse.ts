@@ -1,9 +1,11 @@
 import { hasWholeTlsFiles } from '../../model/checks/files.js';
+import { lateFaults } from '../../model/checks/late-faults.js';
 import { blueprintFor } from '../../model/cluster/blueprint.js';
 import { type Cluster, type HostRow, hostRows, rowOf } from '../../model/cluster/cluster.js';
 import { dataOf } from '../../model/cluster/data.js';
 import type { Disk } from '../../model/facts/facts.js';
 import { dataDirOf } from '../../model/facts/settings.js';
+import { blocker } from '../../model/plan.js';
 import { rehearseMember } from '../../steps/rehearse-member.js';
 import type { Draft } from '../draft.js';
 import { joinerEdit } from '../join/edit.js';
@@ -24,6 +26,10 @@ export function rehearseRebuild(draft: Draft, seed: string, { keepsData }: { kee
     machine.rehearsed !== BEFORE_THE_FENCE && hasWholeTlsFiles(cluster.facts, machine);
 
   const own = rowOf(cluster, seed);
+  for (const fault of own.machine.etcd ? lateFaults(own.machine, own.machine.etcd) : []) {
+    const fix = `Mend the config on ${seed}, and run the same command again.`;
+    draft.report(blocker('config-damaged', seed, `It would not start again: ${fault}`, fix));
+  }
   // A seed that has moved will start at its new address, and cannot listen on the old one.
   const { renames = {}, changes = {} } = own.relocation ?? {};
   if (isDue(own) && (diskOf(own)?.used || diskOf(own)?.unpacked))
