@@ -48,7 +48,7 @@ export const forceNewCluster: StepKind<{ host: string }> = {
     const shell = await fleet.shell(host);
     const kept = unique([`${dir}/member`, walDirOf(settings)]);
     await must(shell, `keep a copy of the data in ${dir}`, copyScript(kept), { timeoutMs: LONG_MS });
-    const script = forceScript(dir, user, [binary, ...flags]);
+    const script = forceScript(dir, kept, user, [binary, ...flags]);
     await must(shell, `force a new cluster in ${dir}`, script, { timeoutMs: LONG_MS });
   },
 };
@@ -67,12 +67,16 @@ done`;
 /**
  * Runs etcd until it is ready, and ends only once etcd has. Its sockets are in the data directory and its log goes
  * through a pipe, so no other disk has to have room. `timeout` ends it even if this script is killed.
+ * A DynamicUser exists, and reaches its directory, only within its unit. There root runs etcd, and gives the files back.
  */
-function forceScript(dir: string, user: string, command: string[]): string {
+function forceScript(dir: string, written: string[], user: string, command: string[]): string {
   const limited = ['timeout', '-k', STOP_SECONDS, START_SECONDS, 'env', '-i', ...command];
   return sh`work=${dir}/quorate-force
-rm -rf "$work" && mkdir -m 700 "$work" && chown ${user} "$work" && cd "$work" || { df -Ph ${dir} >&2; exit 1; }
+rm -rf "$work" && mkdir -m 700 "$work" && cd "$work" || { df -Ph ${dir} >&2; exit 1; }
 trap 'rm -rf "$work"' EXIT
+user=${user}
+runuser -u "$user" -- test -w ${dir}/member 2>/dev/null || user=root
+chown "$user" "$work" || exit
 follow() {
   pid= ready= full=
   trap '[ -z "$pid" ] || kill "$pid" 2>/dev/null' EXIT
@@ -88,7 +92,8 @@ follow() {
   pid=
   if [ -n "$ready" ]; then echo ready; elif [ -n "$full" ]; then printf '%.400s\\n' "$full"; fi
 }
-log=$(runuser -u ${user} -- sh -c 'echo "quorate-pid $$"; exec "$@"' sh ${limited} 2>&1 </dev/null | follow | tail -n 6)
+log=$(runuser -u "$user" -- sh -c 'echo "quorate-pid $$"; exec "$@"' sh ${limited} 2>&1 </dev/null | follow | tail -n 6)
+[ "$user" = ${user} ] || chown -R --reference=${dir}/member -- ${written} || exit
 [ "$(printf '%s\\n' "$log" | tail -n 1)" != ready ] || exit 0
 printf '%s\\n' "$log" "etcd ended, or was not ready within "${START_SECONDS}" s" >&2
 df -Ph ${dir} >&2
