@@ -56,7 +56,9 @@ export const startMember: StepKind<StartMember> = {
     const log = await logOf(shell, platform.log(etcd));
     if (row.verdict !== 'joining') {
       if (!shell.connected) throw new QuorateError(problem, `Check that ${host} is up, then run again.`);
-      const fix = `Mend what the log shows and run again, or rebuild the member: quorate apply replace -e member=${host}`;
+      // A member can be rebuilt only from others that have quorum.
+      const orReplace = live.before.quorum ? `, or rebuild the member: quorate apply replace -e member=${host}` : '.';
+      const fix = `Mend what the log shows and run again${orReplace}`;
       throw new QuorateError(`${host}: etcd did not come up: ${problem}${log}`, fix);
     }
     if (!live.before.quorum) {

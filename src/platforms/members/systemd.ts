@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import type { ConfigFile, Installation, Settings } from '../../model/facts/facts.js';
+import { logFilesOf } from '../../model/facts/paths.js';
 import { dataDirOf } from '../../model/facts/settings.js';
 import { listed, unique } from '../../model/words.js';
 import { flush } from '../../remote/flush.js';
@@ -58,9 +59,19 @@ export const systemd: MemberPlatform = {
       SYNC_LINKS,
     ].join(' && '),
   alive: ({ service }) => sh`systemctl show -p SubState -- ${service} | grep -Eq '=(running|start.*)$'`,
-  log: ({ service }) => `journalctl --no-pager -o cat -n 60 ${journalMatches(service)}`,
+  log: (etcd) =>
+    [
+      `journalctl --no-pager -o cat -n 60 ${journalMatches(etcd.service)}`,
+      ...logFiles(etcd).map((path) => sh`tail -n 8 -- ${path} 2>/dev/null`),
+    ].join('\n'),
   recentLog: ({ service }, minutes) => sh`journalctl --no-pager -q -o cat --since=-${minutes}min -u ${service}`,
 };
+
+/** Where etcd, or systemd for it, writes its log in place of the journal. */
+function logFiles({ settings, files }: Installation): string[] {
+  const redirects = files.flatMap(({ text }) => [...text.matchAll(/^Standard(?:Output|Error)=\w+:(\/.*?)\s*$/gm)]);
+  return unique([...redirects.map(([, path]) => path), ...logFilesOf(settings)]);
+}
 
 async function installationOf(survey: Survey, chosen: Candidate): Promise<Installation> {
   const { unit, host, process } = chosen;
