@@ -36,7 +36,7 @@ export interface Role<Vars = object> {
   /** It changes no host, so it needs no lock. */
   readOnly?: boolean;
   /** Read-only commands whose success it needs to know. */
-  checks?(use: Use<Vars>): { host: string; command: string }[];
+  checks?(use: Use<Vars>): { host: string; command: string; usesTools?: boolean }[];
 }
 
 export const BOOLEAN = { type: 'boolean' };

@@ -10,6 +10,6 @@ export const etcdRestore: Role = {
   once: () => true,
   tolerant: true,
   procedures: [rebuild],
-  checks: ({ hosts }) => hosts.flatMap((host) => RESTORE_CHECKS.map((command) => ({ host, command }))),
+  checks: ({ hosts }) => hosts.flatMap((host) => RESTORE_CHECKS.map((command) => ({ host, command, usesTools: true }))),
   plan: beginRestore,
 };

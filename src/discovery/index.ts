@@ -11,6 +11,7 @@ import { unique } from '../model/words.js';
 import { OWNERS } from '../owners/index.js';
 import type { SharedLock } from '../owners/owner.js';
 import { Survey } from '../platforms/survey.js';
+import { withToolsOf } from '../platforms/tools.js';
 import { ConnectError } from '../remote/errors.js';
 import { preloadEtcd } from '../remote/etcd.js';
 import type { Fleet } from '../remote/fleet.js';
@@ -32,6 +33,8 @@ import { readStoredState } from './stored.js';
 export interface Check {
   host: string;
   command: string;
+  /** It runs one of etcd's tools. */
+  usesTools?: boolean;
 }
 
 /** Hosts that are up have answered by then, so the wait for the others can be put to use. */
@@ -80,8 +83,8 @@ export async function discover(
     readState(survey, machine, certificates);
     absorb(survey, machine);
     onSurveyed?.({ facts, machine, survey });
-    for (const { command } of checks.filter((check) => check.host === host.name)) {
-      machine.checks[command] = (await shell.run(command)).code === 0;
+    for (const { command, usesTools } of checks.filter((check) => check.host === host.name)) {
+      machine.checks[command] = (await shell.run(usesTools ? withToolsOf(machine.etcd, command) : command)).code === 0;
     }
     await ask(machine);
   };

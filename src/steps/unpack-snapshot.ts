@@ -2,6 +2,7 @@ import { createReadStream } from 'node:fs';
 import type { Facts } from '../model/facts/facts.js';
 import { etcdOn, hostFacts, type Installation, type SnapshotFile } from '../model/facts/facts.js';
 import { dataDirOf, peerUrlsOf } from '../model/facts/settings.js';
+import { withToolsOf } from '../platforms/tools.js';
 import { must } from '../remote/commands.js';
 import { LONG_MS } from '../remote/deadline.js';
 import { writeStream } from '../remote/files.js';
@@ -65,7 +66,7 @@ export const unpackSnapshot: StepKind<UnpackSnapshot> = {
     ];
     const script = `set -e; ${sh`trap 'rm -f "$upload"' EXIT; upload=${upload}; rm -rf ${dir}
 [ "$(tail -c 32 "$upload" | od -An -tx1 | tr -d ' \\n')" = ${snapshot.sha256} ] || { echo 'it is not the file that was planned with' >&2; exit 1; }`}
-${RESTORE_TOOL} "$upload" ${sh`${flags} >&2; chown -R ${etcd.user}: ${dir}`}; ${flush(quote(dir))}`;
+${withToolsOf(etcd, RESTORE_TOOL)} "$upload" ${sh`${flags} >&2; chown -R ${etcd.user}: ${dir}`}; ${flush(quote(dir))}`;
     await must(shell, 'unpack the snapshot', script, { timeoutMs: LONG_MS });
   },
 };
