@@ -21,7 +21,7 @@ describe('upgrade and downgrade', () => {
 
     await moveTo(lab, cluster, inventory, 'upgrade', '3.5-late');
     await moveTo(lab, cluster, inventory, 'upgrade', '3.6');
-    const output = await moveTo(lab, cluster, inventory, 'upgrade', '3.7');
+    const output = await moveTo(lab, cluster, inventory, 'upgrade', '3.7', '--diff');
 
     // The lab's 3.6 writes a raft snapshot by itself at its first start, so this plan need not ask for one.
     expect(output).to.match(/^ *\+.*--feature-gates=InitialCorruptCheck=true/m);
