@@ -2,6 +2,7 @@ import { unusableFiles } from '../model/checks/files.js';
 import { type Cluster, memberOn, rowOf } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError } from '../model/errors.js';
 import { etcdOn } from '../model/facts/facts.js';
+import { minorsAhead } from '../model/facts/version.js';
 import { has } from '../model/releases/lookup.js';
 import { installedOn } from '../model/releases/state.js';
 import { bringUp } from '../model/simulate/members.js';
@@ -29,9 +30,11 @@ export const restartMember: StepKind<{ host: string }> = {
   quorumRisk: 'downtime',
 
   describe({ host }, before) {
-    const { machine, leader } = rowOf(before, host);
+    const { machine, leader, answer } = rowOf(before, host);
+    const installed = installedOn(machine);
+    const into = answer && installed && minorsAhead(installed, answer.version) !== 0 ? ` into etcd ${installed}` : '';
     const handsOver = leader && before.members.length > 1 && has(before.version, 'move-leader');
-    return `${handsOver ? 'move leadership away, then ' : ''}restart ${machine.etcd?.service}`;
+    return `${handsOver ? 'move leadership away, then ' : ''}restart ${machine.etcd?.service}${into}`;
   },
 
   simulate({ host }, facts, before) {

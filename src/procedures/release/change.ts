@@ -91,7 +91,10 @@ function install(draft: Draft, row: HostRow, archive: ReleaseArchive, reason: st
   const { name: host, machine, answer } = row;
   const etcd = etcdOn(draft.cluster.facts, host);
   const to = archive.version;
-  const from = answer?.version ?? installedOn(machine) ?? to;
+  const installed = installedOn(machine);
+  // A run that was stopped may have carried the settings over to a release that is now given up.
+  const givenUp = installed && minorsAhead(installed, to) > 0 ? installed : undefined;
+  const from = givenUp ?? answer?.version ?? installed ?? to;
   const { before, after, lost } = carryOver(writtenOn(row), { from, to, inConfigFile: usesConfigFile(etcd) });
   const edit = (changes: Settings): void => {
     if (Object.keys(changes).length > 0)
