@@ -133,7 +133,7 @@ export const FINDING_CODES = {
   'v2-in-use': 'The v2 API or its data is in use, which the new version of etcd cannot take.',
   'variable-misspelt': "A variable is passed over, though its name is nearly one of quorate's.",
   verdict: "A host's verdict stops the plan.",
-  'version-differs': "A joiner's etcd is not of the cluster's version.",
+  'version-differs': "A host's etcd is not of the cluster's version.",
   'voter-down': 'A voter is down, and the work needs it.',
   'wal-dir-mount': '`wal-dir` is a mount point, where etcd cannot make a new WAL.',
   'wal-stays': 'The WAL has a directory of its own, and does not move with the data.',

@@ -11,7 +11,7 @@ import {
 } from '../model/checks/health.js';
 import { isAnonymous, isLoginRefused, mayAdminister } from '../model/checks/login.js';
 import { nextRunFindings } from '../model/checks/next-run.js';
-import { unfinishedDowngrade } from '../model/checks/release-path.js';
+import { mixedVersions, unfinishedDowngrade } from '../model/checks/release-path.js';
 import { QUOTA_CRITICAL, quotaFindings, quotaIn, quotaUse, slowMembers } from '../model/checks/strain.js';
 import { isQuorumKnown } from '../model/checks/unasked.js';
 import { damagedFiles, damagedNotes, verdictsThatStop } from '../model/checks/verdicts.js';
@@ -116,6 +116,7 @@ export function statusOf(cluster: Cluster, paces: Paces = new Map()): Status {
     ...forgottenTemporaryVoters(cluster),
     ...damagedNotes(cluster),
     ...unfinishedDowngrade(cluster),
+    ...mixedVersions(cluster),
     ...workOn(cluster).map((work) => findingOn(cluster, work)),
     ...clientsWithinReach(cluster, () => false),
     ...advice(cluster),

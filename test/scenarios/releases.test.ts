@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { interpret } from '../../src/model/cluster/cluster.js';
 import { statusOf } from '../../src/planner/status.js';
 import { editedFiles } from '../../src/steps/support/member-config.js';
-import { idOf, world } from '../support/world.js';
+import { idOf, planFor, world } from '../support/world.js';
 import { plans } from './outcome.js';
 
 const BINARY = '/usr/bin/etcd';
@@ -147,6 +147,22 @@ describe('a downgrade', () => {
   downgrade('of-half-an-upgrade', '3.4.23', '3.4.23', [runs('etcd-2', '3.5.16')], {
     steps: ['restart-member etcd-2'],
     never: ['start-downgrade', 'restart-member'],
+  });
+  it('of an upgrade that stopped before the last restart never starts the later release', () => {
+    const { desired, facts } = world({ version: '3.4.23' });
+    const machine = (host) => facts.hosts.find(({ name }) => name === host);
+    const stopped = [runs('etcd-2', '3.5.37'), runs('etcd-3', '3.5.37'), installed('etcd-1', '3.5.37')];
+    all(archive('3.4.23'), ...stopped)(machine, facts);
+    machine('etcd-1').owed = { etcd: {} };
+    const { steps } = planFor(interpret(desired, facts), 'downgrade');
+    const onLast = steps.filter(({ host, kind }) => host === 'etcd-1' && kind !== 'save-snapshot');
+    expect(onLast.map(({ kind }) => kind)).to.deep.equal(['install-release', 'restart-member']);
+  });
+  it('that etcd has forgotten is still named, with both ways out', () => {
+    const { desired, facts } = world({ version: '3.6.18' });
+    runs('etcd-2', '3.5.37')((host) => facts.hosts.find(({ name }) => name === host), facts);
+    const { fix } = statusOf(interpret(desired, facts)).findings.find(({ code }) => code === 'version-differs');
+    expect(fix).to.match(/3\.6\.18: quorate apply upgrade.*3\.5\.37: quorate apply downgrade/s);
   });
   downgrade(
     'two-members',

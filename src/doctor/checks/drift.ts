@@ -1,3 +1,4 @@
+import { waysToOneVersion } from '../../model/checks/release-path.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
 import type { Settings } from '../../model/facts/facts.js';
 import { quotaOf } from '../../model/facts/settings.js';
@@ -94,7 +95,11 @@ function ofVersions(cluster: Cluster, members: ObservedMember[]): DoctorFinding[
       host: name,
       message: 'It runs an older etcd than another member',
       evidence: `${version} (${newest.version} on ${newest.name})`,
-      fix: fixFor(cluster, 'upgrade', upgrade),
+      fix: fixFor(
+        cluster,
+        'upgrade',
+        minorOf(version) === minorOf(newest.version) ? upgrade : waysToOneVersion(cluster, version, newest.version),
+      ),
     }));
 }
 

@@ -1,7 +1,7 @@
 // Whether a member may run another minor version than the cluster does.
 import { type Cluster, type HostRow, managedRows } from '../cluster/cluster.js';
 import type { StrayMember } from '../facts/stores.js';
-import { atLeast, minorAfter, minorOf, minorsAhead } from '../facts/version.js';
+import { atLeast, compareVersions, minorAfter, minorOf, minorsAhead } from '../facts/version.js';
 import { blocker, type Finding, warning } from '../plan.js';
 import { servicesLost } from '../releases/carry.js';
 import { seriesOf } from '../releases/lookup.js';
@@ -130,4 +130,20 @@ export function unfinishedDowngrade(cluster: Cluster): Finding[] {
   const message = `Unfinished work: a downgrade to etcd ${target} has yet to reach ${listed(ahead.map(({ name }) => name))}`;
   const fix = `Finish it. ${withArchiveOf('downgrade', seriesOf(target)?.newest ?? target)}\n    Or call it off: quorate apply abandon`;
   return [warning('unfinished-work', null, message, fix)];
+}
+
+/** How to end a state in which the members run two minor versions. etcd may have forgotten which way they were going. */
+export function waysToOneVersion(cluster: Cluster, older: string, newer: string): string {
+  const [underWay] = unfinishedDowngrade(cluster);
+  return (
+    underWay?.fix ?? `Go on. ${withArchiveOf('upgrade', newer)}\n    Or go back. ${withArchiveOf('downgrade', older)}`
+  );
+}
+
+export function mixedVersions(cluster: Cluster): Finding[] {
+  const versions = unique(cluster.rows.map(({ member, answer }) => member && answer?.version)).sort(compareVersions);
+  const [older, newer] = [versions[0], versions.at(-1)];
+  if (!older || !newer || minorsAhead(newer, older) === 0 || downgradeTarget(cluster)) return [];
+  const message = `Some members run etcd ${minorOf(older)}, and others ${minorOf(newer)}`;
+  return [warning('version-differs', null, message, waysToOneVersion(cluster, older, newer))];
 }
