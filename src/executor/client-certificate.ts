@@ -53,7 +53,9 @@ export async function clientCertificate(options: ClientCertificateOptions): Prom
     return {
       ...issued,
       notAfter: describeCertificate(pair.cert).notAfter,
-      endpoints: unique(cluster.members.flatMap(({ clientUrls, learner }) => (learner ? [] : clientUrls))),
+      endpoints: unique(cluster.members.flatMap(({ clientUrls, learner }) => (learner ? [] : clientUrls))).filter(
+        (url) => url.startsWith('https:'),
+      ),
       acceptedBy: await tryOnMembers(cluster, session.fleet, issued),
     };
   });
