@@ -79,7 +79,10 @@ export function remedyForSpace(examination: Examination): { filledBy?: string; f
     return { filledBy: `current keys need about ${size(current)}, and the rest is old revisions`, fix: now + later };
   }
 
-  const filledBy = current === undefined ? undefined : 'it is mostly current keys';
+  const filledBy =
+    current === undefined
+      ? 'its keys could not all be counted, so much of it may be old revisions'
+      : 'it is mostly current keys';
   const wanted = 2 ** Math.ceil(Math.log2(2 * Math.max(...databases.map((each) => each.bytes))));
   const raised = Math.min(Math.max(wanted, MIB), LARGEST_QUOTA);
   if (bytesInUse >= QUOTA_WARNING * raised) {
@@ -87,8 +90,8 @@ export function remedyForSpace(examination: Examination): { filledBy?: string; f
     return { filledBy, fix };
   }
   const setting = { 'quota-backend-bytes': String(raised) };
-  return {
-    filledBy,
-    fix: `Raise the quota to ${size(raised)}${andClear}: ${reconfigure(examination.cluster, setting)}`,
-  };
+  const raise = `Raise the quota to ${size(raised)}${andClear}: ${reconfigure(examination.cluster, setting)}`;
+  const lookCloser =
+    '\nTo see what fills it, give a longer --window, or take a backup and run `quorate snapshot` on it.';
+  return { filledBy, fix: current === undefined ? raise + lookCloser : raise };
 }

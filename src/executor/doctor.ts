@@ -89,6 +89,9 @@ async function examine({ desired, fleet }: Session, calledAt: number, windowMs: 
 
   const scan = async (facts: Facts, lastPageAt: number): Promise<void> => {
     await Promise.race([looking, until(performance.now() + Math.min(HEAD_START_MS, windowMs / 2))]);
+    // A login, or a slow link, can take longer than that.
+    while (facts.answers.length === 0 && !whole && !finished.signal.aborted)
+      await until(performance.now() + LAST_PAGE_MS);
     const soFar = { cluster: interpret(desired, structuredClone(facts)), observations, cutShort: true };
     const end = AbortSignal.timeout(Math.max(0, Math.round(lastPageAt - performance.now())));
     prefixes = await scanIfLarge(fleet, soFar, end);

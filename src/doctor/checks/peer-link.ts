@@ -39,6 +39,17 @@ export const peerLink: Check = (examination, found) => {
     const logged = down ? suspect.observed.log?.peerError : undefined;
     const figures = own.map((link) => `with ${otherEnd(link)}, ${faultOf(link)}`);
     const lossy = own.some(isLossy) ? 'loses packets' : 'is slow';
+    const misplaced = down && own.flatMap(({ ends }) => ends).find(({ verdict }) => verdict === 'moved');
+    if (misplaced) {
+      return {
+        code: 'peer-link',
+        severity: misplaced.up ? 'warning' : 'critical',
+        host: misplaced.name,
+        message: 'Its peers dial a URL that it has left',
+        evidence: `the member list has ${misplaced.member.peerUrls.join(', ')} (${misplaced.detail})`,
+        fix: 'Bring the member list up to date, and finish any work that was interrupted: quorate apply',
+      };
+    }
     return {
       code: 'peer-link',
       severity: down ? 'critical' : 'warning',
