@@ -11,6 +11,11 @@ function risks(value: string, all: string[] = []): string[] {
   return [...all, ...named];
 }
 
+function once(value: string, earlier?: string): string {
+  if (earlier !== undefined) throw new InvalidArgumentError('Give it once, with commas between the terms.');
+  return value;
+}
+
 function days(value: string): number {
   if (!/^[1-9]\d{0,4}$/.test(value)) throw new InvalidArgumentError('It must be a whole number from 1 to 99999.');
   return Number(value);
@@ -47,7 +52,7 @@ export function buildProgram(exitWith: (code: number) => void): Command {
     );
   const offline = ['--facts <file>', 'work from the output of `quorate facts`, and contact no host'] as const;
   const playbook = ['[playbook]', 'a built-in name or a path (default: converge)'] as const;
-  const limit = ['-l, --limit <pattern>', 'for rolling playbooks: act on these hosts only'] as const;
+  const limit = ['-l, --limit <pattern>', 'for rolling playbooks: act on these hosts only', once] as const;
   const diff = ['--diff', 'show the changes to config files'] as const;
 
   withInventory('status', "show each member's verdict and the cluster's health")

@@ -88,9 +88,16 @@ export function objectionsToRename(cluster: Cluster, row: HostRow): Finding[] {
     hostRows(cluster).find(
       ({ name: host, host: { vars, wanted } }) => host !== row.name && wanted && vars.etcd_member_name === name,
     );
-  const fix = `${another} To swap two names, give one member a third name first.`;
+  const fix = `${another} With -e, a variable holds for every host. To swap two names, give one member a third name first.`;
   return rival
-    ? [blocker('member-name-taken', row.name, `Its new name ${name} is that of the member on ${rival.name}`, fix)]
+    ? [
+        blocker(
+          'member-name-taken',
+          row.name,
+          `Its new name ${name} ${rival.member?.name === name ? 'is that of the member on' : 'is also the etcd_member_name of'} ${rival.name}`,
+          fix,
+        ),
+      ]
     : [];
 }
 
