@@ -18,7 +18,7 @@ import {
 export const EMPTY_LOG: Log = { entries: 0n, index: 0, members: [], removed: [], alarms: [] };
 
 /** A value that passes every check and a rehearsal, and at which etcd exits. */
-export const FATAL = { 'auth-token': 'jwt,sign-method=nonsense,priv-key=key' };
+export const FATAL = { 'auth-token': 'jwt,sign-method=nonsense,priv-key=' };
 
 export function peerUrlOf(service: Service): string {
   return (service.process ?? service.unit).settings['initial-advertise-peer-urls'];
