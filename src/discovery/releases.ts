@@ -14,9 +14,10 @@ import type { Fleet } from '../remote/fleet.js';
 import { programSurvey, readResources } from './host.js';
 import { readMemberBucket } from './stored.js';
 
-/** The program of a member that runs is taken to be what it runs, unless a run may have replaced it since. */
+/** The program of a member that runs is taken to be what it runs, unless a run, or its advice, may have replaced it since. */
 export async function surveyProgram(survey: Survey, cluster: Cluster, machine: HostFacts): Promise<void> {
-  const inDoubt = machine.owed[ETCD] || cluster.facts.operator?.archive || downgradeTarget(cluster);
+  const isMixed = new Set(cluster.answers.map(({ version }) => minorOf(version))).size > 1;
+  const inDoubt = machine.owed[ETCD] || isMixed || cluster.facts.operator?.archive || downgradeTarget(cluster);
   if (!inDoubt || !machine.etcd?.running || !machine.etcd.binary) return;
   await survey.ask(programSurvey(machine.etcd.binary));
   readResources(survey, machine);

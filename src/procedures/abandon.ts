@@ -2,6 +2,7 @@ import { damagedFiles, damagedNotes } from '../model/checks/verdicts.js';
 import { hostRows } from '../model/cluster/cluster.js';
 import type { Advice } from '../model/facts/facts.js';
 import { blocker, warning } from '../model/plan.js';
+import { downgradeTarget } from '../model/releases/state.js';
 import { setAsideNote } from '../steps/set-aside-note.js';
 import type { Draft } from './draft.js';
 import { procedureOf } from './index.js';
@@ -19,7 +20,7 @@ export function abandonWork(draft: Draft): void {
     draft.add(setAsideNote, { host, path }, 'it cannot be read');
   if (draft.report(...damagedNotes(draft.cluster))) return;
   // Whoever only wants the damaged file gone must not lose sound work with it.
-  if (draft.cluster !== start && openWork(draft.cluster).length > 0) {
+  if (draft.cluster !== start && (openWork(draft.cluster).length > 0 || downgradeTarget(draft.cluster))) {
     const fix = 'Finish it: quorate apply\n    Or call that off too: quorate apply abandon';
     draft.report(
       warning('intent-damaged', null, 'Other intents on the hosts are whole, so their work is not called off yet', fix),

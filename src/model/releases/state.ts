@@ -8,7 +8,9 @@ import { seriesOf } from './lookup.js';
 
 /** The minor version that etcd has been told to go back to, for as long as that order stands. */
 export function downgradeTarget({ answers }: Pick<Cluster, 'answers'>): string | undefined {
-  const target = answers.find((answer) => answer.downgradeTo)?.downgradeTo;
+  // A member that is cut off, or was left behind by a forced cluster, may still show an order that is long over.
+  const current = answers.filter(({ readable }) => readable);
+  const target = (current.length > 0 ? current : answers).find((answer) => answer.downgradeTo)?.downgradeTo;
   return target && minorOf(target);
 }
 
