@@ -72,7 +72,7 @@ export function startAsDeclared(draft: Draft, host: string, reason: string): voi
   else draft.add(startMember, { host }, reason);
 }
 
-/** For the first member of a bootstrap, whose first start may have failed at a value that has since been corrected. */
+/** For a member that is down and is started by a later step. Its last start may have failed at a value that has since been corrected. */
 export function editAsDeclared(draft: Draft, host: string): void {
   const row = rowOf(draft.cluster, host);
   const due = dueFor(row, declaredFor(row));

@@ -114,7 +114,10 @@ export function retire(draft: Draft, host: string): void {
 export function retireHosts(draft: Draft, { hosts }: Scope): void {
   const rows = hostRows(draft.cluster).filter((row) => hosts.includes(row.name));
   // A list from the disks may be old, and the member removed already.
-  for (const name of draft.cluster.listed ? retiredInOrder(draft, hosts) : []) retire(draft, name);
+  for (const name of draft.cluster.listed ? retiredInOrder(draft, hosts) : []) {
+    // A removal can leave no member in reach, and with that no list that names the next.
+    if (hostRows(draft.cluster).some((row) => row.name === name)) retire(draft, name);
+  }
   for (const { name } of rows.filter((row) => row.host.broken && !row.host.wanted && row.verdict === 'healthy')) {
     const fix = 'To remove it all the same, list it under [retired_etcd].';
     draft.report(warning('member-healthy', name, 'It is in broken_etcd, but is healthy, so it stays', fix));

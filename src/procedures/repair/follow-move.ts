@@ -15,6 +15,7 @@ import { updateMember } from '../../steps/update-member.js';
 import type { Draft } from '../draft.js';
 import { onlyGainsTls, tryNewPeerUrls } from '../enable-tls/peers.js';
 import { record } from '../intents.js';
+import { editAsDeclared } from '../reconfigure/settings.js';
 import { restartOne } from '../restart.js';
 
 export function followMove(draft: Draft, host: string): void {
@@ -45,6 +46,7 @@ export function followMove(draft: Draft, host: string): void {
   if (Object.keys(changes).length > 0) draft.add(editConfig, { host, renames, changes }, detail);
   // Two members that have moved cannot dial each other, so under such a leader this one would never serve.
   updatePeerUrls(draft, host);
+  if (!rowOf(draft.cluster, host).up) editAsDeclared(draft, host);
   const now = rowOf(draft.cluster, host);
   if (!now.up) draft.add(startMember, { host, afresh: true }, 'at its new address, with its ID and data');
   else if (now.machine.owed[ETCD]) restartOne(draft, host, 'to listen at its new address');
