@@ -261,6 +261,15 @@ const PHRASES: [RegExp, (reading: Reading) => ReturnType<Way>][] = [
       ),
   ],
   [
+    /Install etcd (3\.\S+) as (\S+) on (\w+)/g,
+    ({ world, match: [, version, path, name] }) =>
+      each(
+        [world.host(name)],
+        'installs etcd',
+        ({ programs }) => programs[path] !== version && Object.assign(programs, { [path]: version }),
+      ),
+  ],
+  [
     /remove it, and quorate copies a member's/g,
     ({ hosts }) =>
       each(

@@ -179,8 +179,11 @@ export function settle(world: World): void {
   let free = running();
   for (let quorum = elect(world, free); quorum; quorum = elect(world, free)) {
     const { entries } = quorum.leader.data.log;
-    // A member panics if the leader contradicts what it has committed.
-    const diverged = quorum.services.filter(({ data }) => (data.log.entries & entries) !== data.log.entries);
+    // A member panics if the leader contradicts what it has committed, or the cluster version is beyond its own.
+    const diverged = quorum.services.filter(
+      ({ data, process }) =>
+        (data.log.entries & entries) !== data.log.entries || isOutgrown(process.version, quorum.leader.data.log),
+    );
     const done = diverged.length > 0 ? diverged : quorum.services;
     if (diverged.length > 0) diverged.forEach(stop);
     else serve(world, quorum);
