@@ -81,6 +81,15 @@ describe('random sequences', () => {
   ])
     it(`end well where ${what}`, () => expectToPass(generate(seed, number)));
 
+  for (const [what, seed, number] of [
+    ['quorum is lost halfway through a downgrade', 201, 317],
+    ['the seed of a restore has a fatal setting, and moves', 201, 1670],
+    ['the last member in reach is retired', 201, 929],
+    ['a note is damaged during a downgrade', 201, 2160],
+    ['a member that a recovery left behind still shows a downgrade', 202, 2436],
+  ])
+    it(`end well where ${what}`, () => expectToPass(wholeSequence(seed, number)));
+
   it('replay alike', () => {
     const story = () => playSequence(product, generate(SEED, 7)).story.lines;
     expect(story()).to.deep.equal(story());
