@@ -87,6 +87,7 @@ describe('random sequences', () => {
     ['the last member in reach is retired', 201, 929],
     ['a note is damaged during a downgrade', 201, 2160],
     ['a member that a recovery left behind still shows a downgrade', 202, 2436],
+    ['four of five members have moved, and one of them has an old list', 202, 2085],
   ])
     it(`end well where ${what}`, () => expectToPass(wholeSequence(seed, number)));
 

@@ -1,4 +1,4 @@
-import { canRegainQuorum, survivorsOf } from '../../model/checks/survivors.js';
+import { byProgress, canRegainQuorum, survivorsOf } from '../../model/checks/survivors.js';
 import { managedRows, rowOf } from '../../model/cluster/cluster.js';
 import { blocker } from '../../model/plan.js';
 import { caChange, casOnFile, generationOf, membersInStep } from '../../model/tls/ca-change.js';
@@ -41,7 +41,9 @@ export function repairMembers(draft: Draft, scope: Scope): void {
     startAsDeclared(draft, name, 'it has its data, but is not running');
     restartClientsForNewCa(draft);
   }
-  for (const { name } of ready.filter((row) => row.verdict === 'moved').sort((a, b) => Number(a.up) - Number(b.up))) {
+  // One that is behind may have an old member list, by which it finds nobody, so quorum must not wait for it.
+  const moved = byProgress(ready.filter((row) => row.verdict === 'moved'));
+  for (const { name } of moved.sort((a, b) => Number(a.up) - Number(b.up))) {
     followMove(draft, name);
     updatePeerUrls(draft);
     restartClientsForNewCa(draft);
