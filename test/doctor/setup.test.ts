@@ -92,10 +92,9 @@ describe('the doctor, on a cluster that is set up badly', () => {
     await installBinaries(ahead, '3.6');
     await ahead.sh('systemctl restart etcd');
     await cluster.assertHealthy();
-    await follow(
-      findingOf(await examine('one member runs 3.6', onEach('drift', behind)), 'drift'),
-      await archiveOf('3.6'),
-    );
+    const { fix } = findingOf(await examine('one member runs 3.6', onEach('drift', behind)), 'drift');
+    const [forward] = fix.split('\n');
+    await follow({ fix: forward }, await archiveOf('3.6'));
     await examine('nothing, once all do', []);
     await expectNothingLost(all);
   });
