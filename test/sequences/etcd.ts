@@ -87,7 +87,13 @@ export function start(world: World, service: Service): void {
   if (service.process || !unit || !host.on) return;
   const { settings, binary } = unit;
   const version = host.programs[binary];
-  const files = ['cert-file', 'peer-cert-file', 'peer-trusted-ca-file'].map((name) => host.pki[settings[name]]);
+  const needed = [
+    ...(settings['listen-peer-urls'].includes('https:') || settings['peer-cert-file']
+      ? ['peer-cert-file', 'peer-trusted-ca-file']
+      : []),
+    ...(settings['advertise-client-urls'].includes('https:') ? ['cert-file'] : []),
+  ];
+  const files = needed.map((name) => host.pki[settings[name]]);
   if (!version || files.includes(undefined) || ipIn(settings['listen-peer-urls']) !== host.ip) return;
   if (settings['auth-token'] === FATAL['auth-token'] || unfitRelease(service, version)) return;
   if (service.data?.dir && service.data.dir !== settings['data-dir'])
@@ -116,7 +122,7 @@ function join(world: World, joiner: Service): Data | undefined {
     .services()
     .filter((each) => each.process && urls.includes(peerUrlOf(each)) && onOneNetwork(each.host, joiner.host))
     .sort((a, b) => b.data.log.index - a.data.log.index)
-    .find((each) => peersShakeHands(world, each, joiner));
+    .find((each) => peersShakeHands(world, joiner, each));
   const members = peer?.data.log.members ?? [];
   const own = members.find((member) => member.peerUrls.includes(peerUrlOf(joiner)));
   const sameList = members.length === urls.length && members.every((member) => urls.includes(member.peerUrls[0]));
@@ -203,8 +209,8 @@ function serve(world: World, quorum: Quorum): void {
     const { data, process } = service;
     const [name, clientUrl] = [process.settings.name, process.settings['advertise-client-urls']];
     const entry = entryOf(service, data.log);
-    if (entry.name !== name || entry.clientUrls[0] !== clientUrl) {
-      changeMember(world, quorum, entry.id, { name, clientUrls: [clientUrl] });
+    if (entry.name !== name || entry.clientUrls.join() !== clientUrl) {
+      changeMember(world, quorum, entry.id, { name, clientUrls: clientUrl.split(',') });
     }
     // With nobody to differ from, whatever a member holds is the truth.
     if (data.log.members.length === 1) data.corrupt = false;

@@ -11,6 +11,8 @@ export interface Beginning {
   version: string;
   /** The masters are Patroni's nodes. */
   patroni?: boolean;
+  /** The members have no TLS. */
+  plain?: boolean;
 }
 
 export type Move =

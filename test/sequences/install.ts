@@ -31,30 +31,41 @@ function settingsOf(host: Host, founders: Host[], token: string): Record<string,
   };
 }
 
-/** A running TLS cluster with a write and a backup. The first `keyHolders` hosts have the key of its CA. */
-export function installCluster(world: World, owner: Owner, hosts: Host[], keyHolders: number, masters: Host[] = []) {
+/** A running cluster with a write and a backup. The first `keyHolders` hosts have the key of its CA. */
+export function installCluster(
+  world: World,
+  owner: Owner,
+  hosts: Host[],
+  keyHolders: number,
+  masters: Host[] = [],
+  plain = false,
+) {
+  const spoken = (url: string) => (plain ? url.replaceAll('https:', 'http:') : url);
   const [clusterId, era] = [world.newId('c'), world.newEra(owner)];
   const ca = newCa(world, `etcd-signer-${world.eras.length}`);
   const members = hosts.map((host) => ({
     id: world.newId('a'),
     name: host.name,
-    peerUrls: [peerUrl(host)],
-    clientUrls: [clientUrl(host)],
+    peerUrls: [spoken(peerUrl(host))],
+    clientUrls: [spoken(clientUrl(host))],
     learner: false,
   }));
   const log = { ...EMPTY_LOG, entries: world.newEntry(), index: 1, members };
   hosts.forEach((host, i) => {
     host.programs[BINARY] = world.version;
-    putCertificates(host, '/etc/etcd/ca.crt', [ca]);
+    if (!plain) putCertificates(host, '/etc/etcd/ca.crt', [ca]);
     const request = { commonName: host.name, dnsNames: [host.name], ips: [host.ip] };
-    for (const stem of ['/etc/etcd/server', '/etc/etcd/peer']) {
+    for (const stem of plain ? [] : ['/etc/etcd/server', '/etc/etcd/peer']) {
       issue(world, host, ca, { cert: `${stem}.crt`, key: `${stem}.key`, request });
     }
     if (i < keyHolders) {
       putCertificates(host, '/etc/etcd/ca/ca.crt', [ca]);
       putKey(host, '/etc/etcd/ca/ca.key', ca);
     }
-    const settings = { ...settingsOf(host, hosts, clusterId), ...settingsOfRelease(world.version) };
+    const own = Object.entries(settingsOf(host, hosts, clusterId))
+      .filter(([name]) => !plain || !/-(file|auth)$/.test(name))
+      .map(([name, value]) => [name, spoken(value)]);
+    const settings = { ...Object.fromEntries(own), ...settingsOfRelease(world.version) };
     const unit = { binary: BINARY, envFile: '/etc/etcd/etcd.conf', settings };
     host.etcd = { host, unit, enabled: true, data: { clusterId, memberId: members[i].id, era, log } };
     start(world, host.etcd);

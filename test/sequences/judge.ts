@@ -101,7 +101,7 @@ export class Judge {
     if (!services) return;
     for (const { host, unit } of services) {
       const [leaf] = certificatesIn(host, unit.settings['peer-cert-file']);
-      this.usedCas.add(this.world.certificates[leaf].signedBy[0]);
+      if (leaf) this.usedCas.add(this.world.certificates[leaf].signedBy[0]);
     }
     if (kind !== 'write-trust') return;
     for (const ca of params.drop.filter((each) => this.usedCas.has(each))) {

@@ -24,7 +24,7 @@ export function look(world: World, inventory: Inventory, vars, checks: { host: s
     if (dir && dir !== host.etcd.unit.settings['data-dir']) Object.assign(siteOf(host), { destination });
   }
   for (const [from, url] of probes(inventory, live, vars)) {
-    siteOf(from).reach[url.slice('https://'.length)] = reach(world, from, url);
+    siteOf(from).reach[addressIn(url)] = reach(world, from, url);
   }
   return {
     formatVersion: 1,
@@ -81,7 +81,7 @@ function askedFromAfar(world: World, inventory: Inventory, live: Service[]): Ser
     if (!service.process || (service === service.host.etcd && inventory.reaches(service.host))) return false;
     const fellows = live.filter(({ data }) => data.clusterId === service.data.clusterId);
     const lister = fellows.find((each) => quorumOf(world, each)) ?? fellows[0];
-    const listedAt = lister && entryOf(service, lister.data.log)?.clientUrls[0];
+    const listedAt = lister && entryOf(service, lister.data.log)?.clientUrls.join();
     if (listedAt !== service.process.settings['advertise-client-urls']) return false;
     return onOneNetwork(fellows[0].host, service.host) && answers(world, service, fellows[0]);
   });
@@ -106,10 +106,16 @@ function* probes(inventory: Inventory, live: Service[], vars): Generator<[Host, 
   }
 }
 
+function addressIn(url: string): string {
+  return url.slice(url.indexOf('//') + 2);
+}
+
 export function reach(world: World, from: Host, url: string): string {
   const target = world.hosts.find((host) => host.ip === ipIn(url));
   if (!target || !onOneNetwork(from, target)) return 'blocked';
-  return [target.etcd, target.temporary].some((each) => each.process && peerUrlOf(each) === url) ? 'open' : 'refused';
+  return [target.etcd, target.temporary].some((each) => each.process && addressIn(peerUrlOf(each)) === addressIn(url))
+    ? 'open'
+    : 'refused';
 }
 
 function unreachable({ name, ip }: Host) {

@@ -42,7 +42,11 @@ export function shrink(product: Product, sequence: Sequence, kind: string): Sequ
   return next ? shrink(product, next, kind) : sequence;
 }
 
-function begin(product: Product, { members, masters, keyHolders, version, patroni }: Beginning, story: Story): Scene {
+function begin(
+  product: Product,
+  { members, masters, keyHolders, version, patroni, plain }: Beginning,
+  story: Story,
+): Scene {
   const world = new World(version);
   if (patroni && masters > 0) world.patroni = { paused: false };
   const inventory = new Inventory(world, 'ours');
@@ -50,10 +54,10 @@ function begin(product: Product, { members, masters, keyHolders, version, patron
   const [hosts, clients] = [named('h', members || 3), named('m', masters)];
   for (const host of hosts) inventory.list(host, 'etcd');
   for (const host of clients) inventory.list(host, 'masters');
-  if (members > 0) installCluster(world, 'ours', hosts, keyHolders, clients);
+  if (members > 0) installCluster(world, 'ours', hosts, keyHolders, clients, plain);
   else hosts[0].programs[BINARY] = version;
   world.backups.other = { owner: 'other', log: { ...EMPTY_LOG, entries: world.newEntry() } };
-  const cluster = `${members} members of etcd ${version}, the CA key on ${keyHolders}, and ${masters} ${world.patroni ? 'Patroni nodes' : 'masters'}`;
+  const cluster = `${members} members of etcd ${version}${plain ? ' without TLS' : ''}, the CA key on ${keyHolders}, and ${masters} ${world.patroni ? 'Patroni nodes' : 'masters'}`;
   story.tell(members > 0 ? cluster : `3 blank hosts, and etcd ${version} on h1`);
   return { product, world, inventory, story, judge: new Judge(world, story) };
 }

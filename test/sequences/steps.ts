@@ -1,5 +1,17 @@
 // What each kind of step does to the hosts. This follows the steps' `run`, and never their `simulate`.
-import { changeMember, commit, disarm, force, newCluster, quorumOf, settle, start, stop, votesIn } from './etcd.js';
+import {
+  changeMember,
+  commit,
+  disarm,
+  force,
+  newCluster,
+  peerUrlOf,
+  quorumOf,
+  settle,
+  start,
+  stop,
+  votesIn,
+} from './etcd.js';
 import type { Inventory } from './inventory.js';
 import { reach } from './look.js';
 import { minor } from './releases.js';
@@ -64,7 +76,7 @@ function listOf(run: Run): Member[] {
 function memberOn(run: Run, host: Host): Member | undefined {
   const members = listOf(run);
   const byId = members.find(({ id }) => id === host.etcd.data?.memberId);
-  return byId ?? members.find(({ peerUrls }) => peerUrls[0] === `https://${host.ip}:2380`);
+  return byId ?? members.find(({ peerUrls }) => peerUrls[0].endsWith(`//${host.ip}:2380`));
 }
 
 function addMember(run: Run, peerUrls: string[], learner: boolean): void {
@@ -165,6 +177,7 @@ const STEPS: Record<string, (run: Run, host: Host, params, step) => void> = {
   'prepare-host': nothing,
   'borrow-binary': nothing,
   'open-ports': nothing,
+  'try-handshakes': nothing,
   // It starts a copy that cannot become a member, and the real start that follows is judged.
   'rehearse-member': nothing,
   'discard-rehearsal': nothing,
@@ -430,7 +443,10 @@ const STEPS: Record<string, (run: Run, host: Host, params, step) => void> = {
       // The real step does not ask a member whose note of an owed restart shows that it would refuse.
       const wary = members.find(
         (each) =>
-          run.inventory.reaches(each.host) && !each.host.owed.etcd && !each.process.trusts.includes(caOf(run, ca)),
+          run.inventory.reaches(each.host) &&
+          peerUrlOf(each).startsWith('https:') &&
+          !each.host.owed.etcd &&
+          !each.process.trusts.includes(caOf(run, ca)),
       );
       if (!wary) continue;
       const fix = `If the trusted CA file on ${wary.host.name} was changed after etcd started, run \`quorate apply restart\`.`;

@@ -60,8 +60,9 @@ function vouchedFor(leaf, trusts: string[], ip?: string): boolean {
   return leaf !== undefined && trusts.includes(leaf.signedBy[0]) && (!ip || leaf.ips.includes(ip));
 }
 
-/** Open connections would outlast a wrong certificate, until the next restart. Here only a new handshake counts. */
+/** Open connections would outlast a wrong certificate, until the next restart. Here only a new handshake counts. `a` dials. */
 export function peersShakeHands(world: World, a: Service, b: Service): boolean {
+  if (b.process.settings['listen-peer-urls'].startsWith('http:')) return true;
   return (
     vouchedFor(presented(world, a, 'peer-cert-file'), b.process.trusts, a.host.ip) &&
     vouchedFor(presented(world, b, 'peer-cert-file'), a.process.trusts, b.host.ip)
@@ -70,6 +71,7 @@ export function peersShakeHands(world: World, a: Service, b: Service): boolean {
 
 /** quorate asks a member with the files of a member's host. */
 export function acceptsFilesOf(world: World, server: Service, from: Service): boolean {
+  if (server.process.settings['advertise-client-urls'].startsWith('http:')) return true;
   const onFile = certificatesIn(from.host, from.process.settings['trusted-ca-file']);
   return (
     vouchedFor(presented(world, server, 'cert-file'), onFile) &&
