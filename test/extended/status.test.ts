@@ -86,7 +86,7 @@ describe('history', () => {
         lab.inventory({ etcd: hosts, vars: { ansible_ssh_timeout: 2 } }),
       );
       expect(runs.map((run) => run.outcome)).to.deep.equal(['succeeded', 'interrupted', 'started', 'succeeded']);
-      expect(runs[0]).to.deep.include({ playbook: 'bootstrap', variables: ["etcd_password"] });
+      expect(runs[0]).to.deep.include({ playbook: 'bootstrap', variables: ['etcd_password'] });
       expect(JSON.stringify(runs)).not.to.include(PASSWORD);
       expect(findings.map(({ code, host }) => `${code} ${host}`)).to.deep.equal(['host-unreachable etcd-3']);
     },
