@@ -8,6 +8,7 @@ import { minorOf, minorsAhead } from '../model/facts/version.js';
 import { seriesOf } from '../model/releases/lookup.js';
 import { downgradeTarget, installedOn } from '../model/releases/state.js';
 import { ETCD } from '../model/tls/daemons.js';
+import { etcdProcesses } from '../platforms/processes.js';
 import type { Survey } from '../platforms/survey.js';
 import { v2StoreIn, v2Survey } from '../platforms/v2-store.js';
 import type { Fleet } from '../remote/fleet.js';
@@ -18,9 +19,13 @@ import { readMemberBucket } from './stored.js';
 export async function surveyProgram(survey: Survey, cluster: Cluster, machine: HostFacts): Promise<void> {
   const isMixed = new Set(cluster.answers.map(({ version }) => minorOf(version))).size > 1;
   const inDoubt = machine.owed[ETCD] || isMixed || cluster.facts.operator?.archive || downgradeTarget(cluster);
-  if (!inDoubt || !machine.etcd?.running || !machine.etcd.binary) return;
-  await survey.ask(programSurvey(machine.etcd.binary));
-  readResources(survey, machine);
+  const { running, binary } = machine.etcd ?? {};
+  // The kernel shows where the program of a process is now, so one that was moved or deleted no longer matches.
+  const isInPlace = etcdProcesses(survey).some(({ exe }) => exe === binary);
+  if (!running || !binary || (!inDoubt && isInPlace)) return;
+  await survey.ask(programSurvey(binary));
+  if (!survey.all('program').some(({ key }) => key === binary)) delete machine.programs[binary];
+  if (inDoubt) readResources(survey, machine);
 }
 
 /** Reads a member's stores, if the archive or some host has an etcd that is particular about them. */
