@@ -2,10 +2,10 @@
 import { expect } from 'chai';
 import { doctorFor, doctorTest, expectNothingLost, findingOf, onEach, patient } from '../e2e/doctor-support.js';
 import { slowDisk } from '../lab/faults.js';
-import { artifact, installBinaries } from '../lab/index.js';
+import { installBinaries } from '../lab/index.js';
 import { installKubeadmEtcd } from '../lab/installers/kubeadm.js';
 import { installKubelet } from '../lab/installers/kubelet.js';
-import { script } from '../lab/process.js';
+import { releaseOf } from '../lab/release.js';
 
 const CONFIG = '/etc/etcd/etcd.conf';
 
@@ -78,11 +78,7 @@ describe('the doctor, on a cluster that is set up badly', () => {
   doctorTest('finds a release with known faults, and an upgrade that was left half done', async (lab) => {
     const all = await patient(lab, { version: '3.5' });
     const { hosts, cluster, examine, follow } = all;
-    const archiveOf = async (version: string) => {
-      const path = `${lab.dir}/etcd-${version}.tar`;
-      await script('tar -C "$1/usr" -cf "$2" bin', await artifact(`etcd-${version}`), path);
-      return path;
-    };
+    const archiveOf = async (version) => (await releaseOf(lab, version)).args[1].slice('etcd_archive='.length);
     const old = findingOf(await examine('etcd 3.5.16', []), 'known-fault');
     expect(old.evidence).to.include('defragmentation');
     await follow(old, await archiveOf('3.5-late'));

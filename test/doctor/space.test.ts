@@ -60,7 +60,7 @@ describe('the doctor, on a full cluster', () => {
   });
 
   doctorTest('finds free pages, and a CORRUPT alarm', async (lab) => {
-    const all = await patient(lab, {}, 200);
+    const all = await patient(lab, { layout: 'hardway' }, 200);
     const { hosts, cluster, followers, examine, follow } = all;
     await fill(cluster, 110);
     await cluster.etcdctl(['del', '--prefix', '/fill/']);
@@ -84,6 +84,7 @@ describe('the doctor, on a full cluster', () => {
       ...request,
       `${url}/v3/maintenance/alarm`,
     ]);
+    expect(await cluster.etcdctl(['alarm', 'list'])).to.include('CORRUPT');
     await follow(findingOf(await examine('a CORRUPT alarm is raised', [`alarm ${corrupt.name}`]), 'alarm'));
     await examine('nothing, once the member is replaced', []);
     await expectNothingLost(all);

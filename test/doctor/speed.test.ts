@@ -117,7 +117,8 @@ describe('the doctor, on a slow cluster', () => {
     await second.powerOff();
     await examine('a host has lost power', [`member-down ${second.name}`]);
     await first.powerOff();
-    await examine('two of three hosts have lost power', ['no-quorum', ...down], 5);
+    // Within the window, two silent hosts cannot be told from a majority that is only out of reach.
+    await examine('two of three hosts have lost power', ['quorum-unknown', ...down], 5);
     await Promise.all(followers.map((host) => host.powerOn()));
     await cluster.assertHealthy();
 

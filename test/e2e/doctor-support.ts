@@ -69,6 +69,8 @@ export function doctorFor(lab: Lab, inventory: string) {
     expect(commands, fix).not.to.be.empty;
     for (const command of commands) {
       const [program, verb, ...args] = split(command.replace('=FILE', `=${file}`));
+      // The lab's writer is a client that the inventory does not know.
+      if (['redeploy-ca', 'enable-tls'].includes(args[0])) args.push('--allow', 'unmanaged-clients');
       if (program === 'systemctl') await lab.hosts.find(({ name }) => name === host).sh(command);
       else await quorate(lab, 0, [verb, '-i', inventory, ...args, ...(verb === 'apply' ? ['--yes'] : [])]);
     }
