@@ -47,8 +47,11 @@ export function isAwaited({ cutShort }: Examination, { machine, answer }: Row): 
 
 /** A member that has a leader by its metrics, and that the time did not suffice to ask. It is not known to be down. */
 export function isUnasked(examination: Examination, row: Row): boolean {
-  const metrics = examination.observations.get(row.name)?.metrics;
-  return isAwaited(examination, row) && latest(metrics, 'etcd_server_has_leader') === 1;
+  return isAwaited(examination, row) && hasLeaderByMetrics(examination, row);
+}
+
+export function hasLeaderByMetrics({ observations }: Examination, { name }: Row): boolean {
+  return latest(observations.get(name)?.metrics, 'etcd_server_has_leader') === 1;
 }
 
 /** What the process was started with, which its files may no longer say. */

@@ -2,7 +2,7 @@ import { obstacleAt } from '../../model/checks/unasked.js';
 import { type Cluster, type Row, tally } from '../../model/cluster/cluster.js';
 import { count } from '../../model/words.js';
 import { ownerOf } from '../../owners/index.js';
-import { type Check, isAwaited, isUnasked } from '../examination.js';
+import { type Check, hasLeaderByMetrics, isAwaited, isUnasked } from '../examination.js';
 import { type DoctorFinding, hasCause } from '../finding.js';
 
 const CAUSES = ['slow-member', 'slow-disk', 'peer-link'] as const;
@@ -17,7 +17,9 @@ export const memberDown: Check = (examination, found) => {
       .filter(({ member, up, host }) => member && !up && !host?.vars.etcd_maintenance)
       .filter((row) => !hasCause(found, row.name, ...CAUSES) && !isUnasked(examination, row))
       // Where so many cannot be asked, or are late, that quorum is not known, they may all be serving.
-      .filter((row) => !(inDoubt && (obstacleAt(row) || isAwaited(examination, row))))
+      .filter(
+        (row) => !(inDoubt && (obstacleAt(row) || isAwaited(examination, row) || hasLeaderByMetrics(examination, row))),
+      )
       .map(
         (row): DoctorFinding => ({
           code: 'member-down',

@@ -3,9 +3,10 @@ import { verdictsThatStop } from '../../model/checks/verdicts.js';
 import { hostRows, tally } from '../../model/cluster/cluster.js';
 import { isEtcdHost } from '../../model/facts/desired.js';
 import { count } from '../../model/words.js';
-import type { Check } from '../examination.js';
+import { type Check, hasLeaderByMetrics } from '../examination.js';
 
-export const noQuorum: Check = ({ cluster, cutShort }) => {
+export const noQuorum: Check = (examination) => {
+  const { cluster, cutShort } = examination;
   if (cluster.quorum) return [];
   const about = { severity: 'critical', host: null } as const;
   const { up, voters, needed } = tally(cluster);
@@ -25,6 +26,12 @@ export const noQuorum: Check = ({ cluster, cutShort }) => {
     const message = 'No member confirmed a read in time, so the cluster may have no quorum';
     const evidence = `0 members confirmed one (threshold 1), and ${awaited.length} had yet to answer`;
     return [{ ...about, code: 'quorum-unknown', message, evidence, fix: 'Wait for every host: quorate status' }];
+  }
+  const led = hostRows(cluster).filter((row) => hasLeaderByMetrics(examination, row));
+  if (voters > 0 && led.length >= needed) {
+    const message = 'No member confirmed a read in time, though they have a leader, so the cluster is slow or stalled';
+    const evidence = `0 members confirmed one (threshold 1), and ${led.length} have a leader by their metrics`;
+    return [{ ...about, code: 'quorum-unknown', message, evidence, fix: 'Ask again: quorate status' }];
   }
   const [finding] = quorumFindings(cluster);
   if (!finding) {

@@ -169,6 +169,14 @@ describe("the doctor's checks", () => {
     expect(JSON.stringify(findings)).not.to.match(/recover-quorum|replace|bootstrap/);
   });
 
+  it('do not advise a recovery where reads time out on members that have a leader', () => {
+    const findings = findingsFor(({ facts, names, etcdOn }) => {
+      facts.answers = [];
+      for (const name of names) etcdOn(name).silence = { kind: 'timeout', message: 'no answer in time' };
+    });
+    expect(brief(findings)).to.deep.equal(['critical quorum-unknown']);
+  });
+
   it('do not say that there is no cluster where no host was reached', () => {
     const hosts = ['etcd-1', 'etcd-2', 'etcd-3'];
     const findings = findingsFor(undefined, { faults: Object.fromEntries(hosts.map((host) => [host, 'no-ssh'])) });
