@@ -28,7 +28,7 @@ export const noQuorum: Check = (examination) => {
     return [{ ...about, code: 'quorum-unknown', message, evidence, fix: 'Wait for every host: quorate status' }];
   }
   const led = hostRows(cluster).filter((row) => hasLeaderByMetrics(examination, row));
-  if (voters > 0 && led.length >= needed) {
+  if (voters > 0 && led.length >= needed && cluster.answers.every(({ leaderId }) => leaderId)) {
     const message = 'No member confirmed a read in time, though they have a leader, so the cluster is slow or stalled';
     const evidence = `0 members confirmed one (threshold 1), and ${led.length} have a leader by their metrics`;
     return [{ ...about, code: 'quorum-unknown', message, evidence, fix: 'Ask again: quorate status' }];
