@@ -6,7 +6,9 @@ import { type Change, writeSnapshot } from '../support/snapshot-writer.js';
 
 const LIMIT_MB = 200;
 const MAIN = join(import.meta.dirname, '../../dist/src/cli/main.js');
-const REPORT_PEAK = 'data:text/javascript,process.on("exit", () => console.log(",", process.resourceUsage().maxRSS))';
+// getrusage's peak is inherited from this process, which holds far more while it writes the file.
+const REPORT_PEAK = `data:text/javascript,import { readFileSync } from 'node:fs';
+  process.on('exit', () => console.log(',', /VmHWM:\\s*(\\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))[1]));`;
 
 const SHAPES = {
   large: { keys: 1400, bytes: 1_500_000, key: (i: number) => `/blobs/${i}` },
