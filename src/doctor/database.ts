@@ -1,5 +1,6 @@
 // How full the members' databases are, and what would make room in them.
 
+import { QUOTA_WARNING } from '../model/checks/strain.js';
 import { alarmsOf } from '../model/cluster/cluster.js';
 import { quotaOf } from '../model/facts/settings.js';
 import { size } from '../model/words.js';
@@ -18,7 +19,6 @@ export interface Database {
   revision?: number;
 }
 
-export const QUOTA_WARNING = 0.8;
 /** A remedy is enough if it brings the database under this share of its quota. */
 const ROOMY = 0.6;
 /** etcd advises against a larger quota. */

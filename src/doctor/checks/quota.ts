@@ -1,10 +1,8 @@
+import { QUOTA_CRITICAL, QUOTA_WARNING } from '../../model/checks/strain.js';
 import { size } from '../../model/words.js';
-import { databasesOf, QUOTA_WARNING, remedyForSpace } from '../database.js';
+import { databasesOf, remedyForSpace } from '../database.js';
 import type { Check } from '../examination.js';
 import { percent } from '../figures.js';
-
-/** As in etcd's own alert. */
-const CRITICAL = 0.95;
 
 export const quota: Check = (examination) =>
   databasesOf(examination)
@@ -13,7 +11,7 @@ export const quota: Check = (examination) =>
       const { filledBy, fix } = remedyForSpace(examination);
       return {
         code: 'quota',
-        severity: bytes >= CRITICAL * quota ? 'critical' : 'warning',
+        severity: bytes >= QUOTA_CRITICAL * quota ? 'critical' : 'warning',
         host,
         message: `Its database ${bytes >= quota ? 'has reached' : 'is near'} the quota, at which etcd refuses all writes`,
         evidence: `${size(bytes)} of ${size(quota)}, or ${percent(bytes / quota)} (threshold ${percent(QUOTA_WARNING)})${filledBy ? `; ${filledBy}` : ''}`,
