@@ -1,7 +1,7 @@
 // Settings on which etcd exits only after the point where a rehearsal ends.
 import type { HostFacts, Installation, Settings } from '../facts/facts.js';
 import { listenersOf, urlsOf } from '../facts/settings.js';
-import { isWildcard, parseUrl } from '../facts/urls.js';
+import { overlap, parseUrl } from '../facts/urls.js';
 import { unique } from '../words.js';
 
 /** Why the member's files would not start it, though a copy of it would pass. */
@@ -26,8 +26,6 @@ function metricsPortFault({ listening }: HostFacts, { settings, liveSettings }: 
   const taken = urlsOf(settings, 'listen-metrics-urls')
     .map(parseUrl)
     .filter(({ scheme, port }) => scheme.startsWith('http') && !own.includes(port))
-    .find(({ host, port }) =>
-      listening.some((open) => open.port === port && (open.address === host || [open.address, host].some(isWildcard))),
-    );
+    .find(({ host, port }) => listening.some((open) => open.port === port && overlap(open.address, host)));
   return taken && `its listen-metrics-urls names port ${taken.port}, which another program has`;
 }

@@ -5,7 +5,7 @@ import { hasAddress } from '../cluster/address.js';
 import { type Cluster, databaseBytes, type HostRow, managedRows } from '../cluster/cluster.js';
 import type { Installation, Settings } from '../facts/facts.js';
 import { listenersOf, quotaOf, urlsOf } from '../facts/settings.js';
-import { formatUrl, isSpecific, isWildcard, parseUrl, type Url } from '../facts/urls.js';
+import { formatUrl, isSpecific, isWildcard, overlap, parseUrl, type Url } from '../facts/urls.js';
 import { nearMiss } from '../near-miss.js';
 import { blocker, type Finding, warning } from '../plan.js';
 import { CONFIG_FILE_NAMES, SETTINGS } from '../releases/table.js';
@@ -236,10 +236,10 @@ function listenerFindings({ row, settings }: Subject, changes: Settings): Findin
           const fix = 'Declare it for each host by itself, or use 127.0.0.1 or 0.0.0.0.';
           return invalid(row, `Its ${name} would name ${host}, which is not one of its addresses`, fix);
         }
-        const overlaps = (other: string): boolean => other === host || [other, host].some(isWildcard);
         const taken =
-          (!own.includes(port) && machine.listening.some((open) => open.port === port && overlaps(open.address))) ||
-          all.filter((url) => url.port === port && overlaps(url.host)).length > 1;
+          (!own.includes(port) &&
+            machine.listening.some((open) => open.port === port && overlap(open.address, host))) ||
+          all.filter((url) => url.port === port && overlap(url.host, host)).length > 1;
         return taken
           ? invalid(row, `Its ${name} would take port ${port}, which is in use`, 'Declare another port.')
           : [];

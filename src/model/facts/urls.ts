@@ -47,6 +47,11 @@ export function isWildcard(host: string): boolean {
   return host === '0.0.0.0' || host === '::';
 }
 
+/** Whether listeners on these two addresses would clash on one port. */
+export function overlap(a: string, b: string): boolean {
+  return a === b || isWildcard(a) || isWildcard(b);
+}
+
 /** Names one machine, unlike a loopback or wildcard address. */
 export function isSpecific(host: string): boolean {
   return host !== '' && !isLoopback(host) && !isWildcard(host);
