@@ -15,6 +15,7 @@ export async function libraryOptions(flags: CommonFlags): Promise<LookOptions & 
     user,
     become,
     privateKey,
+    sshCommonArgs: flags.sshCommonArgs,
     becomePassword,
     facts,
     onLog,

@@ -7,6 +7,7 @@ export interface CommonFlags {
   become?: boolean;
   askBecomePass?: boolean;
   privateKey?: string;
+  sshCommonArgs?: string;
   vaultPasswordFile?: string;
   verbose?: number;
   facts?: string;

@@ -38,6 +38,7 @@ export function buildProgram(exitWith: (code: number) => void): Command {
       .option('-b, --become', 'use sudo (the default for any user but root)')
       .option('-K, --ask-become-pass', 'ask for the sudo password')
       .option('--private-key <file>', 'the SSH key')
+      .option('--ssh-common-args <args>', 'options for ssh, such as "-J bastion"')
       .option('--vault-password-file <file>', 'the Ansible Vault password')
       .option(
         '-v, --verbose',

@@ -10,6 +10,9 @@ const ENVIRONMENT = {
   'defaults.private_key_file': 'ANSIBLE_PRIVATE_KEY_FILE',
   'defaults.vault_password_file': 'ANSIBLE_VAULT_PASSWORD_FILE',
   'privilege_escalation.become': 'ANSIBLE_BECOME',
+  'ssh_connection.ssh_args': 'ANSIBLE_SSH_ARGS',
+  'ssh_connection.ssh_common_args': 'ANSIBLE_SSH_COMMON_ARGS',
+  'ssh_connection.ssh_extra_args': 'ANSIBLE_SSH_EXTRA_ARGS',
 } as const;
 
 type Key = keyof typeof ENVIRONMENT;

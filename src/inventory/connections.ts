@@ -19,14 +19,16 @@ export class Connections {
       port: 'ansible_port',
       user: 'ansible_user',
       privateKeyFile: 'ansible_private_key_file',
+      transport: 'quorate_ssh_transport',
       password: 'ansible_password',
       become: 'ansible_become',
       becomePassword: 'ansible_become_password',
     }).flatMap(([field, name]) => (vars.has(name) ? [[field, vars.get(name)?.value]] : []));
+    const later = [...words('ansible_ssh_common_args'), ...words('ansible_ssh_extra_args')];
     const connection: Connection = {
       name: host.name,
       address: String(vars.get('ansible_host')?.value ?? host.name),
-      sshArgs: [...words('ansible_ssh_common_args'), ...words('ansible_ssh_extra_args')],
+      sshArgs: [...keepingKnownHosts(words('ansible_ssh_args'), later), ...later],
       ...Object.fromEntries(optional),
     };
     this.claim(connection, vars.get('ansible_host')?.at ?? host.at, vars.get('etcd_member_name')?.value);
@@ -45,4 +47,15 @@ export class Connections {
     }
     this.endpoints.set(endpoint, [...others, { name, at, member }]);
   }
+}
+
+/**
+ * Installers such as kubespray ship `UserKnownHostsFile=/dev/null` in ssh_args, beside Ansible's `host_key_checking = False`.
+ * quorate does check host keys, and with that option no host could ever be known. So it is left out, unless the
+ * arguments themselves say how to treat an unknown key.
+ */
+function keepingKnownHosts(args: string[], later: string[]): string[] {
+  if ([...args, ...later].some((word) => /^(-o)?StrictHostKeyChecking/i.test(word))) return args;
+  const forgets = (word = ''): boolean => /^(-o)?UserKnownHostsFile[= ]\/dev\/null$/i.test(word);
+  return args.filter((word, at) => !forgets(word) && !(word === '-o' && forgets(args[at + 1])));
 }

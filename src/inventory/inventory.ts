@@ -21,6 +21,8 @@ export interface InventoryOptions {
   become?: boolean;
   becomePassword?: string;
   privateKey?: string;
+  /** Options for ssh, as one string. */
+  sshCommonArgs?: string;
 }
 
 /** An inventory as Ansible sees it, before quorate gives it any meaning. */
@@ -57,6 +59,12 @@ export class Inventory {
         'ansible_private_key_file',
         flag('--private-key', options.privateKey) ?? config.path('defaults.private_key_file'),
       ],
+      ['ansible_ssh_args', config.get('ssh_connection.ssh_args')],
+      [
+        'ansible_ssh_common_args',
+        flag('--ssh-common-args', options.sshCommonArgs) ?? config.get('ssh_connection.ssh_common_args'),
+      ],
+      ['ansible_ssh_extra_args', config.get('ssh_connection.ssh_extra_args')],
       ['ansible_become', flag('-b', options.become ? 'true' : undefined) ?? config.get('privilege_escalation.become')],
       ['ansible_become_password', flag('-K', options.becomePassword)],
     ]);

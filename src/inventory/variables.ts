@@ -65,6 +65,8 @@ export const VARIABLES: Variable[] = [
   { scope: 'connection', name: 'ansible_port', aliases: ['ansible_ssh_port'], schema: PORT },
   { scope: 'connection', name: 'ansible_user', aliases: ['ansible_ssh_user'], schema: USER },
   { scope: 'connection', name: 'ansible_private_key_file', aliases: ['ansible_ssh_private_key_file'], schema: PATH, tidy: localPath },
+  { scope: 'connection', name: 'quorate_ssh_transport', schema: oneOf('auto', 'node-ssh', 'openssh') },
+  { scope: 'connection', name: 'ansible_ssh_args', schema: COMMAND },
   { scope: 'connection', name: 'ansible_ssh_common_args', schema: COMMAND },
   { scope: 'connection', name: 'ansible_ssh_extra_args', schema: COMMAND },
   { scope: 'connection', name: 'ansible_password', aliases: ['ansible_ssh_pass', 'ansible_ssh_password'], schema: LINE, secret: true },

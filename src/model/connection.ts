@@ -7,8 +7,10 @@ export interface Connection {
   port?: number;
   user?: string;
   privateKeyFile?: string;
-  /** `ansible_ssh_common_args` and `ansible_ssh_extra_args`, split into words. */
+  /** `ansible_ssh_args`, `ansible_ssh_common_args` and `ansible_ssh_extra_args`, split into words. */
   sshArgs: string[];
+  /** Unset means `auto`. */
+  transport?: 'auto' | 'node-ssh' | 'openssh';
   password?: string;
   /** Unset means: use sudo unless the user is root. */
   become?: boolean;

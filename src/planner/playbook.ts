@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { readYaml } from '../inventory/yaml.js';
 import { QuorateError } from '../model/errors.js';
+import { PACKAGE_ROOT } from '../model/package-root.js';
 import { isRolePath } from './own-role.js';
 import { PLAYBOOK_SCHEMA } from './playbook-schema.js';
 import { withTypedVariables } from './role-variables.js';
@@ -19,9 +19,6 @@ interface Written {
   name?: string;
   roles: (string | { role: string; hosts?: string | string[]; vars?: object })[];
 }
-
-/** The same directory from src/ and from dist/src/. */
-export const PACKAGE_ROOT: string = dirname(dirname(dirname(fileURLToPath(import.meta.url)))).replace(/[\\/]dist$/, '');
 
 export const DEFAULT_PLAYBOOK = 'converge';
 

@@ -39,6 +39,8 @@ export interface MemberStatus {
   leader: boolean;
   learner: boolean;
   detail: string;
+  /** Only for a host that was not looked at: `network`, `host-key`, `login`, `sudo` or `maintenance`. */
+  unreachable?: string;
   up: boolean;
   peerUrls: string[];
   version: string | null;
@@ -193,6 +195,7 @@ function memberStatus(cluster: Cluster, row: Row, paces: Paces): MemberStatus {
     leader,
     learner: member?.learner ?? false,
     detail,
+    unreachable: machine?.unreachable?.kind,
     up,
     peerUrls: member?.peerUrls ?? [],
     version: answer?.version ?? null,

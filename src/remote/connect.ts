@@ -11,12 +11,15 @@ export type ConnectOptions = Partial<ShellOptions>;
 export async function connect(connection: Connection, options: ConnectOptions = {}): Promise<Shell> {
   const { onCommand, timeoutMs = CONNECT_MS } = options;
   // The SSH library loads while ssh reads its config.
-  const [config, { logIn }, { SshShell }] = await Promise.all([
+  const [config, { openLink }, { SshShell }] = await Promise.all([
     resolveConfig(connection),
-    import('./ssh/login.js'),
+    import('./ssh/transport.js'),
     import('./ssh/ssh-shell.js'),
   ]);
-  const shell = new SshShell(await logIn(connection, config, timeoutMs), config, connection, { onCommand, timeoutMs });
+  const shell = new SshShell(await openLink(connection, config, timeoutMs), config, connection, {
+    onCommand,
+    timeoutMs,
+  });
   await shell.check();
   return shell;
 }

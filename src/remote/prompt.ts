@@ -2,6 +2,15 @@ import { createInterface } from 'node:readline';
 import { Writable } from 'node:stream';
 import { QuorateError } from '../model/errors.js';
 
+let asking: Promise<unknown> = Promise.resolve();
+
+/** Like `promptSecret`, once every earlier question has its answer. Hosts are logged in to at the same time. */
+export function promptInTurn(question: string): Promise<string> {
+  const answer = asking.then(() => promptSecret(question));
+  asking = answer.catch(() => {});
+  return answer;
+}
+
 /** Asks on standard error and reads one line from standard input, without echo. */
 export function promptSecret(question: string): Promise<string> {
   const silent = new Writable({ write: (_chunk, _encoding, next) => next() });

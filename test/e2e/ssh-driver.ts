@@ -8,7 +8,7 @@ import { connectEtcd } from '../../src/remote/etcd.js';
 import * as files from '../../src/remote/files.js';
 import { handshake } from '../../src/remote/handshake.js';
 
-const [config] = process.argv.slice(2);
+const [config, transport] = process.argv.slice(2);
 const opened = [];
 
 const tools = {
@@ -23,7 +23,10 @@ const tools = {
     ),
   async connect(name, { sshArgs = [], ...rest } = {}, options = {}) {
     opened.push(
-      await connect({ name, address: name, user: 'admin', ...rest, sshArgs: ['-F', config, ...sshArgs] }, options),
+      await connect(
+        { name, address: name, user: 'admin', transport, ...rest, sshArgs: ['-F', config, ...sshArgs] },
+        options,
+      ),
     );
     return opened.at(-1);
   },

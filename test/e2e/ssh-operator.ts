@@ -13,7 +13,7 @@ export function nodeArgs(file) {
  * One lab for a whole `describe`. `operator.run(fn, ...args)` calls `fn(tools, ...args)` on the lab's network, in
  * another process: `fn` sees the tools of ssh-driver.ts and its arguments, and none of the variables around it.
  */
-export function sharedLab(options = {}) {
+export function sharedLab({ transport = 'auto', ...options } = {}) {
   const replies = new Map();
   const operator = {
     lab: undefined,
@@ -36,7 +36,7 @@ export function sharedLab(options = {}) {
     if (labUnavailable() && process.env.CI !== 'true') this.skip();
     const lab = await Lab.create(options);
     operator.lab = lab;
-    const command = lab.asOperator(process.execPath, [...nodeArgs('ssh-driver.ts'), lab.ssh.config]);
+    const command = lab.asOperator(process.execPath, [...nodeArgs('ssh-driver.ts'), lab.ssh.config, transport]);
     const env = { PATH: SYSTEM_PATH };
     operator.child = spawn('/bin/sh', command, {
       env,

@@ -30,6 +30,8 @@ export function renderInventory({ vars, hostVars = {}, ...groups }: InventorySpe
     ansible_user: 'root',
     ansible_ssh_private_key_file: ssh.key,
     ansible_ssh_common_args: `-F ${ssh.config}`,
+    // Lets any test, story or benchmark be run over the other transport.
+    quorate_ssh_transport: process.env.QUORATE_LAB_TRANSPORT,
   };
   sections.push(['[all:vars]', ...assignments({ ...connection, ...vars })]);
   return sections.map((lines) => `${lines.join('\n')}\n`).join('\n');

@@ -4,7 +4,8 @@ import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { resolveConfig } from '../../src/remote/ssh/config.js';
-import { checkHostKey, hostKeyAlgorithms, knownKeys } from '../../src/remote/ssh/known-hosts.js';
+import { checkHostKey, hostKeyAlgorithms, knownKeys } from '../../src/remote/ssh/node-ssh/known-hosts.js';
+import { needsOpenSsh } from '../../src/remote/ssh/transport.js';
 
 describe('SSH settings', () => {
   let dir = '';
@@ -45,6 +46,25 @@ describe('SSH settings', () => {
     expect(await resolve('', { sshArgs: ['-o', 'Nope=1'] }).catch((error) => error.message)).to.include('nope');
   });
 
+  it('leaves a host to node-ssh, unless its settings call for OpenSSH', async () => {
+    const plain = `IdentityFile ${dir}/a\nIdentityAgent none\nUserKnownHostsFile ${dir}/authorities\n`;
+    const needs = async (text, known = '') => {
+      writeFileSync(join(dir, 'authorities'), known);
+      return needsOpenSsh(await resolve(plain + text));
+    };
+    expect(await needs('ControlMaster auto\nGSSAPIAuthentication yes\nProxyJump bastion\n')).to.equal(false);
+    expect(await needs('', `@cert-authority other ${keys[1]}`)).to.equal(false);
+    expect(await needs('', `@cert-authority ali* ${keys[1]}`)).to.equal(true);
+    for (const option of [
+      'CertificateFile /any',
+      'RevokedHostKeys /any',
+      'PKCS11Provider /any.so',
+      'KexAlgorithms ecdh-sha2-nistp384',
+      'Ciphers aes256-ctr',
+    ])
+      expect(await needs(option), option).to.equal(true);
+  });
+
   describe('known_hosts', () => {
     async function judge(lines, strict = 'ask') {
       if (lines !== undefined) writeFileSync(join(dir, 'known hosts'), lines);
@@ -78,6 +98,19 @@ describe('SSH settings', () => {
       expect(await judge(undefined, 'yes')).to.equal('ok');
       expect(await judge(`alias ${keys[1]}`, 'accept-new')).to.include('has changed');
       expect(await judge(undefined, 'no')).to.equal('ok');
+    });
+
+    it('takes an entry without a port for another port, as ssh does, but never against a key', async () => {
+      const onPort = async (lines) => {
+        writeFileSync(join(dir, 'hosts'), lines);
+        const config = await resolve(`UserKnownHostsFile ${dir}/hosts\nGlobalKnownHostsFile none\nPort 2222\n`);
+        const key = Buffer.from(keys[0].split(' ')[1], 'base64');
+        return checkHostKey(config, await knownKeys(config), key)?.message ?? 'ok';
+      };
+      expect(await onPort(`alias ${keys[0]}`)).to.equal('ok');
+      expect(await onPort(`alias ${keys[1]}`)).to.include('is not in known_hosts');
+      expect(await onPort(`alias ${keys[0]}\n[alias]:2222 ${keys[1]}`)).to.include('has changed');
+      expect(await onPort(`alias ${keys[0]}\n@revoked alias ${keys[0]}`)).to.include('is revoked');
     });
 
     it('asks first for the type of key that is known', () => {

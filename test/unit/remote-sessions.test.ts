@@ -1,5 +1,6 @@
+import { once } from 'node:events';
 import { PassThrough } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { READY } from '../../src/remote/ssh/launcher.js';
@@ -8,18 +9,20 @@ import { Sessions } from '../../src/remote/ssh/sessions.js';
 /** Stands in for sshd, which refuses sessions over its limit, and counts a closed one for a little longer. */
 function sshd(maxSessions, lagMs = 0, says = READY) {
   const server = { open: 0, started: 0 };
-  server.exec = (_command, answer) =>
-    setImmediate(() => {
-      if (server.open >= maxSessions) return answer(new Error('(SSH) Channel open failure: open failed'));
-      server.open++;
-      server.started++;
-      const channel = Object.assign(new PassThrough(), { stderr: new PassThrough() });
-      channel.once('close', () => setTimeout(() => server.open--, lagMs));
-      answer(undefined, channel);
-      if (says === READY) return channel.write(READY);
-      channel.stderr.write(says);
-      setImmediate(() => channel.destroy());
-    });
+  server.exec = async () => {
+    await nextTurn();
+    if (server.open >= maxSessions) throw new Error('(SSH) Channel open failure: open failed');
+    server.open++;
+    server.started++;
+    const [stream, stderr] = [new PassThrough(), new PassThrough()];
+    const exit = once(stream, 'close').then(() => void setTimeout(() => server.open--, lagMs));
+    if (says === READY) stream.write(READY);
+    else {
+      stderr.write(says);
+      setImmediate(() => stream.destroy());
+    }
+    return { stdin: stream, stdout: stream, stderr, exit, close: () => stream.destroy() };
+  };
   return server;
 }
 const sessionsOf = (server) => new Sessions(server, { become: true, terminal: false });
@@ -38,7 +41,7 @@ describe('the sessions of a connection', () => {
       const command = async () => {
         const session = await sessions.take();
         given.add(session);
-        session.channel.destroy();
+        session.channel.close();
       };
       await Promise.all(Array.from({ length: commands }, command));
       expect(given.size).to.equal(commands + 1);
@@ -64,7 +67,7 @@ describe('the sessions of a connection', () => {
     expect(server.started).to.equal(2);
 
     const dead = await sessions.borrow();
-    dead.channel.destroy();
+    dead.channel.close();
     await dead.exit;
     sessions.giveBack(dead);
     expect((await sessions.borrow()).over).to.equal(false);

@@ -35,8 +35,16 @@ export function nameOf({ host, name, id }: MemberStatus): string {
   return host ?? `(${name ?? id})`;
 }
 
-export function detailOf({ verdict, detail }: MemberStatus): string {
-  return verdict === 'unreachable' ? 'no SSH' : detail;
+const WHY_UNREACHABLE: Record<string, string> = {
+  'host-key': 'host key refused',
+  login: 'login refused',
+  sudo: 'no root shell',
+  maintenance: 'in maintenance',
+};
+
+/** The whole message about an unreachable host stands among the findings. */
+export function detailOf({ verdict, detail, unreachable = 'network' }: MemberStatus): string {
+  return verdict === 'unreachable' ? (WHY_UNREACHABLE[unreachable] ?? 'no SSH') : detail;
 }
 
 export function verdictCell({ verdict }: MemberStatus): string {

@@ -66,13 +66,15 @@ export function inventoryText({ cluster, connections, missing, passwords }: Find
   return [commentLines(title + doubt), ...blocks].map((lines) => `${lines.join('\n')}\n`).join('\n');
 }
 
-function connectionVars({ name, address, port, user, privateKeyFile, sshArgs, become }: Connection): IniVars {
+function connectionVars(connection: Connection): IniVars {
+  const { name, address, port, user, privateKeyFile, sshArgs, transport, become } = connection;
   return {
     ansible_host: address === name ? undefined : address,
     ansible_port: port,
     ansible_user: user,
     ansible_ssh_private_key_file: privateKeyFile,
     ansible_ssh_common_args: sshArgs.length > 0 ? sh`${sshArgs}` : undefined,
+    quorate_ssh_transport: transport,
     ansible_become: become,
   };
 }

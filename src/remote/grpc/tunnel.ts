@@ -1,9 +1,8 @@
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Endpoint } from '../endpoint.js';
+import { privateDirectory, removePrivateDirectory } from '../private-directory.js';
 import { connectSelfSigned } from '../self-signed.js';
 import type { Shell } from '../shell.js';
 
@@ -15,21 +14,9 @@ export interface Tunnel {
   close(): void;
 }
 
-/** The path of a unix socket has room for about 100 bytes, and quorate adds about 20 to the temporary directory. */
-const LONGEST_TMPDIR = 70;
-
-const directories = new Set<string>();
-process.once('exit', () => directories.forEach(remove));
-
-function remove(directory: string): void {
-  directories.delete(directory);
-  rmSync(directory, { recursive: true, force: true });
-}
-
 /** With `selfSignedFile`, the tunnel itself speaks TLS, as gRPC cannot be told to accept one certificate alone. */
 export async function openTunnel(shell: Shell, { address, port }: Endpoint, selfSignedFile?: string): Promise<Tunnel> {
-  const directory = mkdtempSync(join(tmpdir().length < LONGEST_TMPDIR ? tmpdir() : '/tmp', 'quorate-'));
-  directories.add(directory);
+  const directory = privateDirectory();
   const sockets = new Set<Socket>();
 
   const carry = async (local: Socket): Promise<void> => {
@@ -56,7 +43,7 @@ export async function openTunnel(shell: Shell, { address, port }: Endpoint, self
     close(): void {
       server.close();
       for (const socket of sockets) socket.destroy();
-      remove(directory);
+      removePrivateDirectory(directory);
     },
   };
   await once(server.listen(tunnel.path), 'listening');

@@ -12,23 +12,42 @@ export interface SshConfig {
   port: number;
   user: string;
   identityFiles: string[];
-  certificateFiles: string[];
   identitiesOnly: boolean;
   agent: string | undefined;
   /** The name that the host has in known_hosts. */
   knownAs: string;
+  hostKeyAlias: string | undefined;
   userKnownHosts: string[];
   globalKnownHosts: string[];
   strictHostKeys: string;
   /** The program and arguments of a ProxyJump or ProxyCommand. */
   proxy: string[] | undefined;
-  /** The arguments with which `ssh` reaches the host, for the commands that errors suggest. */
+  /** Where the operator's own master for this host would listen. */
+  controlPath: string | undefined;
+  /** The options that are set, and that node-ssh cannot follow. */
+  onlyOpenSsh: string[];
+  /** The arguments with which `ssh` reaches the host. */
   args: string[];
 }
 
 const SSH_PORT = 22;
 /** `ssh -G` may run a `Match exec` command or look a name up. */
 const CONFIG_MS = 30_000;
+
+const BEYOND_NODE_SSH = [
+  'CertificateFile',
+  'PKCS11Provider',
+  'RevokedHostKeys',
+  'KnownHostsCommand',
+  'VerifyHostKeyDNS',
+  'GSSAPIKeyExchange',
+  'NoHostAuthenticationForLocalhost',
+  'ProxyUseFdpass',
+  'BindAddress',
+  'BindInterface',
+];
+/** What node-ssh chooses first. A config that leaves one out has a policy, which only OpenSSH would keep. */
+const NODE_SSH_ALGORITHMS = { KexAlgorithms: 'curve25519-sha256', Ciphers: 'aes128-gcm@openssh.com' };
 
 export async function resolveConfig(connection: Connection): Promise<SshConfig> {
   const { name, address, privateKeyFile } = connection;
@@ -43,7 +62,8 @@ export async function resolveConfig(connection: Connection): Promise<SshConfig> 
     ...(connection.port === undefined ? [] : ['-p', String(connection.port)]),
     ...(connection.user === undefined ? [] : ['-l', connection.user]),
     ...(privateKeyFile === undefined ? [] : ['-i', privateKeyFile]),
-    ...connection.sshArgs,
+    // The log level is quorate's to choose, as it reads the log.
+    ...connection.sshArgs.filter((word) => !/^-(q|v+)$/.test(word)),
     address,
   ];
   const lines = (await askOpenSsh(name, args)).split('\n');
@@ -90,16 +110,25 @@ export async function resolveConfig(connection: Connection): Promise<SshConfig> 
     user,
     // ssh leaves out a key file that does not exist, which the operator needs to hear about.
     identityFiles: [...new Set([...(privateKeyFile ? [privateKeyFile] : []), ...all('identityfile')].map(path))],
-    certificateFiles: all('certificatefile').map(path),
     identitiesOnly: one('identitiesonly') === 'yes',
     agent: agentSocket(one('identityagent'), path),
     knownAs: (one('hostkeyalias') ?? (port === SSH_PORT ? host : `[${host}]:${port}`)).toLowerCase(),
+    hostKeyAlias: one('hostkeyalias'),
     userKnownHosts: paths('userknownhostsfile'),
     globalKnownHosts: paths('globalknownhostsfile'),
     strictHostKeys: one('stricthostkeychecking') ?? 'ask',
     proxy,
+    controlPath: paths('controlpath')[0],
+    onlyOpenSsh: onlyOpenSsh(one),
     args,
   };
+}
+
+function onlyOpenSsh(setting: (key: string) => string | undefined): string[] {
+  const isOn = (option: string): boolean => !['none', 'no', 'false', undefined].includes(setting(option.toLowerCase()));
+  const bansDefault = ([option, used]: [string, string]): boolean => !setting(option.toLowerCase())?.includes(used);
+  const banning = Object.entries(NODE_SSH_ALGORITHMS).filter(bansDefault);
+  return [...BEYOND_NODE_SSH.filter(isOn), ...banning.map(([option]) => option)];
 }
 
 /** IdentityAgent is `none`, the name of an environment variable, or a path. */

@@ -2,16 +2,12 @@ import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { BlockList, connect } from 'node:net';
 import type { Duplex } from 'node:stream';
-import type { NodeSSH } from 'node-ssh';
 import { messageOf } from '../../model/errors.js';
 import { hostPort } from '../../model/facts/urls.js';
 import { seconds, within } from '../deadline.js';
 import { ForwardError } from '../errors.js';
 import type { SshConfig } from './config.js';
-
-/** Reasons for a failed channel, from RFC 4254. */
-const PROHIBITED = 1;
-const CONNECT_FAILED = 2;
+import { type Link, NotOpened } from './link.js';
 
 /** Addresses that mean another machine on the operator's side than on the host's. */
 const LOCAL = new BlockList();
@@ -23,7 +19,7 @@ LOCAL.addSubnet('fe80::', 10, 'ipv6');
 
 /** A TCP connection that the host opens. Where its sshd forbids that, this machine opens it, unless `hostOnly`. */
 export async function forward(
-  ssh: NodeSSH,
+  link: Link,
   config: SshConfig,
   address: string,
   port: number,
@@ -34,31 +30,22 @@ export async function forward(
   const failure = (kind: ForwardError['kind'], why: string, fix: string, cause?: unknown): ForwardError =>
     new ForwardError(kind, `${config.name} cannot connect to ${target}: ${why}`, fix, { cause });
   const network = `Check that ${address} is up, and that no firewall blocks port ${port}.`;
-  const opening = openChannel(ssh, address, port);
+  const giveUp = new AbortController();
+  const opening = link.dial(address, port, giveUp.signal);
   try {
-    const channel = await within(ms, opening, () => failure('timeout', `timed out after ${seconds(ms)}`, network));
-    // ssh2 frees a channel only once it has been read to its end.
-    const destroy = channel.destroy.bind(channel);
-    channel.destroy = (): Duplex => destroy().unpipe().resume();
-    return channel.on('error', () => {});
+    return await within(ms, opening, () => failure('timeout', `timed out after ${seconds(ms)}`, network));
   } catch (error) {
+    giveUp.abort();
     opening.then((late) => late.resume().destroy()).catch(() => {});
     if (error instanceof ForwardError) throw error;
-    const { reason } = error as { reason?: number };
-    const why = messageOf(error)
-      .replace(/^.*open failure: /, '')
-      .toLowerCase();
-    if (reason === CONNECT_FAILED) {
+    if (!(error instanceof NotOpened)) {
+      const fix = `Check that ${config.name} is up, then run again.`;
+      throw failure('disconnected', 'the SSH connection was lost', fix, error);
+    }
+    if (error.tried) {
+      const why = error.message.toLowerCase();
       if (/refused/.test(why)) throw failure('refused', why, `Check that etcd runs and listens on ${target}.`, error);
       throw failure(/timed out/.test(why) ? 'timeout' : 'unreachable', why, network, error);
-    }
-    if (reason !== PROHIBITED) {
-      throw failure(
-        'disconnected',
-        'the SSH connection was lost',
-        `Check that ${config.name} is up, then run again.`,
-        error,
-      );
     }
   }
   try {
@@ -74,11 +61,6 @@ export async function forward(
       error,
     );
   }
-}
-
-/** This is async so that it rejects on a connection that is already lost, where node-ssh would throw at once. */
-async function openChannel(ssh: NodeSSH, address: string, port: number): Promise<Duplex> {
-  return ssh.forwardOut('127.0.0.1', 0, address, port);
 }
 
 async function connectDirectly(name: string, port: number, ms: number): Promise<Duplex> {

@@ -47,7 +47,7 @@ export function launchCommand({ become, password, terminal }: Escalation): strin
     ...(become ? [`[ "$(id -u)" = 0 ] || ${escalate}`] : []),
     'eval "$QUORATE_READER"',
   ];
-  return `exec env 'QUORATE_READER=${READER}' 'QUORATE_SUDO=${sudo}' sh -c '${steps.join('; ')}'`;
+  return `env 'QUORATE_READER=${READER}' 'QUORATE_SUDO=${sudo}' sh -c '${steps.join('; ')}'`;
 }
 
 /** A script as the reader takes it: its size in bytes on one line, then its text. */

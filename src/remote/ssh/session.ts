@@ -1,13 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { constants } from 'node:os';
 import { PassThrough } from 'node:stream';
-import type { ClientChannel } from 'ssh2';
 import type { Result } from '../shell.js';
 import { frame, keepingShell, PASSWORD_PROMPT, REACHED_AT, READY } from './launcher.js';
+import type { Channel } from './link.js';
 
 const KEPT_BYTES = 64 * 1024;
-/** A shell reports a command that a signal ended as this plus the signal's number. */
-const SIGNAL_EXIT_BASE = 128;
 const END_MARKER_BYTES = 12;
 
 /** The root shell did not start. The message is what the host said. */
@@ -26,21 +23,11 @@ export class Session {
   private errorsBegun = false;
 
   constructor(
-    readonly channel: ClientChannel,
+    readonly channel: Channel,
     password: string | undefined,
   ) {
-    let code: number | undefined;
-    channel.on('error', () => {});
-    channel.on('exit', (status: number | null, signal?: string) => {
-      this.over = true;
-      code = status ?? SIGNAL_EXIT_BASE + (constants.signals[signal as NodeJS.Signals] ?? 0);
-    });
-    this.exit = new Promise((resolve) => {
-      channel.once('close', () => {
-        this.over = true;
-        setImmediate(() => resolve(code));
-      });
-    });
+    channel.stdout.once('end', () => (this.over = true));
+    this.exit = channel.exit.finally(() => (this.over = true));
     this.stdout.once('close', () => this.stdout.readableEnded || this.abandon());
 
     this.ready = new Promise((resolve, reject) => {
@@ -50,16 +37,16 @@ export class Session {
         banner = (banner + chunk).slice(-KEPT_BYTES);
         if (!banner.includes(READY)) return;
         this.reachedAt = REACHED_AT.exec(banner)?.[1];
-        channel.off('data', skipBanner).pipe(this.stdout);
+        channel.stdout.off('data', skipBanner).pipe(this.stdout);
         resolve();
       };
-      channel.on('data', skipBanner);
+      channel.stdout.on('data', skipBanner);
       channel.stderr.on('data', (chunk: Buffer) => {
         this.collect(chunk);
         // The password goes only to a sudo that asks for it, and only once: wrong guesses can lock the account.
         if (this.errorsBegun || this.stderr.split(PASSWORD_PROMPT).length - 1 === prompts) return;
-        if (++prompts === 1) channel.write(`${password}\n`);
-        else channel.end();
+        if (++prompts === 1) channel.stdin.write(`${password}\n`);
+        else channel.stdin.end();
       });
       void this.exit.then(() => {
         const said = this.stderr.replaceAll(PASSWORD_PROMPT, '') || banner.replace(/quorate-at.*/, '');
@@ -74,7 +61,7 @@ export class Session {
 
   /** Runs a script that has the channel to itself, and ends with it. Gives nothing if the outcome is unknown. */
   launch(script: string): Promise<Omit<Result, 'stdout'> | undefined> {
-    this.channel.write(frame(script));
+    this.channel.stdin.write(frame(script));
     return new Promise((resolve) => {
       this.stdout.once('close', () => this.stdout.readableEnded || resolve(undefined));
       void this.exit.then((code) => resolve(code === undefined ? undefined : { code, stderr: this.stderr }));
@@ -84,7 +71,7 @@ export class Session {
   /** Runs a script that reads no input and leaves no process behind, after which the session can take another. Gives nothing if the outcome is unknown. */
   async ask(script: string): Promise<Result | undefined> {
     const end = randomBytes(END_MARKER_BYTES).toString('hex');
-    this.channel.write(frame(keepingShell(script, end)));
+    this.channel.stdin.write(frame(keepingShell(script, end)));
     const chunks: Buffer[] = [];
     let tail = '';
     for await (const chunk of this.stdout.iterator({ destroyOnReturn: false })) {
@@ -102,7 +89,7 @@ export class Session {
   /** Stops listening. A script that is running is left to finish, because stopping it halfway could do more harm. */
   abandon(): void {
     this.over = true;
-    this.channel.unpipe().resume();
+    this.channel.stdout.unpipe().resume();
     this.channel.close();
   }
 

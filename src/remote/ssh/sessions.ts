@@ -1,7 +1,6 @@
-import type { Client, ClientChannel } from 'ssh2';
 import { messageOf } from '../../model/errors.js';
-import { ConnectError } from '../errors.js';
 import { type Escalation, launchCommand } from './launcher.js';
+import type { Link } from './link.js';
 import { NoShell, Session } from './session.js';
 
 /** This stays below sshd's default MaxSessions, which is 10. */
@@ -9,6 +8,8 @@ const MAX_SESSIONS = 8;
 const RETRY_MS = 50;
 /** If sshd refuses this many sessions in a row while none is open, it is taken to allow none at all. */
 const MAX_REFUSALS = 20;
+/** How ssh2 and OpenSSH say that sshd turned a session down. */
+const REFUSED = /Channel open failure|Session open refused by peer/;
 
 interface Waiter {
   borrows: boolean;
@@ -39,7 +40,7 @@ export class Sessions {
   private readonly waiters: Waiter[] = [];
 
   constructor(
-    private readonly client: Client,
+    private readonly link: Pick<Link, 'exec'>,
     private readonly escalation: Escalation,
   ) {}
 
@@ -99,9 +100,11 @@ export class Sessions {
     try {
       const session = await this.open();
       await session.ready;
+      this.refused = false;
+      this.refusals = 0;
       this.idle.push(session);
     } catch (error) {
-      if (/Channel open failure/.test(messageOf(error)) && this.refusals < MAX_REFUSALS) {
+      if (REFUSED.test(messageOf(error)) && this.refusals < MAX_REFUSALS) {
         this.refused = true;
         this.refusals = this.used === 0 ? this.refusals + 1 : 0;
         this.limit = Math.min(this.limit, this.used);
@@ -118,14 +121,10 @@ export class Sessions {
 
   private async open(): Promise<Session> {
     this.used++;
-    const channel = await new Promise<ClientChannel>((resolve, reject) => {
-      this.client.exec(launchCommand(this.escalation), (error, opened) => (error ? reject(error) : resolve(opened)));
-    }).catch((error) => {
+    const channel = await this.link.exec(launchCommand(this.escalation)).catch((error) => {
       this.used--;
       throw error;
     });
-    this.refused = false;
-    this.refusals = 0;
     const session = new Session(channel, this.escalation.password);
     void session.exit.then(() => {
       this.used--;
@@ -136,27 +135,4 @@ export class Sessions {
     });
     return session;
   }
-}
-
-/** Explains why a user who could log in got no root shell. */
-export function shellFailure(host: string, user: string, cause: unknown): ConnectError {
-  const said = messageOf(cause);
-  const sudo = (why: string, fix: string): ConnectError => new ConnectError('sudo', `${host}: ${why}`, fix, { cause });
-  if (/password is required/.test(said)) {
-    return sudo(`sudo needs a password for ${user}`, 'Pass -K, or set ansible_become_password.');
-  }
-  if (/incorrect password/.test(said)) {
-    return sudo(`sudo rejected the password for ${user}`, 'Check the answer to -K, or ansible_become_password.');
-  }
-  if (/script: (command )?not found|must have a tty/.test(said)) {
-    const fix = `Install script (util-linux), or add "Defaults:${user} !requiretty" to sudoers.`;
-    return sudo('sudo requires a terminal (requiretty), and none could be made', fix);
-  }
-  if (/sudo|not allowed to/.test(said)) {
-    return sudo(`${user} cannot become root: ${said}`, `Let ${user} run sh with sudo, or log in as root.`);
-  }
-  const message = `${host}: ${user} can log in but not run commands: ${said || 'the session was closed'}`;
-  return new ConnectError('login', message, 'Set ansible_user to an account with a shell and no forced command.', {
-    cause,
-  });
 }

@@ -1,15 +1,16 @@
 import type { Duplex } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
+import { buffer, text } from 'node:stream/consumers';
 import type { Connection } from '../../model/connection.js';
-import { OutcomeUnknown } from '../../model/errors.js';
+import { messageOf, OutcomeUnknown } from '../../model/errors.js';
 import { seconds, within } from '../deadline.js';
 import { ConnectError } from '../errors.js';
 import type { Result, Running, RunOptions, Shell } from '../shell.js';
 import type { SshConfig } from './config.js';
 import { forward } from './forward.js';
-import { type Link, LOGIN_MS } from './login.js';
+import { type Link, LOGIN_MS } from './link.js';
 import type { Session } from './session.js';
-import { Sessions, shellFailure } from './sessions.js';
+import { Sessions } from './sessions.js';
+import { shellFailure } from './shell-failure.js';
 
 export interface CommandEvent {
   host: string;
@@ -42,8 +43,8 @@ export class SshShell implements Shell {
     private readonly options: ShellOptions,
   ) {
     this.host = config.name;
-    for (const event of ['error', 'end', 'close'] as const) link.client.on(event as 'close', () => this.close());
-    this.sessions = new Sessions(link.client, { become: become && config.user !== 'root', password, terminal: false });
+    void link.ended.then(() => this.close());
+    this.sessions = new Sessions(link, { become: become && config.user !== 'root', password, terminal: false });
   }
 
   /** Waits until a root shell has started once. */
@@ -53,8 +54,9 @@ export class SshShell implements Shell {
       this.reachedAt = (await within(LOGIN_MS, this.sessions.peek(), late)).reachedAt;
     } catch (error) {
       const dropped = !this.connected;
+      const rules = /password is required/.test(messageOf(error)) ? await this.sudoRules() : undefined;
       this.close();
-      if (!dropped) throw shellFailure(this.host, this.config.user, error);
+      if (!dropped) throw shellFailure(this.host, this.config.user, error, rules);
       const message = `${this.host}: the SSH connection was lost after the login`;
       throw new ConnectError('network', message, this.lookAgain(), { cause: error });
     }
@@ -87,23 +89,27 @@ export class SshShell implements Shell {
   }
 
   forward(address: string, port: number, hostOnly = false): Promise<Duplex> {
-    return forward(this.link.ssh, this.config, address, port, this.options.timeoutMs, hostOnly);
+    return forward(this.link, this.config, address, port, this.options.timeoutMs, hostOnly);
   }
 
   close(): void {
     if (!this.connected) return;
     this.connected = false;
-    this.link.ssh.dispose();
-    // A host that has gone silent would never close its end.
-    this.link.socket.destroy();
+    this.link.close();
     for (const notify of this.onLoss) notify();
+  }
+
+  /** sudo asks for a password even for a command that no password would allow. Its list of rules tells the two apart. */
+  private async sudoRules(): Promise<string | undefined> {
+    const listing = async (): Promise<string> => text((await this.link.exec('env LC_ALL=C sudo -n -l')).stdout);
+    return within(LOGIN_MS, listing(), () => new Error('no list')).catch(() => undefined);
   }
 
   private launch(session: Session, script: string, began: number): Running {
     const done = this.watch(script, began, session.launch(script));
     // The caller may be busy with the streams when this rejects.
     done.catch(() => {});
-    return { stdin: session.channel, stdout: session.stdout, done };
+    return { stdin: session.channel.stdin, stdout: session.stdout, done };
   }
 
   /** Reports a command when it ends, and fails if its session or the connection ends first. */
@@ -139,7 +145,7 @@ export class SshShell implements Shell {
       return await within(timeoutMs, taking, late);
     } catch (error) {
       // A session that arrives after the deadline is ended, so that it does not hold one of sshd's places.
-      taking.then((late) => late.channel.end() && late.stdout.resume()).catch(() => {});
+      taking.then((late) => late.channel.stdin.end() && late.stdout.resume()).catch(() => {});
       if (error instanceof OutcomeUnknown) throw error;
       throw this.connected
         ? shellFailure(this.host, this.config.user, error)

@@ -1,59 +1,71 @@
-import { spawn } from 'node:child_process';
-import { connect } from 'node:net';
-import { Duplex } from 'node:stream';
+// Which transport reaches a host: node-ssh, unless the host needs something that only OpenSSH can do.
+
+import { existsSync } from 'node:fs';
+import type { Connection } from '../../model/connection.js';
 import { ConnectError } from '../errors.js';
-import { sh } from '../quote.js';
+import { agentKeyTypes } from './agent.js';
 import type { SshConfig } from './config.js';
+import type { Link } from './link.js';
+import { publicPart, readIdentities } from './node-ssh/identities.js';
+import { knownKeys } from './node-ssh/known-hosts.js';
+import { logIn, NoCommonAlgorithm } from './node-ssh/login.js';
+import { OpenSshLink } from './openssh/link.js';
+import { borrowMaster, startMaster } from './openssh/master.js';
 
-const KEPT_ERROR_CHARS = 2000;
-/** How long the error output of a proxy is still read after it has exited. */
-const DRAIN_MS = 50;
-/** How long a proxy is given to exit, and say why, after its connection has failed. */
-const PROXY_EXIT_MS = 200;
-
-/** The bytes to and from a host's sshd. */
-export interface Transport {
-  socket: Duplex;
-  /** The error for a connection that failed before the login, with what the proxy had to say. */
-  failure(reason: string, cause: unknown): Promise<ConnectError>;
-}
-
-export function openTransport(config: SshConfig): Transport {
-  const [program, ...args] = config.proxy ?? [];
-  const where = `${config.name}: no SSH connection to ${config.hostname} port ${config.port}`;
-  const compare = sh`Compare with: ssh ${config.args} true`;
-  if (!program) {
-    const fix = `Check that the host is up, and ansible_host and ansible_port. ${compare}`;
-    return {
-      socket: connect({ host: config.hostname, port: config.port, noDelay: true }),
-      failure: async (reason, cause) => new ConnectError('network', `${where}: ${reason}`, fix, { cause }),
-    };
+/** Logs in. Rejects with a ConnectError. */
+export async function openLink(connection: Connection, config: SshConfig, timeoutMs: number): Promise<Link> {
+  const { transport = 'auto' } = connection;
+  if (transport === 'openssh') return withOpenSsh(connection, config, timeoutMs);
+  if (transport === 'node-ssh') {
+    if (config.onlyOpenSsh.includes('RevokedHostKeys')) {
+      const message = `${config.name}: the SSH config sets RevokedHostKeys, which node-ssh cannot check`;
+      throw new ConnectError('host-key', message, 'Unset quorate_ssh_transport, or set it to openssh.');
+    }
+    return logIn(connection, config, timeoutMs);
   }
-
-  // Ctrl-C goes to the whole process group, and the step that is under way still needs the proxy.
-  const proxy = spawn('/bin/sh', ['-c', `trap '' INT HUP; exec "$0" "$@"`, program, ...args]);
-  let said = '';
-  proxy.stderr.on('data', (chunk) => {
-    said = (said + chunk).slice(-KEPT_ERROR_CHARS);
-  });
-  const socket = Duplex.from({ readable: proxy.stdout, writable: proxy.stdin });
-  const gone = new Promise((resolve) => proxy.once('close', resolve).once('error', resolve));
-  proxy.on('error', (error) => socket.destroy(error));
-  socket.once('close', () => proxy.kill());
-  // A proxy's own children, such as a ControlPersist master, may hold this pipe for ever.
-  proxy.once('exit', () => setTimeout(() => proxy.stderr.destroy(), DRAIN_MS).unref());
-  return {
-    socket,
-    async failure(reason, cause): Promise<ConnectError> {
-      await Promise.race([gone, new Promise((resolve) => setTimeout(resolve, PROXY_EXIT_MS))]);
-      const fix = `Check the jump host or ProxyCommand: it has to connect without asking anything. ${compare}`;
-      return new ConnectError(kindOf(said), `${where} through the proxy: ${said.trim() || reason}`, fix, { cause });
-    },
-  };
+  if (await needsOpenSsh(config)) return withOpenSsh(connection, config, timeoutMs);
+  try {
+    return await logIn(connection, config, timeoutMs);
+  } catch (error) {
+    if (error instanceof NoCommonAlgorithm) return withOpenSsh(connection, config, timeoutMs);
+    if (!isLoginRefusal(error)) throw error;
+    // ssh has further ways in, such as Kerberos or a second factor. A password that the host has refused is not sent
+    // again, but one is still needed where it is a jump host that wanted more.
+    const password = error.message.includes('through the proxy') ? connection.password : undefined;
+    return withOpenSsh({ ...connection, password }, config, timeoutMs).catch((second) => {
+      throw /second factor/.test(second.message) ? second : error;
+    });
+  }
 }
 
-function kindOf(proxyErrors: string): ConnectError['kind'] {
-  if (/Host key verification failed/.test(proxyErrors)) return 'host-key';
-  if (/Permission denied \(/.test(proxyErrors)) return 'login';
-  return 'network';
+/** Whether the settings, or the keys that they name, call for something that node-ssh lacks. */
+export async function needsOpenSsh(config: SshConfig): Promise<boolean> {
+  if (config.onlyOpenSsh.length > 0) return true;
+  if (config.identityFiles.some((file) => existsSync(`${file}-cert.pub`))) return true;
+  const [identities, known, inAgent] = await Promise.all([
+    readIdentities(config),
+    knownKeys(config),
+    agentKeyTypes(config.agent),
+  ]);
+  const special = /(sk-[\w-]+|-cert-v01)@openssh\.com/;
+  return (
+    known.some(({ marker }) => marker === '@cert-authority') ||
+    identities.some((identity) => special.test(publicPart(identity).toString('latin1'))) ||
+    inAgent.some((type) => special.test(type))
+  );
+}
+
+async function withOpenSsh(connection: Connection, config: SshConfig, timeoutMs: number): Promise<Link> {
+  try {
+    return new OpenSshLink(await startMaster(connection, config, timeoutMs));
+  } catch (error) {
+    // The operator's own master comes last, as quorate cannot make it notice a silent host.
+    const borrowed = isLoginRefusal(error) && (await borrowMaster(config));
+    if (!borrowed) throw error;
+    return new OpenSshLink(borrowed);
+  }
+}
+
+function isLoginRefusal(error: unknown): error is ConnectError {
+  return error instanceof ConnectError && error.kind === 'login';
 }

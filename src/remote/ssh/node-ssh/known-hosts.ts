@@ -3,10 +3,11 @@ import { appendFileSync, mkdirSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { ServerHostKeyAlgorithm } from 'ssh2';
-import { messageOf } from '../../model/errors.js';
-import { ConnectError } from '../errors.js';
-import { sh } from '../quote.js';
-import type { SshConfig } from './config.js';
+import { messageOf } from '../../../model/errors.js';
+import { unique } from '../../../model/words.js';
+import type { ConnectError } from '../../errors.js';
+import type { SshConfig } from '../config.js';
+import { HostKeyRefusal } from '../refusals.js';
 
 export interface KnownKey {
   file: string;
@@ -15,6 +16,8 @@ export interface KnownKey {
   marker: string | undefined;
   type: string;
   key: Buffer;
+  /** The entry names the host without the port that is being connected to. */
+  withoutPort?: boolean;
 }
 
 /** How a hashed host name begins. */
@@ -34,8 +37,13 @@ const ALGORITHMS: ServerHostKeyAlgorithm[] = [
 
 export async function knownKeys(config: SshConfig): Promise<KnownKey[]> {
   const files = [...config.userKnownHosts, ...config.globalKnownHosts];
-  const keys = await Promise.all(files.map((file) => keysIn(file, config.knownAs)));
-  return keys.flat();
+  const named = async (host: string): Promise<KnownKey[]> =>
+    (await Promise.all(files.map((file) => keysIn(file, host)))).flat();
+  const keys = await named(config.knownAs);
+  const bare = /^\[(.*)\]:\d+$/.exec(config.knownAs)?.[1];
+  if (!bare || keys.some(({ marker }) => !marker)) return keys;
+  // As in OpenSSH, an entry without a port serves for a port that has no entry of its own.
+  return [...keys, ...(await named(bare)).map((key) => ({ ...key, withoutPort: true }))];
 }
 
 /** As in OpenSSH, a file that cannot be read holds no keys. */
@@ -78,46 +86,34 @@ export function hostKeyAlgorithms(known: KnownKey[]): ServerHostKeyAlgorithm[] {
 export function checkHostKey(config: SshConfig, known: KnownKey[], key: Buffer): ConnectError | undefined {
   const type = key.subarray(LENGTH_BYTES, LENGTH_BYTES + key.readUInt32BE()).toString();
   const shown = `${type} SHA256:${createHash('sha256').update(key).digest('base64').replace(/=+$/, '')}`;
-  const refuse = (why: string, fix: string, options?: ErrorOptions): ConnectError =>
-    new ConnectError(
-      'host-key',
-      `${config.name}: the SSH host key of ${config.knownAs} (${shown}) ${why}`,
-      fix,
-      options,
-    );
-  const accept = sh`ssh -o StrictHostKeyChecking=accept-new ${config.args} true`;
+  const refusal = new HostKeyRefusal(config, shown);
 
   const revoked = known.find((entry) => entry.marker === '@revoked' && entry.key.equals(key));
-  if (revoked) return refuse(`is revoked in ${revoked.file}:${revoked.line}`, 'Give the host a new key.');
+  if (revoked) return refusal.revoked(`${revoked.file}:${revoked.line}`);
   const plain = known.filter(({ marker }) => !marker);
   if (plain.some((entry) => entry.key.equals(key))) return undefined;
 
   const unchecked = ['false', 'no', 'off'].includes(config.strictHostKeys);
-  if (plain[0]) {
+  // The key of port 22 may be another sshd's, so it vouches for a key but does not speak against one.
+  const others = plain.filter((entry) => !entry.withoutPort);
+  if (others[0]) {
     if (unchecked) return undefined;
-    const files = new Set(plain.map(({ file }) => file));
-    const forget = [...files].map((file) => sh`ssh-keygen -R ${config.knownAs} -f ${file}`).join(' && ');
-    return refuse(
-      `has changed: it is not the one in ${plain[0].file}:${plain[0].line}`,
-      `If the host was reinstalled, and this is its new fingerprint, run: ${forget} && ${accept}`,
-    );
+    return refusal.changed(`${others[0].file}:${others[0].line}`, unique(others.map(({ file }) => file)));
   }
   if (known.some(({ marker }) => marker === '@cert-authority') && !unchecked) {
-    return refuse(
-      'is known only through a @cert-authority line, and quorate cannot check host certificates',
-      `If this is the host's fingerprint, run: ${accept.replace('ssh', sh`ssh -o ${`HostKeyAlgorithms=${type.replace('ssh-rsa', 'rsa-sha2-512')}`}`)}`,
+    return refusal.because(
+      'is known only through a @cert-authority line, and node-ssh cannot check host certificates',
+      'Unset quorate_ssh_transport, or set it to openssh.',
     );
   }
-  if (!unchecked && config.strictHostKeys !== 'accept-new') {
-    return refuse('is not in known_hosts', `If this is the host's fingerprint, run: ${accept}`);
-  }
+  if (!unchecked && config.strictHostKeys !== 'accept-new') return refusal.unknown();
   const [file] = config.userKnownHosts;
   try {
     if (file) mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
     if (file) appendFileSync(file, `\n${config.knownAs} ${type} ${key.toString('base64')}\n`);
   } catch (error) {
     if (!unchecked)
-      return refuse(`cannot be recorded: ${messageOf(error)}`, `Make ${file} writable.`, { cause: error });
+      return refusal.because(`cannot be recorded: ${messageOf(error)}`, `Make ${file} writable.`, { cause: error });
   }
   return undefined;
 }

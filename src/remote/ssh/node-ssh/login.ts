@@ -1,29 +1,20 @@
-import type { Duplex } from 'node:stream';
 import { NodeSSH, SSHError } from 'node-ssh';
-import type { AnyAuthMethod, AuthenticationType, Client } from 'ssh2';
-import type { Connection } from '../../model/connection.js';
-import { messageOf } from '../../model/errors.js';
-import { seconds, within } from '../deadline.js';
-import { ConnectError } from '../errors.js';
-import type { SshConfig } from './config.js';
+import type { AnyAuthMethod, AuthenticationType } from 'ssh2';
+import type { Connection } from '../../../model/connection.js';
+import { messageOf } from '../../../model/errors.js';
+import { seconds, within } from '../../deadline.js';
+import { ConnectError } from '../../errors.js';
+import type { SshConfig } from '../config.js';
+import { KEEPALIVE_MS, type Link, LOGIN_MS, MISSED_KEEPALIVES } from '../link.js';
 import { type Identity, loginMethods, readIdentities, unlock } from './identities.js';
 import { checkHostKey, hostKeyAlgorithms, knownKeys } from './known-hosts.js';
+import { NodeSshLink } from './link.js';
 import { loginFailure } from './login-failure.js';
-import { openTransport } from './transport.js';
+import { openSocket } from './socket.js';
 
-/** A connection on which the login has succeeded. */
-export interface Link {
-  ssh: NodeSSH;
-  /** The ssh2 client inside `ssh`. Commands use its raw channels, because node-ssh's own would corrupt binary data. */
-  client: Client;
-  socket: Duplex;
-}
+/** The host offers no key exchange, cipher or type of host key that node-ssh has. */
+export class NoCommonAlgorithm extends ConnectError {}
 
-/** A host that has shown its key is alive, and may take this long over DNS or PAM. */
-export const LOGIN_MS = 20_000;
-/** A host that leaves this many keepalives in a row unanswered counts as lost. */
-const MISSED_KEEPALIVES = 3;
-const KEEPALIVE_MS = 2000;
 const CLOSED = 'the connection was closed';
 
 /** Logs in. A passphrase is asked for only once all that needs none has failed. */
@@ -46,7 +37,7 @@ async function attempt(
 ): Promise<Link | undefined> {
   const known = await knownKeys(config);
   const methods = loginMethods(connection, config, identities);
-  const { socket, failure } = openTransport(config);
+  const { socket, failure } = openSocket(config);
   let distrust: ConnectError | undefined;
   let keyShown = false;
   let onKey = (): void => {};
@@ -81,7 +72,7 @@ async function attempt(
     await within(timeoutMs, Promise.race([greeted, ready]), () => new Error(`no answer in ${seconds(timeoutMs)}`));
     await within(LOGIN_MS, ready, () => new Error(`the login did not finish in ${seconds(LOGIN_MS)}`));
     if (!client) throw new Error(CLOSED);
-    return { ssh, client, socket };
+    return new NodeSshLink(ssh, client, socket);
   } catch (error) {
     socket.destroy();
     if (distrust) throw distrust;
@@ -89,6 +80,10 @@ async function attempt(
     if ((error as { level?: string }).level === 'agent') {
       const message = `${config.name}: the SSH agent would not sign: ${reason}`;
       throw new ConnectError('login', message, 'Unlock the agent, or name a key with --private-key.', { cause: error });
+    }
+    if (/no matching/.test(reason)) {
+      const message = `${config.name}: the host needs an SSH algorithm that node-ssh lacks (${reason})`;
+      throw new NoCommonAlgorithm('network', message, 'Unset quorate_ssh_transport, or set it to openssh.');
     }
     if (keyShown && /authentication/i.test(reason)) return undefined;
     throw await failure(reason, error);

@@ -1,9 +1,10 @@
 import { createPrivateKey } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import ssh2, { type AnyAuthMethod, type ParsedKey } from 'ssh2';
-import type { Connection } from '../../model/connection.js';
-import { promptSecret } from '../prompt.js';
-import type { SshConfig } from './config.js';
+import type { Connection } from '../../../model/connection.js';
+import { memo } from '../../../model/memo.js';
+import { promptInTurn } from '../../prompt.js';
+import type { SshConfig } from '../config.js';
 
 export interface Identity {
   file: string;
@@ -17,8 +18,6 @@ const PASSPHRASE_TRIES = 3;
 
 /** The passphrase of a key file is asked for once, however many hosts need the key. */
 const unlocked = new Map<string, Promise<ParsedKey | undefined>>();
-/** The question that is being asked. The next one waits for it, so that prompts do not mix. */
-let asking: Promise<unknown> = Promise.resolve();
 
 export function readIdentities(config: SshConfig): Promise<Identity[]> {
   const read = (file: string): Promise<string | undefined> => readFile(file, 'utf8').catch(() => undefined);
@@ -51,21 +50,18 @@ function parse(text: string, passphrase?: string): ParsedKey | Error {
 export async function unlock(identity: Identity): Promise<boolean> {
   const { text } = identity;
   if (identity.key !== 'encrypted' || text === undefined || !process.stdin.isTTY) return false;
-  if (!unlocked.has(identity.file)) {
-    const answer = asking.then(async () => {
-      for (let tries = 0; tries < PASSPHRASE_TRIES; tries++) {
-        const passphrase = await promptSecret(`Passphrase for ${identity.file}: `).catch(() => undefined);
-        if (!passphrase) break;
-        const key = parse(text, passphrase);
-        if (!(key instanceof Error)) return key;
-      }
-      return undefined;
-    });
-    unlocked.set(identity.file, answer);
-    asking = answer;
-  }
-  identity.key = (await unlocked.get(identity.file)) ?? 'encrypted';
+  identity.key = (await memo(unlocked, identity.file, () => askFor(identity.file, text))) ?? 'encrypted';
   return identity.key !== 'encrypted';
+}
+
+async function askFor(file: string, text: string): Promise<ParsedKey | undefined> {
+  for (let tries = 0; tries < PASSPHRASE_TRIES; tries++) {
+    const passphrase = await promptInTurn(`Passphrase for ${file}: `).catch(() => undefined);
+    if (!passphrase) break;
+    const key = parse(text, passphrase);
+    if (!(key instanceof Error)) return key;
+  }
+  return undefined;
 }
 
 /** What the inventory names comes first, because sshd hangs up after a few wrong keys. */
