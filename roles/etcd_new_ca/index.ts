@@ -1,10 +1,13 @@
+import { blocker, warning } from '../../src/model/plan.js';
 import { caChange } from '../../src/model/tls/ca-change.js';
-import { beginCaChange, storeNewCa } from '../../src/procedures/ca-change/begin.js';
+import { givenCas } from '../../src/model/tls/company-ca.js';
+import { isOnGivenCa, makesNoCa } from '../../src/procedures/ca-change/adopt.js';
+import { beginCaChange, storeNewCa, usesTls } from '../../src/procedures/ca-change/begin.js';
 import { caChangeProcedure } from '../../src/procedures/ca-change/index.js';
 import { temporaryVoter } from '../../src/procedures/temporary-voter/index.js';
 import type { Role } from '../role.js';
 
-/** Replaces the CA. If a change is under way, it is that one which is finished. */
+/** Replaces the CA, with a new one or with that of etcd_ca_file. If a change is under way, it is that one which is finished. */
 export const etcdNewCa: Role = {
   name: 'etcd_new_ca',
   phase: 'Make a new CA',
@@ -14,7 +17,16 @@ export const etcdNewCa: Role = {
 
   plan(draft) {
     const change = caChange(draft.cluster);
-    if (!change) beginCaChange(draft, 'the playbook asks for a new CA', { asked: true });
+    const [given] = givenCas(draft.cluster.facts);
+    if (!change && isOnGivenCa(draft.cluster) && usesTls(draft.cluster).length === 0) {
+      const fix = 'For new certificates from it: quorate apply redeploy-certificates';
+      draft.report(warning('ca-in-place', null, 'The cluster is already on the CA in etcd_ca_file', fix));
+    } else if (change?.incoming && given && given !== change.incoming) {
+      const fix =
+        'Finish that change first, without etcd_ca_file: quorate apply\n    Or call it off: quorate apply abandon';
+      draft.report(blocker('ca-file', null, 'A change to another CA than the one in etcd_ca_file is unfinished', fix));
+    } else if (!change || (!change.incoming && makesNoCa(draft.cluster) && !change.intent.adopted))
+      beginCaChange(draft, 'the playbook asks for a new CA', { asked: true });
     else if (!change.incoming) storeNewCa(draft, change.intent, { asked: true });
   },
 };

@@ -16,6 +16,7 @@ import { ConnectError } from '../remote/errors.js';
 import { preloadEtcd } from '../remote/etcd.js';
 import type { Fleet } from '../remote/fleet.js';
 import { askEtcd, isAnswer } from './ask-etcd.js';
+import { readCaFile } from './ca-file.js';
 import { CertificateReader } from './certificates.js';
 import { CrossChecks } from './cross-checks.js';
 import { surveyDeclared } from './declared.js';
@@ -56,6 +57,8 @@ export async function discover(
   const surveys = new Map<string, Survey>();
   await readOperatorKey(desired, certificates);
   facts.operator = await readOperatorFiles(desired.vars);
+  if (desired.vars.etcd_ca_file)
+    facts.operator = { ...facts.operator, ca: await readCaFile(desired.vars.etcd_ca_file, certificates, facts) };
 
   const absorb = (survey: Survey, machine: HostFacts): void => {
     certificates.read(survey, machine);

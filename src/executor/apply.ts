@@ -23,6 +23,7 @@ import { noting, type StepOutcome } from './outcomes.js';
 import { proveWrite } from './prove-write.js';
 import type { Options } from './session.js';
 import { Session } from './session.js';
+import { signAhead } from './sign-ahead.js';
 
 export interface ApplyOptions extends Options {
   /** A built-in name or a path. The default is `converge`. */
@@ -150,6 +151,7 @@ async function carryOut(
 ): Promise<void> {
   const { fleet, lock, log } = session;
   const began = performance.now();
+  const signed = await signAhead(result.plan.steps, start, onNotice);
   const logSignal = (): void => log.write('signal', { signal: messageOf(signal?.reason) });
   signal?.addEventListener('abort', logSignal);
   const recorder = isReadOnly(playbook) ? undefined : new Recorder(session, result.plan, start, onNotice);
@@ -161,7 +163,7 @@ async function carryOut(
       await recorder?.before(tasks.map(({ step }) => step));
       await display(tasks.map((task) => noting(result.outcomes, task)));
     };
-    const run = { fleet, lock, log, show, done: result.done, interrupted: signal, output, notice: onNotice };
+    const run = { fleet, lock, log, show, done: result.done, interrupted: signal, output, notice: onNotice, signed };
     const expected = await execute(result.plan.steps, start, run);
     end = await lookAgain(session, playbook, start, expected);
     result.status = statusOf(end);

@@ -5,6 +5,7 @@ import { likenessOf } from '../model/facts/certificate.js';
 import type { Certificate, HostFacts } from '../model/facts/facts.js';
 import { urlsOf } from '../model/facts/settings.js';
 import { caChange } from '../model/tls/ca-change.js';
+import { isBehindCommand } from '../model/tls/company-ca.js';
 import { leafAt } from '../model/tls/daemons.js';
 import { inDate, signerFor, trustedFor } from '../model/tls/trust.js';
 import { unique } from '../model/words.js';
@@ -14,6 +15,7 @@ import { certDays } from '../procedures/certificates/issue.js';
 import type { Fleet } from '../remote/fleet.js';
 import { handshake } from '../remote/handshake.js';
 import { authorityOf, chainOf } from '../steps/support/authority.js';
+import { refuseSecretsInCommands } from './gates.js';
 import { type Options, Session } from './session.js';
 
 /** X.509 allows no longer one. */
@@ -43,6 +45,7 @@ export async function clientCertificate(options: ClientCertificateOptions): Prom
   if (!COMMON_NAME.test(options.name))
     throw new QuorateError('The name cannot be a common name', 'Give at most 64 characters, and no control character.');
   return Session.with({ ...options, facts: undefined }, async (session) => {
+    refuseSecretsInCommands(session);
     const cluster = await session.look();
     const { facts } = cluster;
     const model = serverCertificateOf(cluster);
@@ -103,13 +106,12 @@ async function sign(
 ): Promise<Authority> {
   const signer = signerFor(cluster, 'client');
   if (!signer) {
-    const fix = "Set etcd_ca_key_file to the CA's key on this machine, or add the host that has it to the inventory.";
+    const fix =
+      "Set etcd_ca_key_file to the CA's key on this machine, add the host that has it to the inventory, or set etcd_sign_command.";
     throw new Refusal('The key of a valid CA that the members trust was not found', fix);
   }
-  const signing = { before: cluster, fleet, authorities: new Map() };
-  const { issueCertificate } = await import('../pki/issue.js');
   // Only the type of key is taken over. An organization in a subject may be a group with rights in Kubernetes.
-  const { cert, key } = await issueCertificate(await authorityOf(signing, signer.fingerprint), {
+  const request = {
     commonName: name,
     keySpec: likenessOf(model).keySpec,
     // A subject may not be empty.
@@ -118,8 +120,16 @@ async function sign(
     ips: [],
     serverAuth: false,
     clientAuth: true,
-    days,
-  });
+  };
+  if (isBehindCommand(cluster, signer.fingerprint)) {
+    const { signByCommand } = await import('../steps/support/signer.js');
+    const wanted = { holder: name || 'the client', request, days, ca: signer.fingerprint, caPem: signer.pem };
+    const { cert, key } = await signByCommand(cluster, wanted);
+    return { cert, key };
+  }
+  const signing = { before: cluster, fleet, authorities: new Map() };
+  const { issueCertificate } = await import('../pki/issue.js');
+  const { cert, key } = await issueCertificate(await authorityOf(signing, signer.fingerprint), { ...request, days });
   return { cert: cert + chainOf(signing, signer.fingerprint), key };
 }
 

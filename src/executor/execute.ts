@@ -19,7 +19,7 @@ export interface Task {
   work(progress: (text: string) => void): Promise<void>;
 }
 
-export interface Run extends Pick<Live, 'output' | 'notice'> {
+export interface Run extends Pick<Live, 'output' | 'notice' | 'signed'> {
   fleet: Fleet;
   lock: Lock | undefined;
   log: RunLog;
@@ -36,6 +36,7 @@ export async function execute(steps: PlannedStep[], start: Cluster, run: Run): P
     fleet: run.fleet,
     journal: new Journal(run.fleet, start.facts),
     authorities: new Map(),
+    signed: run.signed,
     lastStart: { at: Number.NEGATIVE_INFINITY },
     interrupted: run.interrupted,
     output: run.output,

@@ -63,6 +63,7 @@ export function refuseSecretsInCommands({ desired, secrets }: Session): void {
   for (const { name, vars } of desired.hosts) {
     const commands = unique([
       desired.vars.run,
+      desired.vars.etcd_sign_command,
       vars.master_install_command,
       vars.k0s_install_command,
       ...(vars.etcd_client_configs ?? []).flatMap(({ reload, health }) => [reload, health]),

@@ -95,6 +95,9 @@ export const VARIABLES: Variable[] = [
 
   { scope: 'cluster', name: 'etcd_cluster_id', schema: CLUSTER_ID, tidy: unpaddedHex },
   { scope: 'cluster', name: 'etcd_ca_key_file', schema: PATH, tidy: localPath },
+  { scope: 'cluster', name: 'etcd_ca_file', schema: PATH, tidy: localPath },
+  { scope: 'cluster', name: 'etcd_sign_command', schema: COMMAND },
+  { scope: 'cluster', name: 'etcd_sign_timeout', schema: whole(1, 86400) },
   { scope: 'cluster', name: 'etcd_ca_hosts', schema: listOf(NAME) },
   { scope: 'cluster', name: 'etcd_ca_host', schema: NAME },
   { scope: 'cluster', name: 'etcd_cert_days', schema: whole(1, 36500) },

@@ -48,6 +48,38 @@ export async function issueCertificate(
   const signer = await signerOf(authority, ca);
   const { keySpec = DEFAULT_KEY } = request;
   const keys = await newKeys(keySpec);
+  const caKeyId = ca.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId;
+  const certificate = await x509.X509CertificateGenerator.create({
+    ...serialAndDates(request.days, ca.notAfter),
+    ...signer,
+    subject: nameOf(request),
+    // Go compares the issuer byte for byte, so the name must not pass through a string.
+    issuer: ca.subjectName,
+    publicKey: keys.publicKey,
+    extensions: [
+      ...extensionsFor(request),
+      await x509.SubjectKeyIdentifierExtension.create(keys.publicKey),
+      ...(caKeyId ? [new x509.AuthorityKeyIdentifierExtension(caKeyId)] : []),
+    ],
+  });
+  return toPem(certificate, keys.privateKey);
+}
+
+/** A new key, and a request for a CA elsewhere to sign. */
+export async function createRequest(request: Request): Promise<{ csr: string; key: string }> {
+  const { keySpec = DEFAULT_KEY } = request;
+  const keys = await newKeys(keySpec);
+  const csr = await x509.Pkcs10CertificateRequestGenerator.create({
+    name: nameOf(request),
+    keys,
+    signingAlgorithm: algorithmOf(keySpec),
+    extensions: extensionsFor(request),
+  });
+  const { cert, key } = toPem(csr, keys.privateKey);
+  return { csr: cert, key };
+}
+
+function extensionsFor(request: Request): X509.Extension[] {
   const odd =
     request.ips.find((ip) => !isIP(ip) || ip.includes('%')) ??
     request.dnsNames.find((name) => !/^[\w*.-]+$/.test(name));
@@ -64,25 +96,13 @@ export async function issueCertificate(
   const usages = [...(request.serverAuth ? [SERVER_AUTH] : []), ...(request.clientAuth ? [CLIENT_AUTH] : [])];
   // The cipher suites without forward secrecy encrypt to an RSA key.
   const { digitalSignature, keyEncipherment } = x509.KeyUsageFlags;
-  const keyUsages = keySpec.type === 'rsa' ? digitalSignature | keyEncipherment : digitalSignature;
-  const caKeyId = ca.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId;
-  const certificate = await x509.X509CertificateGenerator.create({
-    ...serialAndDates(request.days, ca.notAfter),
-    ...signer,
-    subject: nameOf(request),
-    // Go compares the issuer byte for byte, so the name must not pass through a string.
-    issuer: ca.subjectName,
-    publicKey: keys.publicKey,
-    extensions: [
-      new x509.BasicConstraintsExtension(false, undefined, true),
-      new x509.KeyUsagesExtension(keyUsages, true),
-      await x509.SubjectKeyIdentifierExtension.create(keys.publicKey),
-      ...(usages.length > 0 ? [new x509.ExtendedKeyUsageExtension(usages)] : []),
-      ...(names.length > 0 ? [new x509.SubjectAlternativeNameExtension(names)] : []),
-      ...(caKeyId ? [new x509.AuthorityKeyIdentifierExtension(caKeyId)] : []),
-    ],
-  });
-  return toPem(certificate, keys.privateKey);
+  const keyUsages = request.keySpec?.type === 'rsa' ? digitalSignature | keyEncipherment : digitalSignature;
+  return [
+    new x509.BasicConstraintsExtension(false, undefined, true),
+    new x509.KeyUsagesExtension(keyUsages, true),
+    ...(usages.length > 0 ? [new x509.ExtendedKeyUsageExtension(usages)] : []),
+    ...(names.length > 0 ? [new x509.SubjectAlternativeNameExtension(names)] : []),
+  ];
 }
 
 async function signerOf(
@@ -130,7 +150,7 @@ function newKeys(spec: KeySpec): Promise<webcrypto.CryptoKeyPair> {
   return webcrypto.subtle.generateKey(algorithmOf(spec), true, ['sign', 'verify']);
 }
 
-function toPem(certificate: X509.X509Certificate, key: webcrypto.CryptoKey): Authority {
+function toPem(certificate: X509.X509Certificate | X509.Pkcs10CertificateRequest, key: webcrypto.CryptoKey): Authority {
   return {
     cert: `${certificate.toString('pem')}\n`,
     key: `${KeyObject.from(key).export({ type: 'pkcs8', format: 'pem' })}`,

@@ -62,6 +62,8 @@ export function basisOf(cluster: Cluster, plan: Plan): Record<string, string> {
     if (paused) basis[`the pause of Patroni cluster ${scope}`] = 'paused';
   const { controller } = cluster.facts;
   if (controller) basis["the controller's objects"] = digestOf(JSON.stringify(controller.records));
+  const givenCa = cluster.facts.operator?.ca;
+  if (givenCa) basis.etcd_ca_file = digestOf(givenCa.certs.join());
   const mentioned = JSON.stringify(plan.steps.map((step) => step.params));
   for (const { name, etcd, clients, pki, intents, owed } of cluster.facts.hosts) {
     if (!mentioned.includes(JSON.stringify(name))) continue;

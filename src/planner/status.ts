@@ -215,8 +215,8 @@ function advice(cluster: Cluster): Finding[] {
   for (const note of unique([facts.controller?.silence, facts.controller?.unfinished]))
     findings.push(warning('controller-notice', null, note.message, note.fix));
   const holders = keyHolders(cluster);
-  // Where quorate issues no certificate, it has no use for the key.
-  const issues = uneditableRows(cluster.rows).length === 0;
+  // Where quorate signs no certificate itself, it has no use for the key.
+  const issues = uneditableRows(cluster.rows).length === 0 && !cluster.desired.vars.etcd_sign_command;
   if (issues && issuers(cluster).length > 0 && holders.length === 0) {
     findings.push(
       warning(

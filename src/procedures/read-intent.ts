@@ -21,6 +21,7 @@ const OPTIONAL: Record<string, FieldType> = {
   voters: 'texts',
   file: 'text',
   founding: 'text',
+  adopted: 'boolean',
 };
 
 /** The intent in a parsed file, or what is wrong with it. */

@@ -1,5 +1,6 @@
 import type { Likeness } from '../model/facts/certificate.js';
 import { keyTypeOf } from '../model/facts/certificate.js';
+import type { Facts } from '../model/facts/facts.js';
 import { daysFrom } from '../model/tls/trust.js';
 import type { StepKind } from './step.js';
 import { storeCa } from './store-ca.js';
@@ -19,35 +20,40 @@ export function plannedCa(commonName: string): string {
   return `planned:${commonName}`;
 }
 
+/** Adds a CA that does not exist yet to the facts, and gives what stands for its fingerprint. */
+export function simulateCa(facts: Facts, { commonName, days, keySpec, subjectDer }: Omit<CreateCa, 'host'>): string {
+  const ca = plannedCa(commonName);
+  const names = {
+    commonName,
+    subject: `CN=${commonName}`,
+    issuer: `CN=${commonName}`,
+    organizations: [],
+    dnsNames: [],
+    ips: [],
+  };
+  const dates = { notBefore: facts.now, notAfter: daysFrom(facts.now, days) };
+  const usages = { isCa: true, serverAuth: true, clientAuth: true };
+  facts.certificates[ca] = {
+    ...names,
+    ...dates,
+    ...usages,
+    fingerprint: ca,
+    keyId: ca,
+    keyType: keyTypeOf(keySpec),
+    keySpec,
+    subjectDer,
+    signedBy: [ca],
+  };
+  return ca;
+}
+
 export const createCa: StepKind<CreateCa> = {
   kind: 'create-ca',
   sign: '+',
   describe: ({ commonName, days }) => `create the new CA, ${commonName}, valid for ${days} days`,
 
-  simulate({ host, commonName, days, keySpec, subjectDer }, facts, before) {
-    const ca = plannedCa(commonName);
-    const names = {
-      commonName,
-      subject: `CN=${commonName}`,
-      issuer: `CN=${commonName}`,
-      organizations: [],
-      dnsNames: [],
-      ips: [],
-    };
-    const dates = { notBefore: facts.now, notAfter: daysFrom(facts.now, days) };
-    const usages = { isCa: true, serverAuth: true, clientAuth: true };
-    facts.certificates[ca] = {
-      ...names,
-      ...dates,
-      ...usages,
-      fingerprint: ca,
-      keyId: ca,
-      keyType: keyTypeOf(keySpec),
-      keySpec,
-      subjectDer,
-      signedBy: [ca],
-    };
-    storeCa.simulate({ host, ca }, facts, before);
+  simulate(params, facts, before) {
+    storeCa.simulate({ host: params.host, ca: simulateCa(facts, params) }, facts, before);
   },
 
   async run({ host, commonName, days, keySpec, subjectDer }, live) {

@@ -1,4 +1,5 @@
 import { addMember } from './add-member.js';
+import { adoptCa } from './adopt-ca.js';
 import { awaitClusterVersion } from './await-cluster-version.js';
 import { awaitPostgres } from './await-postgres.js';
 import { awaitRaftSnapshot } from './await-raft-snapshot.js';
@@ -78,6 +79,7 @@ export const HOST_STEPS: StepKind<Params>[] = [
   copyBinaries,
   copyFiles,
   createCa,
+  adoptCa,
   defragmentMember,
   disarmAlarm,
   discardRehearsal,

@@ -4,6 +4,7 @@ import { keyTypeOf } from '../model/facts/certificate.js';
 import { type Facts, type HostFacts, hostFacts, type PkiFile, present } from '../model/facts/facts.js';
 import { reviveIfMended } from '../model/simulate/members.js';
 import { isRunning, simulateOwed } from '../model/simulate/owed.js';
+import { isBehindCommand } from '../model/tls/company-ca.js';
 import { ETCD } from '../model/tls/daemons.js';
 import type { Need } from '../model/tls/leaves.js';
 import { listed, unique } from '../model/words.js';
@@ -28,6 +29,10 @@ export interface IssueCertificates {
   days: number;
 }
 
+export function orderKey(host: string, order: Order): string {
+  return JSON.stringify([host, order]);
+}
+
 /** New leaves and keys. etcd reads them at its next handshake; a client owes a restart. */
 export const issueCertificates: StepKind<IssueCertificates> = {
   kind: 'issue-certificates',
@@ -43,6 +48,7 @@ export const issueCertificates: StepKind<IssueCertificates> = {
     if (first?.from) return `copy ${listed([first.cert, first.key])} from ${first.from}`;
     const holder = before.facts.caKeys.find((key) => key.ca === orders[0]?.ca);
     const what = `${listed(uses)} certificate${orders.length > 1 ? 's' : ''}${service === ETCD ? '' : ` for ${service}`}`;
+    if (first && isBehindCommand(before, first.ca)) return `issue ${what} (signed by etcd_sign_command)`;
     return `issue ${what} (CA key ${holder?.host ? `on ${holder.host}` : `from ${holder?.path}`})`;
   },
 
@@ -104,6 +110,8 @@ export const issueCertificates: StepKind<IssueCertificates> = {
     const issued = await Promise.all(
       orders.map(async (order) => {
         if (order.from) return { ...order, pair: await pairOn(live, order.from, order) };
+        const signed = live.signed?.pairs.get(orderKey(host, order));
+        if (signed) return { ...order, pair: signed };
         const { cert, key } = await issueCertificate(await authorityOf(live, order.ca), { ...order.request, days });
         return { ...order, pair: { cert: `${cert.trim()}\n${chainOf(live, order.ca)}`, key } };
       }),

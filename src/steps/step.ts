@@ -51,6 +51,14 @@ export interface Edit {
   after: string;
 }
 
+/** What etcd_sign_command has given before the run's first step. */
+export interface SignedAhead {
+  /** Certificates with their keys, by `orderKey`. */
+  pairs: Map<string, Authority>;
+  /** The certificate of a CA that the plan could not know, by the fingerprint that stands for it there. */
+  cas: Map<string, string>;
+}
+
 /** What a running step can use. */
 export interface Live {
   /** The model before and after this step. */
@@ -60,6 +68,7 @@ export interface Live {
   journal: Journal;
   /** CAs that this run has made, by the fingerprint that stands for them in the plan. */
   authorities: Map<string, Authority>;
+  signed?: SignedAhead;
   /** When this run last started a member, by `performance.now()`. */
   lastStart: { at: number };
   /** For a long wait that is safe to leave. */

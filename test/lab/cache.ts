@@ -50,6 +50,7 @@ const RECIPES = {
     script: 'debian',
     args: ['bookworm', 'runc', 'containerd'],
   },
+  vault: { what: 'Vault from conda-forge', script: 'conda', args: ['vault', 'vault=2.0'] },
   promtool: { what: 'promtool from Debian 13', script: 'debian', args: ['trixie', 'promtool'] },
   patroni: {
     what: 'a second root filesystem with Patroni and PostgreSQL',

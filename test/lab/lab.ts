@@ -31,6 +31,8 @@ export class Lab {
   readonly network: Network;
   /** The cluster installed last. */
   cluster: InstalledCluster | undefined;
+  /** Further variables of the operator's environment. */
+  readonly variables: NodeJS.ProcessEnv = {};
   private inventories = 0;
 
   private constructor(readonly options: LabOptions) {
@@ -125,6 +127,7 @@ export class Lab {
       LANG: 'C.UTF-8',
       // Tests look for whole sentences, so none is broken over lines. The layout has tests of its own.
       COLUMNS: '10000',
+      ...this.variables,
     };
   }
 

@@ -2,6 +2,7 @@ import type { Certificate, Facts } from '../../model/facts/facts.js';
 import { daemons, leafAt } from '../../model/tls/daemons.js';
 import { daysLeft, issuers, keyHolders } from '../../model/tls/trust.js';
 import { count, unique } from '../../model/words.js';
+import { MOVE_TO_GIVEN_CA, makesNoCa } from '../../procedures/ca-change/adopt.js';
 import { renewDays } from '../../procedures/certificates/issue.js';
 import { type Check, fixFor } from '../examination.js';
 import type { DoctorFinding } from '../finding.js';
@@ -13,13 +14,17 @@ const CA_DAYS = 90;
 export const certificateExpiry: Check = ({ cluster }) => {
   const { facts } = cluster;
   const leafDays = renewDays(cluster);
-  const newCa = fixFor(cluster, 'certificates', 'Replace the CA: quorate apply redeploy-ca --allow new-ca');
+  const newCa = fixFor(
+    cluster,
+    'certificates',
+    `Replace the CA: ${makesNoCa(cluster) ? MOVE_TO_GIVEN_CA : 'quorate apply redeploy-ca --allow new-ca'}`,
+  );
   const cas = issuers(cluster).flatMap((fingerprint) => facts.certificates[fingerprint] ?? []);
   const dueCas = cas.filter((ca) => daysLeft(facts, ca) < CA_DAYS);
   const renew = fixFor(
     cluster,
     'certificates',
-    keyHolders(cluster).length > 0
+    keyHolders(cluster).length > 0 || cluster.desired.vars.etcd_sign_command
       ? 'Renew them: quorate apply'
       : "The CA's key was not found. Set etcd_ca_key_file, and renew them: quorate apply",
   );

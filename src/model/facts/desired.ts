@@ -95,6 +95,11 @@ export interface ClusterVars {
   etcd_cluster_id?: string;
   /** On the operator's machine. */
   etcd_ca_key_file?: string;
+  /** On the operator's machine: the CA for `redeploy-ca` to move to, or for a cluster that has none yet. */
+  etcd_ca_file?: string;
+  /** It runs on the operator's machine, and may take `etcd_sign_timeout` seconds for each certificate. */
+  etcd_sign_command?: string;
+  etcd_sign_timeout?: number;
   etcd_ca_hosts?: string[];
   /** openshift-ansible's own variable for the host that it signs on. */
   etcd_ca_host?: string;

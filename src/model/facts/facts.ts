@@ -16,7 +16,7 @@ export interface Facts {
   certificates: Record<string, Certificate>;
   caKeys: CaKey[];
   /** Files on the operator's machine that `-e` names. */
-  operator?: { snapshot?: SnapshotFile; archive?: ReleaseArchive };
+  operator?: { snapshot?: SnapshotFile; archive?: ReleaseArchive; ca?: CaFile };
   controller?: ControllerFacts;
   /** The minor version that the members have agreed on. It is asked only where some member's program is older than they. */
   clusterVersion?: string;
@@ -61,6 +61,14 @@ export interface SnapshotFile {
   bytes: number;
   /** Of the database, as the end of the file gives it. */
   sha256: string;
+  problem?: string;
+}
+
+export interface CaFile {
+  path: string;
+  /** Fingerprints: the CA that signs, and then those above it. */
+  certs: string[];
+  /** The end of a sentence that begins with the path. */
   problem?: string;
 }
 

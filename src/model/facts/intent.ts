@@ -4,6 +4,19 @@ import { isDeepStrictEqual } from 'node:util';
 export const STATE_DIR = '/var/lib/quorate';
 /** Others may pass through, as a temporary voter's user must. */
 export const MAKE_STATE_DIR = `mkdir -p -m 711 ${STATE_DIR}`;
+export const ADOPTED_CA_DIR = `${STATE_DIR}/ca`;
+const ADOPTED = '.adopted.crt';
+
+/** Where a host has the certificates of a company's CA that the cluster was given. */
+export function adoptedCaPath(name: string): string {
+  return `${ADOPTED_CA_DIR}/${name}${ADOPTED}`;
+}
+
+/** The reverse of `adoptedCaPath`. */
+export function adoptedCaName(path: string): string | undefined {
+  const isAdopted = path.startsWith(`${ADOPTED_CA_DIR}/`) && path.endsWith(ADOPTED);
+  return isAdopted ? path.slice(ADOPTED_CA_DIR.length + 1, -ADOPTED.length) : undefined;
+}
 
 /**
  * A note that quorate leaves on hosts before work of several steps, and removes after it. It lets a later run see
@@ -11,8 +24,9 @@ export const MAKE_STATE_DIR = `mkdir -p -m 711 ${STATE_DIR}`;
  * acted on only where the members bear it out.
  */
 export type Intent = Stamp &
+  /** With `adopted`, `incoming` is the name under which a company's CA is noted, and no CA is made. */
   (
-    | { kind: 'ca-change'; incoming: string; outgoing: string[] }
+    | { kind: 'ca-change'; incoming: string; outgoing: string[]; adopted?: boolean }
     /** `ca` is the common name of the CA to make, if the members have none. */
     | { kind: 'enable-tls'; ca: string; keepHttp: boolean }
     | { kind: 'move'; host: string; peerUrls: string[]; clientUrls: string[] }

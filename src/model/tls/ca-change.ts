@@ -6,7 +6,7 @@ import { dataOf } from '../cluster/data.js';
 import { intents } from '../cluster/intents.js';
 import type { Facts } from '../facts/facts.js';
 import type { IntentOf } from '../facts/intent.js';
-import { isIntent, sameWork } from '../facts/intent.js';
+import { adoptedCaName, isIntent, sameWork } from '../facts/intent.js';
 import { perObject } from '../memo.js';
 import type { Daemon } from './daemons.js';
 import { certsIn, leafAt, memberDaemon, memberDaemons } from './daemons.js';
@@ -21,15 +21,33 @@ export interface CaChange {
   incoming?: string;
 }
 
-/** Sorts sets of CAs by the latest that quorate made. One with none of those comes first. */
+/** The names under which companies' CAs were adopted. They sort among the names of quorate's own. */
+function adoptions({ hosts }: Facts): { name: string; ca: string | undefined }[] {
+  return hosts
+    .filter(({ etcd }) => etcd)
+    .flatMap(({ pki }) =>
+      Object.entries(pki).flatMap(([path, { certs }]) => {
+        const name = adoptedCaName(path);
+        return name ? [{ name, ca: certs[0] }] : [];
+      }),
+    );
+}
+
+/** Sorts sets of CAs by the latest that quorate made or adopted. One with none of those comes first. */
 export function generationOf(facts: Facts, cas: string[]): string {
-  const names = cas.flatMap((ca) => facts.certificates[ca]?.commonName ?? []);
+  const made = cas.flatMap((ca) => facts.certificates[ca]?.commonName ?? []);
+  const adopted = adoptions(facts).flatMap(({ name, ca }) => (ca && cas.includes(ca) ? [name] : []));
   return (
-    names
+    [...made, ...adopted]
       .filter((name) => name.startsWith(CA_NAME_PREFIX))
       .sort()
       .at(-1) ?? ''
   );
+}
+
+function incomingOf(facts: Facts, { incoming, adopted }: IntentOf<'ca-change'>): string | undefined {
+  if (adopted) return adoptions(facts).find(({ name }) => name === incoming)?.ca;
+  return Object.values(facts.certificates).find((ca) => ca.isCa && ca.commonName === incoming)?.fingerprint;
 }
 
 export function casOnFile({ machine, trustFiles }: Daemon): string[] {
@@ -85,11 +103,7 @@ export const membersInStep: (cluster: Cluster) => Daemon[] = perObject((cluster:
 /** The change of CA that is under way. An intent that a host brings back from the past is not one. */
 export const caChange: (cluster: Cluster) => CaChange | undefined = perObject((cluster: Cluster) =>
   intents(cluster, 'ca-change')
-    .map((intent) => ({
-      intent,
-      incoming: Object.values(cluster.facts.certificates).find((ca) => ca.isCa && ca.commonName === intent.incoming)
-        ?.fingerprint,
-    }))
+    .map((intent) => ({ intent, incoming: incomingOf(cluster.facts, intent) }))
     .filter((change) => membersBearOut(cluster, change))
     .sort((a, b) => (a.intent.incoming < b.intent.incoming ? 1 : -1))
     .at(0),
@@ -107,12 +121,9 @@ function membersBearOut(cluster: Cluster, { intent, incoming }: CaChange): boole
   };
   // Any disk of this cluster may remember a later change, even one that is not a member's now.
   const witnesses = hostRows(cluster).filter(({ machine }) => dataOf(cluster.facts, machine)?.clusterId === cluster.id);
-  const overtaken = [...members, ...witnesses.map(({ machine }) => memberDaemon(machine))]
-    .flatMap(casOnFile)
-    .some((ca) => {
-      const name = cluster.facts.certificates[ca]?.commonName;
-      return name?.startsWith(CA_NAME_PREFIX) && name > intent.incoming && !intent.outgoing.includes(ca);
-    });
+  const onFile = [...members, ...witnesses.map(({ machine }) => memberDaemon(machine))].flatMap(casOnFile);
+  const others = onFile.filter((ca) => !intent.outgoing.includes(ca));
+  const overtaken = generationOf(cluster.facts, others) > intent.incoming;
   const agreeing = members.filter(onTheWay);
   return !overtaken && agreeing.some(holds) && agreeing.length * 2 >= members.length;
 }

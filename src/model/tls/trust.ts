@@ -6,6 +6,7 @@ import { type Leaf, trustFileOf } from '../facts/settings.js';
 import { perText } from '../memo.js';
 import { unique } from '../words.js';
 import { caChange, membersInStep } from './ca-change.js';
+import { givenCas, isBehindCommand } from './company-ca.js';
 import {
   asRestarted,
   certsIn,
@@ -41,7 +42,7 @@ export function accepts(facts: Facts, trusted: string[], leaf: Certificate | und
   );
 }
 
-export function covers(certificate: Certificate, host: string): boolean {
+export function covers(certificate: Pick<Certificate, 'ips' | 'dnsNames'>, host: string): boolean {
   if (isIP(host)) return certificate.ips.includes(host);
   const names = certificate.dnsNames.map((name) => name.toLowerCase());
   return names.includes(host) || names.includes(host.replace(/^[^.]+/, '*'));
@@ -136,7 +137,7 @@ export function caName(cluster: Cluster, ca: string): string {
   return `CA ${cluster.facts.certificates[ca]?.commonName || ca.slice(0, 12)}`;
 }
 
-/** The CA to issue a certificate of this use from: one that the members trust, and whose key is at hand. */
+/** The CA to issue a certificate of this use from: one that the members trust, and that quorate can sign with. */
 export function signerFor(cluster: Cluster, use: Leaf['use']): Certificate | undefined {
   const { facts } = cluster;
   const incoming = caChange(cluster)?.incoming;
@@ -146,11 +147,23 @@ export function signerFor(cluster: Cluster, use: Leaf['use']): Certificate | und
     (ca.fingerprint === incoming ? 2e6 : 0) + (inUse.includes(ca.fingerprint) ? 1e6 : 0) + daysLeft(facts, ca);
   const vouched = (ca: string): boolean =>
     [ca, ...(facts.certificates[ca]?.signedBy ?? [])].some((each) => trusted.includes(each));
-  return unique(facts.caKeys.map((key) => key.ca))
+  return unique([...behindCommand(cluster, [incoming, ...inUse]), ...facts.caKeys.map((key) => key.ca)])
     .filter((ca) => (ca === incoming ? trustedEverywhere(cluster, ca) : vouched(ca)))
     .map((ca) => facts.certificates[ca])
     .filter((ca) => inDate(facts, ca))
     .sort((a, b) => rank(b) - rank(a))[0];
+}
+
+/** Of a chain, the command is taken to sign with the lowest CA that is valid. Its answer is checked against that. */
+function behindCommand(cluster: Cluster, cas: (string | undefined)[]): string[] {
+  const { facts } = cluster;
+  if (!cluster.desired.vars.etcd_sign_command) return [];
+  const valid = unique([givenCas(facts)[0], ...cas]).filter(
+    (ca) => isBehindCommand(cluster, ca) && inDate(facts, facts.certificates[ca]),
+  );
+  const standsAbove = (ca: string, other: string): boolean =>
+    !!facts.certificates[other]?.signedBy.includes(ca) && !facts.certificates[ca]?.signedBy.includes(other);
+  return valid.filter((ca) => !valid.some((other) => standsAbove(ca, other)));
 }
 
 /** On file everywhere, and loaded by each process. One whose CAs have all expired accepts nothing, so it has no say. */

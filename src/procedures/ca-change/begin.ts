@@ -11,6 +11,7 @@ import type { Certificate } from '../../model/facts/facts.js';
 import type { Intent, IntentOf } from '../../model/facts/intent.js';
 import { blocker, type Finding } from '../../model/plan.js';
 import { caChange, casOnFile, generationOf } from '../../model/tls/ca-change.js';
+import { canSignWith, givenCas } from '../../model/tls/company-ca.js';
 import { clientDaemons, daemons, expectedMasters, leafAt, memberDaemons } from '../../model/tls/daemons.js';
 import type { Need } from '../../model/tls/leaves.js';
 import { describeNeed, leafFault, leafProblem, needsOf } from '../../model/tls/leaves.js';
@@ -26,6 +27,7 @@ import { record } from '../intents.js';
 import { joiners, outOfScope } from '../join/scope.js';
 import { ensureSnapshot } from '../snapshot.js';
 import { removeTemporaryVoter } from '../temporary-voter/index.js';
+import { adoptCompanyCa, MOVE_TO_GIVEN_CA, makesNoCa, objectionsToAdoption } from './adopt.js';
 
 /** Why a CA is made, from which its risk follows. */
 type Grounds = Pick<CreateCa, 'asked' | 'needed'>;
@@ -84,10 +86,12 @@ export function everyoneWithinReach(cluster: Cluster): Finding[] {
   return [...members, ...unlisted, ...clientsWithinReach(cluster, () => true)];
 }
 
-/** Marks the CAs in use as outgoing, and makes the new one. */
+/** Marks the CAs in use as outgoing, and makes or adopts the new one. */
 export function beginCaChange(draft: Draft, reason: string, grounds: Grounds): void {
   const { cluster } = draft;
   if (draft.report(...usesTls(cluster), ...caIsPigstysAlone(cluster), ...everyoneWithinReach(cluster))) return;
+  const adopted = makesNoCa(cluster);
+  if (adopted && draft.report(...objectionsToAdoption(cluster, false))) return;
   // One that an earlier run has left would never come to trust the new CA.
   if (cluster.quorum) removeTemporaryVoter(draft, 'it does not trust the CA that is to come');
   const earlier = caChange(cluster);
@@ -99,9 +103,11 @@ export function beginCaChange(draft: Draft, reason: string, grounds: Grounds): v
     .flatMap(casOnFile)
     .filter((ca) => generationOf(cluster.facts, [ca]));
   const unfinished = [earlier?.incoming, ...(earlier?.intent.outgoing ?? [])];
-  const outgoing = unique([...issuers(cluster), ...ofClients, ...ownOnFile, ...unfinished]).sort();
+  const outgoing = unique([...issuers(cluster), ...ofClients, ...ownOnFile, ...unfinished])
+    .filter((ca) => !givenCas(cluster.facts).includes(ca))
+    .sort();
   const incoming = newCaName(cluster);
-  const intent = { kind: 'ca-change', incoming, outgoing } as const;
+  const intent = { kind: 'ca-change', incoming, outgoing, ...(adopted && { adopted }) } as const;
   recordOnMembers(draft, intent, reason);
   storeNewCa(draft, intent, grounds);
 }
@@ -124,7 +130,7 @@ export function beginIfNoCaCanSign(draft: Draft, scope: Scope, forRenewal: boole
   const { cluster } = draft;
   const change = caChange(cluster);
   // A change whose new key has been lost in turn is overtaken by another.
-  const keyLost = change?.incoming !== undefined && !cluster.facts.caKeys.some(({ ca }) => ca === change.incoming);
+  const keyLost = change?.incoming !== undefined && !canSignWith(cluster, change.incoming);
   if (change ? !keyLost : outOfScope(cluster, scope)) return;
   const days = scope.onlyForJoins ? 0 : renewDays(cluster);
   const needed: { host: string; need: Need }[] = [
@@ -143,6 +149,10 @@ export function beginIfNoCaCanSign(draft: Draft, scope: Scope, forRenewal: boole
   if (needed.length === 0) return;
 
   const expired = caHasExpired(cluster);
+  if (change?.intent.adopted || makesNoCa(cluster)) {
+    draft.report(whyCompanyCannotSign(cluster, expired));
+    return;
+  }
   const keyFile = cluster.desired.vars.etcd_ca_key_file;
   if (keyFile && !expired) {
     const cas = listed(issuers(cluster).map((ca) => caName(cluster, ca)));
@@ -156,12 +166,27 @@ export function beginIfNoCaCanSign(draft: Draft, scope: Scope, forRenewal: boole
   beginCaChange(draft, reason, { needed: unique(needed.map(({ host, need }) => `${host}: ${describeNeed(need)}`)) });
 }
 
+/** quorate never puts a CA of its own in the place of a company's, nor moves to that one as a side effect. */
+function whyCompanyCannotSign(cluster: Cluster, expired: boolean): Finding {
+  if (caChange(cluster)) {
+    const fix = 'Set etcd_sign_command or etcd_ca_key_file as in the run that began it, and apply again.';
+    return blocker('ca-key-missing', null, 'A change of CA is unfinished, and nothing can sign for the new CA', fix);
+  }
+  const why = expired ? "the members' CA has expired" : "nothing can sign for the members' CA";
+  const move = `Move to the CA that is to sign: ${MOVE_TO_GIVEN_CA}`;
+  const fix = expired
+    ? move
+    : `${move}\n    To stay on the present one, unset etcd_ca_file, and set etcd_sign_command or etcd_ca_key_file for that CA.`;
+  return blocker('ca-key-missing', null, `Certificates are needed, and ${why}`, fix);
+}
+
 export function caHasExpired(cluster: Cluster): boolean {
   return !issuers(cluster).some((ca) => inDate(cluster.facts, cluster.facts.certificates[ca]));
 }
 
 /** The key is safe on each of its hosts before anything trusts it. */
 export function storeNewCa(draft: Draft, intent: IntentOf<'ca-change'>, grounds: Grounds = {}): string | undefined {
+  if (intent.adopted) return noteAdoptedCa(draft, intent);
   const commonName = intent.incoming;
   const hosts = caHosts(draft.cluster);
   const [first] = hosts;
@@ -197,6 +222,21 @@ export function storeNewCa(draft: Draft, intent: IntentOf<'ca-change'>, grounds:
   for (const host of holders.length > 0 ? hosts.filter((each) => !holders.includes(each)) : [])
     draft.add(storeCa, { host, ca }, reason);
   return ca;
+}
+
+function noteAdoptedCa(draft: Draft, intent: IntentOf<'ca-change'>): string | undefined {
+  if (!caChange(draft.cluster)?.incoming) {
+    if (!makesNoCa(draft.cluster)) {
+      const fix = `Name it again: ${MOVE_TO_GIVEN_CA}\n    To keep the present CA: quorate apply abandon`;
+      draft.report(
+        blocker('ca-file', null, 'An earlier run began to move to a given CA, and did not get to note which', fix),
+      );
+      return undefined;
+    }
+    recordOnMembers(draft, intent, 'an earlier run wrote it to only some of the members');
+  }
+  const members = managedRows(draft.cluster).map((row) => row.name);
+  return adoptCompanyCa(draft, intent.incoming, members, false)?.[0];
 }
 
 /** The CA that has signed the members' certificates itself, and not a root above it. */

@@ -1,7 +1,9 @@
 import type { Cluster } from '../../model/cluster/cluster.js';
 import type { IntentOf } from '../../model/facts/intent.js';
 import { caChange, casOnFile } from '../../model/tls/ca-change.js';
+import { incomingCas } from '../../model/tls/company-ca.js';
 import { daemons } from '../../model/tls/daemons.js';
+import { issuers } from '../../model/tls/trust.js';
 import { listed } from '../../model/words.js';
 import { supplyCaDirectory } from '../certificates/ca-directory.js';
 import { renewDueCertificates } from '../certificates/leaves.js';
@@ -35,8 +37,9 @@ export const caChangeProcedure: Procedure<IntentOf<'ca-change'>> = {
   },
 
   abandon(draft, intent) {
-    const incoming = caChange(draft.cluster)?.incoming;
-    if (incoming) dropEverywhere(draft, [incoming], 'new');
+    // A root that came with the new CA may stand above the present one too.
+    const added = incomingCas(draft.cluster).filter((ca) => !issuers(draft.cluster).includes(ca));
+    if (added.length > 0) dropEverywhere(draft, added, 'new');
     clear(draft, intent, 'the change of CA is called off');
   },
 };

@@ -85,7 +85,7 @@ function riskOfNewCa({ asked, needed, host, commonName }: CreateCa, before: Clus
     return newCa(`An earlier run began a change of CA, ${everywhere}`, 'To keep the present CA: quorate apply abandon');
   return newCa(
     `The CA's key is on no host in the inventory, ${everywhere}. These certificates are needed:${needed.map((each) => `\n    ${each}`).join('')}`,
-    'If you have the key, set etcd_ca_key_file. If the CA signs elsewhere, put those certificates on the hosts and plan again.',
+    'If you have the key, set etcd_ca_key_file. If the CA signs elsewhere, set etcd_sign_command, or put those certificates on the hosts and plan again.',
   );
 }
 

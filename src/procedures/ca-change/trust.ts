@@ -1,5 +1,6 @@
 import { rowOf } from '../../model/cluster/cluster.js';
 import { caChange, casOnFile } from '../../model/tls/ca-change.js';
+import { incomingCas } from '../../model/tls/company-ca.js';
 import type { Daemon } from '../../model/tls/daemons.js';
 import { asRestarted, clientDaemons, isSameDaemon, loaded } from '../../model/tls/daemons.js';
 import { inDate, isRefusedByAPeer, isShutOut } from '../../model/tls/trust.js';
@@ -50,7 +51,12 @@ export function restartClientsForNewCa(draft: Draft): void {
 function addToTrust(draft: Draft, daemon: Daemon, ca: string): void {
   if (daemon.trustFiles.some((file) => !loaded(daemon, file).includes(ca)))
     unshare(draft, daemon, [...daemon.trustFiles, ...daemon.leaves.flatMap((leaf) => [leaf.cert, leaf.key])]);
-  changeTrust(draft, daemon, { add: [ca] }, 'the new CA must be trusted before anything presents its certificates');
+  changeTrust(
+    draft,
+    daemon,
+    { add: incomingCas(draft.cluster) },
+    'the new CA must be trusted before anything presents its certificates',
+  );
 }
 
 /** Nobody can connect under a CA that has expired, so that restart waits until the certificates are new as well. */

@@ -1,11 +1,13 @@
 import { posix } from 'node:path';
 import type { Cluster } from '../../model/cluster/cluster.js';
 import type { Certificate } from '../../model/facts/facts.js';
+import { STATE_DIR } from '../../model/facts/intent.js';
+import { type Finding, warning } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
 import type { Daemon } from '../../model/tls/daemons.js';
 import { certsIn, clientDaemons, daemons, ETCD, keyBeside, loaded, sharedFiles } from '../../model/tls/daemons.js';
 import { kubesprayFiles } from '../../model/tls/kubespray.js';
-import { unique } from '../../model/words.js';
+import { listed, unique } from '../../model/words.js';
 import { storeCa } from '../../steps/store-ca.js';
 import { current } from '../certificates/issue.js';
 import { renewCopies } from '../certificates/kubespray.js';
@@ -26,7 +28,25 @@ export function dropOutgoingCa(draft: Draft): void {
   dropEverywhere(draft, intent.outgoing, 'outgoing', (daemon) =>
     replaceInstallersKey(draft, daemon, intent.outgoing, incoming),
   );
+  if (intent.adopted) draft.report(...keysLeftBehind(draft.cluster, intent.outgoing, incoming));
   clear(draft, intent, 'the change of CA is complete');
+}
+
+/** Where the new CA's key stays off the hosts, the installer is left with the old one. */
+function keysLeftBehind({ facts }: Cluster, outgoing: string[], incoming: string): Finding[] {
+  const old = facts.caKeys.filter(
+    ({ ca, host, path }) =>
+      host !== null &&
+      outgoing.includes(ca) &&
+      !path.startsWith(STATE_DIR) &&
+      facts.certificates[ca]?.keyId !== facts.certificates[incoming]?.keyId,
+  );
+  if (old.length === 0) return [];
+  const places = listed(unique(old.map(({ host, path }) => `${host}:${path}`)));
+  const message = `The installer signs with the outgoing CA's key (${places}), so the members would refuse the certificates of its next run`;
+  const fix =
+    "Keep the installer away from etcd's certificates, and renew them with quorate. For kubeadm, move that key away: it then takes the CA for an external one.";
+  return [warning('installer-next-run', null, message, fix)];
 }
 
 /** The certificates that members and clients present now, or would after a restart. */
@@ -65,7 +85,9 @@ export function dropEverywhere(
 
 /** The installer's next run signs with the key beside the trusted CA file, or in the `ca` directory there. */
 function replaceInstallersKey(draft: Draft, { machine, trustFiles }: Daemon, outgoing: string[], ca: string): void {
-  const hasKey = draft.cluster.facts.caKeys.some((key) => key.ca === ca);
+  // A company's key is on a host only where etcd_ca_hosts has asked for that.
+  const adopted = caChange(draft.cluster)?.intent.adopted;
+  const hasKey = draft.cluster.facts.caKeys.some((key) => key.ca === ca && !(adopted && key.host === null));
   if (!hasKey || !caHosts(draft.cluster).includes(machine.name)) return;
   const own = trustFiles.filter((file) => !sharedFiles(machine).includes(file));
   const apart = own

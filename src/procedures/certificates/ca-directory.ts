@@ -106,6 +106,11 @@ function obstacleTo(
   const signer = signerFor(cluster, 'client')?.fingerprint;
   const holders = facts.caKeys.filter(({ ca }) => ca === signer).map((key) => key.host);
   const allow = `To have quorate put it there, add ${host} to etcd_ca_hosts.`;
+  if (holders.length === 0 && signer)
+    return because(
+      'but the CA is behind etcd_sign_command',
+      "Put a new master's etcd certificates in place before the installer runs.",
+    );
   if (holders.length === 0)
     return because('which lacks the CA', 'Set etcd_ca_key_file, or replace the CA: quorate apply redeploy-ca');
   const allowed = desired.vars.etcd_ca_hosts?.includes(host);

@@ -70,7 +70,8 @@ export function issue(
   const needs = wanted.filter(({ cert }) => !copies.some((copy) => copy.cert === cert));
   const unsigned = needs.filter((need) => !signer && !canSign(cluster, need));
   if (unsigned.length > 0) {
-    const fix = 'Set etcd_ca_key_file, or put those certificates there. Or replace the CA: quorate apply redeploy-ca';
+    const fix =
+      'Set etcd_ca_key_file or etcd_sign_command, or put those certificates there. Or replace the CA: quorate apply redeploy-ca';
     return !draft.report(
       blocker(
         'ca-key-missing',

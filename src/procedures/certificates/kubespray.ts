@@ -65,7 +65,9 @@ export function renewCopies(draft: Draft, outgoing: string[], incoming: string):
   for (const { name } of members) {
     const now = (): HostFacts => hostFacts(draft.cluster.facts, name);
     const stale = (): NamedPair[] =>
-      copiesOn(draft.cluster.facts, now()).filter((pair) => signedBy(now(), pair, outgoing));
+      copiesOn(draft.cluster.facts, now()).filter(
+        (pair) => signedBy(now(), pair, outgoing) && !signedBy(now(), pair, [incoming]),
+      );
     // An earlier run may have been stopped between one member and the next.
     for (const other of members) {
       const renewed = (pair: NamedPair): boolean =>

@@ -1,5 +1,5 @@
 import type { Cluster } from '../../model/cluster/cluster.js';
-import { caChange } from '../../model/tls/ca-change.js';
+import { incomingCas } from '../../model/tls/company-ca.js';
 import { certsIn, clientDaemon, type Daemon, ETCD, memberDaemon } from '../../model/tls/daemons.js';
 import { issuers, trustedFor } from '../../model/tls/trust.js';
 import { unique } from '../../model/words.js';
@@ -42,5 +42,5 @@ export function lackingCas(cluster: Cluster, daemon: Daemon): string[] {
   const inUse = signers.some((ca) => held.includes(ca))
     ? []
     : trustedFor(cluster, 'server').filter((ca) => signers.includes(ca));
-  return unique([caChange(cluster)?.incoming, ...inUse]).filter((ca) => !held.includes(ca));
+  return unique([...incomingCas(cluster), ...inUse]).filter((ca) => !held.includes(ca));
 }

@@ -1,21 +1,24 @@
 // The first certificates of members and clients. They are in place before any config names them.
+
 import { isIP } from 'node:net';
 import { aliasesOf } from '../../model/cluster/aliases.js';
-import { type Cluster, type HostRow, rowOf } from '../../model/cluster/cluster.js';
+import { type Cluster, type HostRow, managedRows, rowOf } from '../../model/cluster/cluster.js';
 import { hostNames } from '../../model/cluster/endpoints.js';
 import { likenessOf } from '../../model/facts/certificate.js';
 import { type Certificate, hostFacts, type Settings } from '../../model/facts/facts.js';
 import type { IntentOf } from '../../model/facts/intent.js';
 import { clientUrlsOf, leavesOf, trustFilesOf } from '../../model/facts/settings.js';
 import { hostOf, isLoopback, isWildcard } from '../../model/facts/urls.js';
+import { adoptedCas, canSignWith } from '../../model/tls/company-ca.js';
 import { certsIn, clientDaemons, ETCD, leafAt, memberDaemons } from '../../model/tls/daemons.js';
 import { altNames, leafFault, type Need, needsFrom } from '../../model/tls/leaves.js';
 import { listenersOn, type TlsFiles } from '../../model/tls/plain.js';
 import { accepts, signerFor, trustedFor } from '../../model/tls/trust.js';
-import { sameSet, unique } from '../../model/words.js';
+import { entryAt, sameSet, unique } from '../../model/words.js';
 import { createCa } from '../../steps/create-ca.js';
 import { storeCa } from '../../steps/store-ca.js';
 import { writeTrust } from '../../steps/write-trust.js';
+import { adoptCompanyCa, makesNoCa } from '../ca-change/adopt.js';
 import { caHosts } from '../ca-change/begin.js';
 import { caDays, issue } from '../certificates/issue.js';
 import type { Draft } from '../draft.js';
@@ -41,6 +44,12 @@ export function ensureAuthorities(draft: Draft, { ca: commonName }: IntentOf<'en
     const { caKeys, certificates } = draft.cluster.facts;
     return caKeys.map(({ ca }) => certificates[ca]).find((ca) => ca?.commonName === commonName);
   };
+  if (adoptedCas(draft.cluster.facts, commonName) || (makesNoCa(draft.cluster) && !own())) {
+    const members = managedRows(draft.cluster).map(({ name }) => name);
+    const trusted = adoptCompanyCa(draft, commonName, members, true) ?? [];
+    const ca = trusted.slice(0, 1).find((each) => canSignWith(draft.cluster, each));
+    return { trusted, signer: entryAt(draft.cluster.facts.certificates, ca) };
+  }
   const hosts = caHosts(draft.cluster);
   const [host] = hosts;
   if (host && !own())

@@ -136,7 +136,7 @@ const NO_SIGNER = blocker(
   'ca-key-missing',
   null,
   "Enabling TLS needs more certificates, and the key of the members' CA was not found",
-  'Set etcd_ca_key_file. Or replace the CA: quorate apply redeploy-ca',
+  'Set etcd_ca_key_file or etcd_sign_command. Or replace the CA: quorate apply redeploy-ca',
 );
 
 function whatToExpect(cluster: Cluster, { keepHttp }: Enabling): Finding[] {

@@ -11,6 +11,7 @@ import { blocker, type Finding } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
 import { certsIn, keyBeside } from '../../model/tls/daemons.js';
 import { listed } from '../../model/words.js';
+import { isSignedByCommand } from './certificates.js';
 
 export interface Admitter {
   row: HostRow;
@@ -87,14 +88,25 @@ export function objectionsToJoin(cluster: Cluster, joiner: HostRow): Finding[] {
     const fix = 'Set controlPlaneEndpoint in the ConfigMap kube-system/kubeadm-config, and plan again.';
     refuse('kubeadm joins no control plane to a cluster without a controlPlaneEndpoint', fix);
   }
+  const keyFiles = trustFilesOf(blueprint.settings).flatMap(keyBeside);
   if (caChange(cluster)) {
     refuse(
       "kubeadm cannot sign its certificates while etcd's CA is being changed",
       'Change the CA first, then apply again: quorate apply redeploy-ca',
     );
+  } else if (!holdsEtcdCaKey(cluster, row) && isSignedByCommand(cluster)) {
+    // Without a key, kubeadm takes the CA for an external one. With another CA's key, it fails halfway.
+    for (const holder of [row, joiner]) {
+      const stale = keyFiles.filter((path) => holder.machine.pki[path]);
+      if (stale.length > 0)
+        refuse(
+          `kubeadm would sign with ${listed(stale)} of ${holder.name}, which is not the CA's key`,
+          'Move that file away, and plan again.',
+        );
+    }
   } else if (!holdsEtcdCaKey(cluster, row)) {
-    const keys = listed(trustFilesOf(blueprint.settings).flatMap(keyBeside));
-    const fix = `Put it there on ${row.name}. If it is lost, first run: quorate apply redeploy-ca`;
+    const keys = listed(keyFiles);
+    const fix = `Put it there on ${row.name}, or set etcd_sign_command. If it is lost, first run: quorate apply redeploy-ca`;
     refuse(`kubeadm signs its certificates with ${keys}, which no control-plane host has`, fix);
   }
   // kubeadm starts the kubelet, and dead members go before any join, with their names and URLs.

@@ -22,6 +22,7 @@ import type { Procedure } from '../procedure.js';
 import { clearHost } from '../remove/clear-host.js';
 import { removeFromCluster } from '../remove/remove.js';
 import { admitterFor, isBegun, joinsByKubeadm, noAdmitter, objectionsToJoin } from './applies.js';
+import { supplyFromSigner } from './certificates.js';
 
 /** What an attempt leaves in /etc/kubernetes, be it quorate's or one by hand that failed at the dead member. */
 const LEFT_FILES = [
@@ -72,6 +73,7 @@ export function joinWithKubeadm(draft: Draft, host: string): void {
   }
   const join = joinOf(draft.cluster, rowOf(draft.cluster, host));
   record(draft, { kind: 'kubeadm-join', host }, [host], reason);
+  supplyFromSigner(draft, host, join.from);
   draft.add(runKubeadmJoin, join, reason);
   close(draft, join);
   // No plan can know what kubeadm will write into the manifest, so every declared setting is set.

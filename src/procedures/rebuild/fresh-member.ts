@@ -29,6 +29,7 @@ import { storeCa } from '../../steps/store-ca.js';
 import { writeLayout } from '../../steps/write-layout.js';
 import { writeTrust } from '../../steps/write-trust.js';
 import { usableArchive } from '../archive.js';
+import { adoptCompanyCa, makesNoCa } from '../ca-change/adopt.js';
 import { caDays, certDays, newCaName } from '../certificates/issue.js';
 import type { Draft } from '../draft.js';
 import { clearHost } from '../remove/clear-host.js';
@@ -45,7 +46,7 @@ function binaryOn({ machine }: HostRow): string | undefined {
   return BINARY_PATHS.find((path) => machine.programs[path]);
 }
 
-/** Prepares the first member of a cluster that has no installer's layout to follow, with a new CA. Gives its host. */
+/** Prepares the first member of a cluster that has no installer's layout to follow, and no CA. Gives its host. */
 export function stageFreshMember(draft: Draft, rows: HostRow[], asksForCa: boolean): string | undefined {
   const { cluster } = draft;
   const candidates = establishedFirst(rows);
@@ -83,17 +84,13 @@ export function stageFreshMember(draft: Draft, rows: HostRow[], asksForCa: boole
   if (archive) draft.add(installRelease, { host, archive, path: binary }, reason);
   draft.add(writeLayout, { host, binary, settings }, reason);
 
-  const commonName = newCaName(cluster);
-  const ca = plannedCa(commonName);
-  const holders = rows
-    .map((each) => each.name)
-    .filter((name) => cluster.desired.vars.etcd_ca_hosts?.includes(name) ?? true);
-  const [first = host, ...others] = holders;
-  draft.add(createCa, { host: first, commonName, days: caDays(cluster), asked: asksForCa }, 'a new cluster needs a CA');
-  for (const holder of others)
-    draft.add(storeCa, { host: holder, ca }, 'so that the loss of one host does not lose the key');
-  const stale = trustFilesOf(settings).flatMap((path) => machine.pki[path]?.certs ?? []);
-  draft.add(writeTrust, { host, services: [ETCD], files: trustFilesOf(settings), add: [ca], drop: stale }, reason);
+  const cas = firstCa(draft, rows, host, asksForCa);
+  const [ca] = cas;
+  if (!ca) return undefined;
+  const stale = trustFilesOf(settings)
+    .flatMap((path) => machine.pki[path]?.certs ?? [])
+    .filter((each) => !cas.includes(each));
+  draft.add(writeTrust, { host, services: [ETCD], files: trustFilesOf(settings), add: cas, drop: stale }, reason);
   const names = unique([
     listener?.host,
     ...clientUrlsOf(settings).map(hostOf),
@@ -114,6 +111,20 @@ export function stageFreshMember(draft: Draft, rows: HostRow[], asksForCa: boole
     reason,
   );
   return host;
+}
+
+/** Makes the cluster's CA, or adopts the company's. Gives the CAs to trust, the signing one first. */
+function firstCa(draft: Draft, rows: HostRow[], seed: string, asked: boolean): string[] {
+  const { cluster } = draft;
+  const commonName = newCaName(cluster);
+  const hosts = rows.map(({ name }) => name);
+  if (makesNoCa(cluster)) return adoptCompanyCa(draft, commonName, hosts, true) ?? [];
+  const ca = plannedCa(commonName);
+  const [first = seed, ...others] = hosts.filter((name) => cluster.desired.vars.etcd_ca_hosts?.includes(name) ?? true);
+  draft.add(createCa, { host: first, commonName, days: caDays(cluster), asked }, 'a new cluster needs a CA');
+  for (const holder of others)
+    draft.add(storeCa, { host: holder, ca }, 'so that the loss of one host does not lose the key');
+  return [ca];
 }
 
 function settingsFor(cluster: Cluster, { name, host, machine }: HostRow): Settings {

@@ -1,15 +1,17 @@
 import { readFile } from 'node:fs/promises';
 import { QuorateError } from '../../model/errors.js';
 import { present } from '../../model/facts/facts.js';
+import { unique } from '../../model/words.js';
 import type { Authority } from '../../pki/issue.js';
 import { must } from '../../remote/commands.js';
 import { sh } from '../../remote/quote.js';
 import type { Live } from '../step.js';
 
-type Signing = Pick<Live, 'before' | 'fleet' | 'authorities'>;
+type Signing = Pick<Live, 'before' | 'fleet' | 'authorities' | 'signed'>;
 
 export function caPem(live: Signing, ca: string): string {
-  return `${(live.authorities.get(ca)?.cert ?? present(live.before.facts.certificates[ca]?.pem, `CA ${ca}`)).trim()}\n`;
+  const pem = live.authorities.get(ca)?.cert ?? live.signed?.cas.get(ca) ?? live.before.facts.certificates[ca]?.pem;
+  return `${present(pem, `CA ${ca}`).trim()}\n`;
 }
 
 /** A CA with its key, read into memory from wherever the key is. */
@@ -28,6 +30,9 @@ export async function authorityOf(live: Signing, ca: string): Promise<Authority>
 
 /** A CA that stands below a root that the members trust must go along with its leaves. */
 export function chainOf(live: Signing, ca: string): string {
-  const certificate = live.before.facts.certificates[ca];
-  return certificate && certificate.subject !== certificate.issuer ? caPem(live, ca) : '';
+  const { certificates } = live.before.facts;
+  const intermediates = unique([ca, ...(certificates[ca]?.signedBy ?? [])]).filter(
+    (each) => certificates[each]?.subject !== certificates[each]?.issuer,
+  );
+  return intermediates.map((each) => caPem(live, each)).join('');
 }

@@ -1,0 +1,98 @@
+// Giving a cluster the company's CA, where quorate would otherwise make one.
+
+import type { Cluster } from '../../model/cluster/cluster.js';
+import { hostFacts } from '../../model/facts/facts.js';
+import { adoptedCaPath } from '../../model/facts/intent.js';
+import { blocker, type Finding } from '../../model/plan.js';
+import { casOnFile } from '../../model/tls/ca-change.js';
+import { adoptedCas, givenCas } from '../../model/tls/company-ca.js';
+import { clientDaemons, daemonName, daemons, leafAt } from '../../model/tls/daemons.js';
+import { inDate } from '../../model/tls/trust.js';
+import { listed } from '../../model/words.js';
+import { adoptCa } from '../../steps/adopt-ca.js';
+import { plannedCa } from '../../steps/create-ca.js';
+import { storeCa } from '../../steps/store-ca.js';
+import type { Draft } from '../draft.js';
+
+export const MOVE_TO_GIVEN_CA = 'quorate apply redeploy-ca -e etcd_ca_file=FILE';
+
+/** With either variable, the CA is the company's affair, and quorate makes none. */
+export function makesNoCa({ desired: { vars } }: Cluster): boolean {
+  return vars.etcd_sign_command !== undefined || vars.etcd_ca_file !== undefined;
+}
+
+/** Whether every member and client already trusts the CAs of etcd_ca_file, and has its certificates from them. */
+export function isOnGivenCa(cluster: Cluster): boolean {
+  const given = givenCas(cluster.facts);
+  const [signer] = given;
+  return (
+    signer !== undefined &&
+    daemons(cluster).every(
+      (daemon) =>
+        (daemon.trustFiles.length === 0 || given.every((ca) => casOnFile(daemon).includes(ca))) &&
+        daemon.leaves.every(({ cert }) => leafAt(cluster.facts, daemon.machine, cert)?.signedBy.includes(signer)),
+    )
+  );
+}
+
+/** Why the CA cannot be adopted. `mayLearn` is for a cluster with no CA yet, where the signer's answer can stand in for the file. */
+export function objectionsToAdoption(cluster: Cluster, mayLearn: boolean): Finding[] {
+  const { desired, facts } = cluster;
+  const refuse = (message: string, fix: string): Finding[] => [blocker('ca-file', null, message, fix)];
+  const file = facts.operator?.ca;
+  if (file?.problem)
+    return refuse(
+      `etcd_ca_file ${file.path} ${file.problem}`,
+      "Name a PEM file on this machine with the CA's certificate.",
+    );
+  if (!file && desired.vars.etcd_ca_file)
+    return refuse(
+      'These facts were gathered without etcd_ca_file',
+      'Gather them again with it: quorate facts -e etcd_ca_file=FILE',
+    );
+  const openSslClients = clientDaemons(cluster).filter(({ client }) => client?.platform === 'patroni');
+  if (!file && (!mayLearn || openSslClients.length > 0)) {
+    const fix = 'Name the certificate of the CA that it signs with: -e etcd_ca_file=FILE';
+    return refuse('etcd_sign_command is set, so quorate makes no CA of its own', fix);
+  }
+  if (!file) return [];
+
+  const cas = file.certs.flatMap((ca) => facts.certificates[ca] ?? []);
+  const unfit = cas.find((ca) => !inDate(facts, ca) || ca.notBefore > facts.now);
+  if (unfit) {
+    const message = `The CA ${unfit.commonName} in etcd_ca_file is valid only from ${unfit.notBefore} to ${unfit.notAfter}`;
+    return refuse(message, 'Name a CA that is valid now.');
+  }
+  if (openSslClients.length > 0 && !cas.some(({ subject, issuer }) => subject === issuer)) {
+    const message = `etcd_ca_file holds no root CA, and ${listed(openSslClients.map(daemonName))} would trust no intermediate without its root`;
+    return refuse(message, 'Add the root certificate to that file.');
+  }
+  if (desired.vars.etcd_sign_command || facts.caKeys.some(({ ca }) => ca === file.certs[0])) return [];
+  const keyFile = desired.vars.etcd_ca_key_file;
+  const message = keyFile
+    ? `etcd_ca_key_file ${keyFile} is not the key of a CA in etcd_ca_file`
+    : 'Nothing can sign for the CA in etcd_ca_file';
+  const fix = "Set etcd_ca_key_file to that CA's key, or set etcd_sign_command.";
+  return [blocker(keyFile ? 'ca-key-wrong' : 'ca-key-missing', null, message, fix)];
+}
+
+/**
+ * Notes the CA on these hosts, and gives the CAs to trust, the signing one first. Its key goes only to the hosts that
+ * etcd_ca_hosts names, as a company's key is not for quorate to spread.
+ */
+export function adoptCompanyCa(draft: Draft, name: string, hosts: string[], mayLearn: boolean): string[] | undefined {
+  const earlier = adoptedCas(draft.cluster.facts, name);
+  if (!earlier && draft.report(...objectionsToAdoption(draft.cluster, mayLearn))) return undefined;
+  const given = givenCas(draft.cluster.facts);
+  const cas = earlier ?? (given.length > 0 ? given : [plannedCa(name)]);
+  for (const host of hosts) {
+    if (!hostFacts(draft.cluster.facts, host).pki[adoptedCaPath(name)])
+      draft.add(adoptCa, { host, name, cas }, 'so that any later run knows which CA is meant');
+  }
+  const keys = draft.cluster.facts.caKeys.filter(({ ca }) => ca === cas[0]);
+  for (const host of hosts.filter((each) => draft.cluster.desired.vars.etcd_ca_hosts?.includes(each))) {
+    if (keys[0] && !keys.some((key) => key.host === host))
+      draft.add(storeCa, { host, ca: keys[0].ca }, 'etcd_ca_hosts names it');
+  }
+  return cas;
+}
