@@ -9,7 +9,8 @@ export function textField(number, text) {
 
 export function dial(url, tls) {
   // Each call on a broken session fails by itself.
-  return connect(url, tls).on('error', () => {});
+  // These programs stand in for Go ones, which trust an intermediate CA without its root.
+  return connect(url, { ...tls, allowPartialTrustChain: true }).on('error', () => {});
 }
 
 /** The token for later calls. It is the reply's second field, after a header, and its length takes one or two bytes. */
