@@ -33,6 +33,8 @@ export interface Role<Vars = object> {
   tolerant?: boolean;
   /** It works on `hosts` alone, and the cluster is sound with the rest undone. A playbook of such roles takes `--limit`. */
   obeysLimit?: boolean;
+  /** It runs the operator's commands or reboots, so no run on another cluster of the same hosts may go on beside it. */
+  needsWholeHosts?: boolean;
   /** It changes no host, so it needs no lock. */
   readOnly?: boolean;
   /** Read-only commands whose success it needs to know. */

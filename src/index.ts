@@ -9,6 +9,7 @@ export {
   type ClientCertificateOptions,
   clientCertificate,
 } from './executor/client-certificate.js';
+export { eachCluster, type OfCluster } from './executor/clusters.js';
 export { type Discovered, type DiscoverOptions, discover } from './executor/discover.js';
 export { type Diagnosis, type DoctorOptions, doctor } from './executor/doctor.js';
 export { type EtcdctlOptions, type EtcdctlResult, etcdctl } from './executor/etcdctl.js';

@@ -17,6 +17,7 @@ const TEXT = { type: 'string', minLength: 1 };
 /** The operator's own step: a firewall, a load balancer, an installer. */
 export const command: Role<Vars> = {
   name: 'command',
+  needsWholeHosts: true,
   phase: "Run the playbook's command",
   obeysLimit: true,
   variables: {

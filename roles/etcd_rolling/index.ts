@@ -11,6 +11,7 @@ interface Vars {
 /** Runs a command on one member's host at a time, reboots it, or both. The leader goes last. */
 export const etcdRolling: Role<Vars> = {
   name: 'etcd_rolling',
+  needsWholeHosts: true,
   phase: 'Work on one host at a time',
   variables: { run: { type: 'string', minLength: 1 }, reboot: BOOLEAN },
   procedures: [temporaryVoter],

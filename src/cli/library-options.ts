@@ -20,6 +20,7 @@ export async function libraryOptions(flags: CommonFlags): Promise<LookOptions & 
     facts,
     onLog,
     limit: flags.limit,
+    cluster: flags.cluster?.[0],
   };
 }
 

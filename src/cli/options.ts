@@ -12,6 +12,8 @@ export interface CommonFlags {
   verbose?: number;
   facts?: string;
   limit?: string;
+  /** Only `status` and `doctor` get more than one. */
+  cluster?: string[];
 }
 
 export interface StatusFlags extends CommonFlags {

@@ -16,6 +16,18 @@ function once(value: string, earlier?: string): string {
   return value;
 }
 
+function groups(value: string, all: string[] = []): string[] {
+  const named = value.split(',').map((group) => group.trim());
+  if (named.includes('')) throw new InvalidArgumentError('Name a group of the inventory, or several with commas.');
+  return [...new Set([...all, ...named])];
+}
+
+function oneGroup(value: string, earlier?: string[]): string[] {
+  const all = groups(value, earlier);
+  if (all.length > 1) throw new InvalidArgumentError('Only status and doctor take several clusters.');
+  return all;
+}
+
 function days(value: string): number {
   if (!/^[1-9]\d{0,4}$/.test(value)) throw new InvalidArgumentError('It must be a whole number from 1 to 99999.');
   return Number(value);
@@ -51,24 +63,32 @@ export function buildProgram(exitWith: (code: number) => void): Command {
       'an inventory file, directory or script, or hosts with commas; may be repeated',
       collect,
     );
+  const onCluster = (name: string, description: string): Command =>
+    withInventory(name, description).option('--cluster <group>', 'only the hosts of this group count', oneGroup);
+  const onClusters = (name: string, description: string): Command =>
+    withInventory(name, description).option(
+      '--cluster <groups>',
+      'only the hosts of this group count; several, with commas, get a line each',
+      groups,
+    );
   const offline = ['--facts <file>', 'work from the output of `quorate facts`, and contact no host'] as const;
   const playbook = ['[playbook]', 'a built-in name or a path (default: converge)'] as const;
   const limit = ['-l, --limit <pattern>', 'for rolling playbooks: act on these hosts only', once] as const;
   const diff = ['--diff', 'show the changes to config files'] as const;
 
-  withInventory('status', "show each member's verdict and the cluster's health")
+  onClusters('status', "show each member's verdict and the cluster's health")
     .addOption(new Option('--format <format>', 'how to print it').choices(['text', 'json', 'prometheus']))
     .addOption(new Option('--json', 'the same as --format json').conflicts('format'))
     .addOption(new Option('--deep', "also compare the members' key-value hashes").conflicts('facts'))
     .option(...offline)
     .action(async (options) => exitWith(await (await import('./commands/status.js')).status(options)));
 
-  withInventory('doctor', 'measure the members for a few seconds, and say what is wrong')
+  onClusters('doctor', 'measure the members for a few seconds, and say what is wrong')
     .option('--json', 'print JSON')
     .option('--window <seconds>', 'for how long to watch (default: 5)', Number)
     .action(async (options) => exitWith(await (await import('./commands/doctor.js')).doctor(options)));
 
-  withInventory('plan', 'show what apply would do, and change nothing')
+  onCluster('plan', 'show what apply would do, and change nothing')
     .argument(...playbook)
     .addOption(new Option('--format <format>', 'how to print it').choices(['text', 'json', 'markdown']))
     .option(...diff)
@@ -78,7 +98,7 @@ export function buildProgram(exitWith: (code: number) => void): Command {
     .option(...offline)
     .action(async (name, options) => exitWith(await (await import('./commands/plan.js')).plan(name, options)));
 
-  withInventory('apply', 'plan, confirm, and carry the plan out')
+  onCluster('apply', 'plan, confirm, and carry the plan out')
     .argument(...playbook)
     .option('-y, --yes', 'do not ask; this allows no risk')
     .option('--allow <risks>', `accept risks: ${RISKS.join(', ')}`, risks)
@@ -89,7 +109,7 @@ export function buildProgram(exitWith: (code: number) => void): Command {
     .option(...diff)
     .action(async (name, options) => exitWith(await (await import('./commands/apply.js')).apply(name, options)));
 
-  withInventory('history', 'show who applied what and when, as the hosts recorded it')
+  onCluster('history', 'show who applied what and when, as the hosts recorded it')
     .option('--json', 'print JSON')
     .action(async (options) => exitWith(await (await import('./commands/history.js')).history(options)));
 
@@ -99,20 +119,20 @@ export function buildProgram(exitWith: (code: number) => void): Command {
       exitWith(await (await import('./commands/discover.js')).discover(hosts, options)),
     );
 
-  withInventory('etcdctl', "run a member's etcdctl, with endpoints and credentials")
+  onCluster('etcdctl', "run a member's etcdctl, with endpoints and credentials")
     .usage('[options] -- <args...>')
     .argument('<args...>', "etcdctl's arguments, after --")
     .option('--member <host>', "ask only this host's member")
     .showHelpAfterError("Put -- before etcdctl's arguments, as in: quorate etcdctl -i hosts -- member list -w table")
     .action(async (args, options) => exitWith(await (await import('./commands/etcdctl.js')).etcdctl(args, options)));
 
-  withInventory('cert', 'issue a client certificate')
+  onCluster('cert', 'issue a client certificate')
     .argument('<name>', "its common name, which is etcd's user")
     .requiredOption('--out <dir>', 'where to write it, its key and the CA')
     .option('--days <days>', 'how long it is valid (default: etcd_cert_days)', days)
     .action(async (name, options) => exitWith(await (await import('./commands/cert.js')).cert(name, options)));
 
-  withInventory('facts', 'print what quorate finds on the hosts, as JSON with no secrets').action(async (options) =>
+  onCluster('facts', 'print what quorate finds on the hosts, as JSON with no secrets').action(async (options) =>
     exitWith(await (await import('./commands/facts.js')).facts(options)),
   );
 

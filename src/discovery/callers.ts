@@ -4,10 +4,10 @@ import { posix } from 'node:path';
 import type { DeclaredClient, DesiredHost } from '../model/facts/desired.js';
 import type { Caller, Client, HostFacts } from '../model/facts/facts.js';
 import { CLIENT_PORT, clientUrlsOf, urlsOf } from '../model/facts/settings.js';
-import { hostPort, isLoopback, parseUrl } from '../model/facts/urls.js';
+import { hostPort, isLoopback, kernelPort, parseUrl } from '../model/facts/urls.js';
 import { unique } from '../model/words.js';
 import type { Survey } from '../platforms/survey.js';
-import { kernelIp, kernelPort } from './network.js';
+import { kernelIp } from './network.js';
 
 /** Its arguments may hold secrets, so they stay out of the facts. */
 interface Process {

@@ -2,13 +2,14 @@ import type { DesiredHost } from '../model/facts/desired.js';
 import { isEtcdHost } from '../model/facts/desired.js';
 import type { HostFacts } from '../model/facts/facts.js';
 import { STATE_DIR } from '../model/facts/intent.js';
+import { namedUnit, namedUnitOf } from '../model/facts/named-unit.js';
 import { urlsOf } from '../model/facts/settings.js';
 import { parseUrl } from '../model/facts/urls.js';
 import { clientDaemon, memberDaemon } from '../model/tls/daemons.js';
 import { unnamedTlsFiles } from '../platforms/first-certificates.js';
 import { CLIENT_PLATFORMS, MEMBER_PLATFORMS } from '../platforms/index.js';
 import { Unrecognised } from '../platforms/platform.js';
-import { PROCESS_SURVEY } from '../platforms/processes.js';
+import { meantUnitSurvey, PROCESS_SURVEY } from '../platforms/processes.js';
 import type { Survey } from '../platforms/survey.js';
 import { unitSurvey } from '../platforms/units.js';
 import { sh } from '../remote/quote.js';
@@ -20,6 +21,7 @@ import { diskSurvey, disksIn, freeSpaceSurvey, MOUNT_SURVEY } from './disks.js';
 import { helperSurvey, helpersIn } from './helpers.js';
 import { detectMember } from './member.js';
 import { addressesIn, connectedIn, listeningIn, NETWORK_SURVEY, socketSurvey } from './network.js';
+import { noteOtherEtcds } from './other-etcds.js';
 import { trustAgeSurvey } from './stale-trust.js';
 import { STATE_SURVEY } from './state.js';
 
@@ -42,6 +44,7 @@ export async function surveyHost(survey: Survey, host: DesiredHost, machine: Hos
     CA_DIRECTORY_SURVEY,
     CALICO_SURVEY,
     PROCESS_SURVEY,
+    meantUnitSurvey(host.vars.etcd_unit),
     unitSurvey(units, '$etcd_units'),
     ...platforms.map((platform) => platform.survey?.(host) ?? ''),
   );
@@ -55,6 +58,7 @@ export async function surveyHost(survey: Survey, host: DesiredHost, machine: Hos
   await detectPlatforms(survey, host, machine);
 
   const { etcd } = machine;
+  if (isEtcdHost(host)) machine.namedUnit = etcd ? namedUnitOf(etcd) : namedUnit(host.vars.etcd_unit);
   const pki = [memberDaemon(machine), ...machine.clients.map((client) => clientDaemon(machine, client))].map(
     (daemon) => [...daemon.trustFiles, ...daemon.leaves.flatMap((leaf) => [leaf.cert, leaf.key])],
   );
@@ -100,5 +104,7 @@ async function detectPlatforms(survey: Survey, host: DesiredHost, machine: HostF
     const clients = await attempt(platform.detect(survey, host), (found) => (machine.unrecognisedClient = found));
     machine.clients.push(...(clients ?? []));
   }
-  if (isEtcdHost(host)) await detectMember(survey, host, machine);
+  if (!isEtcdHost(host)) return;
+  await detectMember(survey, host, machine);
+  noteOtherEtcds(survey, machine);
 }

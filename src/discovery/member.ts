@@ -1,5 +1,6 @@
 import type { DesiredHost } from '../model/facts/desired.js';
 import type { HostFacts, Installation } from '../model/facts/facts.js';
+import { namedUnit } from '../model/facts/named-unit.js';
 import { dataDirOf } from '../model/facts/settings.js';
 import { maskInstallation } from '../platforms/config/mask-files.js';
 import { MEMBER_PLATFORMS } from '../platforms/index.js';
@@ -22,7 +23,9 @@ export async function detectMember(survey: Survey, host: DesiredHost, machine: H
     const etcd = await platform.detect(survey, host).catch(noteRefusal);
     if (etcd) found.push(maskInstallation(etcd));
   }
-  machine.etcd = found.find((etcd) => etcd.running) ?? found.find((etcd) => etcd.enabled) ?? found[0];
+  // A static pod that runs beside a unit which the inventory names is another cluster's.
+  const named = namedUnit(host.vars.etcd_unit) ? found.find(({ platform }) => platform === 'systemd') : undefined;
+  machine.etcd = named ?? found.find((etcd) => etcd.running) ?? found.find((etcd) => etcd.enabled) ?? found[0];
   if (machine.etcd?.running || machine.etcd?.enabled) return;
 
   const [stray] = host.vars.etcd_unit && !machine.unrecognised ? [] : etcdProcesses(survey);

@@ -1,5 +1,5 @@
 import type { Address } from '../model/facts/facts.js';
-import { canonicalHost, isSpecific, onNetwork } from '../model/facts/urls.js';
+import { canonicalHost, isSpecific, kernelPort, onNetwork } from '../model/facts/urls.js';
 import { unique } from '../model/words.js';
 import type { Survey } from '../platforms/survey.js';
 
@@ -14,10 +14,6 @@ export function kernelIp(hex: string): string {
   const bytes = Buffer.from(hex, 'hex').swap32();
   const mapped = bytes.length === 4 || bytes.toString('hex').startsWith('00000000000000000000ffff');
   return mapped ? bytes.subarray(-4).join('.') : ipv6(bytes.toString('hex'));
-}
-
-export function kernelPort(port: number): string {
-  return port.toString(16).toUpperCase().padStart(4, '0');
 }
 
 function ipv6(hex: string): string {

@@ -10,7 +10,7 @@ import type { SavedPlan } from '../planner/plan-file.js';
 import { basisOf, desiredFor, readPlan, revalidate } from '../planner/plan-file.js';
 import type { Playbook } from '../planner/playbook.js';
 import { DEFAULT_PLAYBOOK, loadPlaybook } from '../planner/playbook.js';
-import { isReadOnly, loadOwnRoles } from '../planner/roles.js';
+import { isReadOnly, loadOwnRoles, rolesOf } from '../planner/roles.js';
 import type { Status } from '../planner/status.js';
 import { statusOf } from '../planner/status.js';
 import type { Run, Task } from './execute.js';
@@ -84,28 +84,33 @@ export async function apply(options: ApplyOptions = {}): Promise<Applied> {
   refuseLimit(playbook, options.limit);
 
   // Steps are never run on facts from a file.
-  return Session.with({ ...options, facts: undefined }, async (session) => {
-    if (saved) session.desired = desiredFor(saved, session.desired, session.extraVars);
-    refuseSecretsInCommands(session);
-    const output = session.desired.vars.dest === STANDARD_OUTPUT && !options.check ? options.openOutput?.() : undefined;
-    if (!options.check) begin(session, playbook, options);
-    try {
-      const { plan, cluster } = await passGates(session, playbook, saved, options);
-      const outcomes = plan.steps.map((): StepOutcome => ({ outcome: 'not-run' }));
-      const result: Applied = { plan, done: [], outcomes, ms: 0, committed: false, log: session.log.path };
-      if (options.check) return result;
-      if (plan.steps.length > 0) await carryOut(session, playbook, cluster, result, { ...options, output });
-      else result.committed = await proveWrite(session, playbook, cluster, cluster);
-      return result;
-    } catch (error) {
-      session.log.write('error', { message: messageOf(error) });
-      throw error;
-    }
-  });
+  return Session.with(
+    { ...options, cluster: options.cluster ?? saved?.desired.cluster, facts: undefined },
+    async (session) => {
+      if (saved) session.desired = desiredFor(saved, session.desired, session.extraVars);
+      refuseSecretsInCommands(session);
+      const output =
+        session.desired.vars.dest === STANDARD_OUTPUT && !options.check ? options.openOutput?.() : undefined;
+      if (!options.check) begin(session, playbook, options);
+      try {
+        const { plan, cluster } = await passGates(session, playbook, saved, options);
+        const outcomes = plan.steps.map((): StepOutcome => ({ outcome: 'not-run' }));
+        const result: Applied = { plan, done: [], outcomes, ms: 0, committed: false, log: session.log.path };
+        if (options.check) return result;
+        if (plan.steps.length > 0) await carryOut(session, playbook, cluster, result, { ...options, output });
+        else result.committed = await proveWrite(session, playbook, cluster, cluster);
+        return result;
+      } catch (error) {
+        session.log.write('error', { message: messageOf(error) });
+        throw error;
+      }
+    },
+  );
 }
 
 function begin(session: Session, playbook: Playbook, { onNotice }: ApplyOptions): void {
-  if (!isReadOnly(playbook)) session.lock = new Lock();
+  const wholeHosts = rolesOf(playbook).some((role) => role.needsWholeHosts);
+  if (!isReadOnly(playbook)) session.lock = new Lock(session.desired.hosts, { wholeHosts });
   try {
     session.log.open();
   } catch (error) {

@@ -2,16 +2,19 @@ import { randomBytes } from 'node:crypto';
 import { createInterface } from 'node:readline';
 import { type Cluster, type Row, tally, voters } from '../model/cluster/cluster.js';
 import { QuorateError, Refusal } from '../model/errors.js';
+import { type DesiredHost, isEtcdHost } from '../model/facts/desired.js';
+import { lockFilesOf, namedUnit } from '../model/facts/named-unit.js';
 import { listed } from '../model/words.js';
 import { commandFailure } from '../remote/commands.js';
 import { operator } from '../remote/operator.js';
 import { sh } from '../remote/quote.js';
 import type { Running, Shell } from '../remote/shell.js';
 
-// In /run, so that the lock works with a full disk, and a reboot clears it.
-const LOCK = '/run/quorate.lock';
-/** Each command of the holder shares this one, so a successor can wait for the last of them. */
-const BUSY = '/run/quorate.busy';
+/**
+ * Every run shares this one, and a run that needs the whole host takes it alone. The first release always does that.
+ * The locks are in /run, so that they work with a full disk, and a reboot clears them.
+ */
+const HOST_LOCK = '/run/quorate.lock';
 const HEARTBEAT_MS = 5000;
 const SILENCE_SECONDS = 30;
 const LOST = 'this run no longer holds the lock';
@@ -32,12 +35,32 @@ export class Lock {
     for (const { stdin } of new Set(this.held.values())) stdin.write('\n');
   }, HEARTBEAT_MS).unref();
 
-  /** Gives a shell whose commands run only under the lock. */
+  /** By host: the unit that its lock is for, where that has a name of its own. */
+  private readonly units: Map<string, string | undefined>;
+  /** A command or a reboot may stop the member of another cluster on the host too, whose run must not count on it. */
+  private readonly wholeHosts: boolean;
+
+  constructor(hosts: DesiredHost[], { wholeHosts }: { wholeHosts: boolean }) {
+    this.units = new Map(hosts.filter(isEtcdHost).map(({ name, vars }) => [name, namedUnit(vars.etcd_unit)]));
+    this.wholeHosts = wholeHosts;
+  }
+
+  /** Notes the unit that a host was found to have. True if it was locked for another, and must be locked anew. */
+  moveTo(host: string, unit: string | undefined): boolean {
+    if (!this.units.has(host) || this.units.get(host) === unit) return false;
+    this.units.set(host, unit);
+    return true;
+  }
+
+  /** Gives a shell whose commands run only under the lock. A host with no member is not locked. */
   async take(shell: Shell): Promise<Shell> {
-    const running = await shell.start(sh`exec 8>>${LOCK}
-flock -w 1 8 || { grep -qxF ${this.token} ${LOCK} && echo ours || echo "held $(head -n 1 ${LOCK})"; exit; }
-printf '%s\\n' ${holder()} ${this.token} >${LOCK}
-flock -w 60 ${BUSY} true || { echo busy; exit; }
+    if (!this.units.has(shell.host)) return shell;
+    const { lock, busy } = lockFilesOf(this.units.get(shell.host));
+    const running = await shell.start(sh`exec 7>>${HOST_LOCK} 8>>${lock}
+flock -w 1 8 || { grep -qxF ${this.token} ${lock} && echo ours || echo "held $(head -n 1 ${lock})"; exit; }
+flock -w 1 ${this.wholeHosts ? '-x' : '-s'} 7 || grep -qxF ${this.token} ${HOST_LOCK} || { echo "held $(head -n 1 ${HOST_LOCK})"; exit; }
+printf '%s\\n' ${holder()} ${this.token} | tee ${HOST_LOCK} >${lock}
+flock -w 60 ${busy} true || { echo busy; exit; }
 echo taken
 while timeout --foreground ${SILENCE_SECONDS} sh -c 'read -r beat'; do :; done`);
     running.stdin.on('error', () => {});
@@ -50,7 +73,7 @@ while timeout --foreground ${SILENCE_SECONDS} sh -c 'read -r beat'; do :; done`)
     if (said === 'busy') {
       throw new Refusal(
         `${shell.host}: a command of an earlier run has not ended`,
-        `Wait for it, or find it there with: fuser -v ${BUSY}`,
+        `Wait for it, or find it there with: fuser -v ${busy}`,
       );
     }
     if (said.startsWith('held')) {
@@ -126,7 +149,8 @@ while timeout --foreground ${SILENCE_SECONDS} sh -c 'read -r beat'; do :; done`)
   }
 
   private fenced(shell: Shell): Shell {
-    const prefix = sh`exec 9>>${BUSY}; flock -s 9; { read -r _; read -r quorate_token; } <${LOCK} && [ "$quorate_token" = ${this.token} ] || { echo ${LOST} >&2; exit 75; }`;
+    const { lock, busy } = lockFilesOf(this.units.get(shell.host));
+    const prefix = sh`exec 9>>${busy}; flock -s 9; { read -r _; read -r quorate_token; } <${lock} && [ "$quorate_token" = ${this.token} ] || { echo ${LOST} >&2; exit 75; }`;
     return Object.create(shell, {
       // A daemon that the command leaves behind must not inherit the lock.
       run: {

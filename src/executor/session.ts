@@ -1,9 +1,8 @@
 import { discover } from '../discovery/index.js';
 import { type LoadedInventory, loadInventory } from '../inventory/index.js';
-import type { InventoryOptions } from '../inventory/inventory.js';
+import type { Inventory, InventoryOptions } from '../inventory/inventory.js';
 import { type Cluster, interpret } from '../model/cluster/cluster.js';
 import type { Desired } from '../model/facts/desired.js';
-import { isEtcdHost } from '../model/facts/desired.js';
 import { readFacts } from '../planner/facts-file.js';
 import { checksOf } from '../planner/plan.js';
 import type { Playbook } from '../planner/playbook.js';
@@ -15,6 +14,8 @@ import { RunLog } from './run-log.js';
 export interface Options extends Partial<InventoryOptions> {
   /** Gets each line of the run log as it is written, with secrets removed. */
   onLog?(line: string): void;
+  /** Set by `eachCluster`, which reads the inventory once for all. */
+  parsed?: Inventory;
 }
 
 export interface LookOptions extends Options {
@@ -42,20 +43,19 @@ export class Session {
     this.secrets = secrets;
     this.extraVars = extraVars;
     this.log = new RunLog(secrets, options.onLog);
-    const lockable = new Set(desired.hosts.filter(isEtcdHost).map((host) => host.name));
     this.auth =
       etcdPassword === undefined ? undefined : { user: desired.vars.etcd_user ?? 'root', password: etcdPassword };
     this.fleet = new Fleet(connections, {
       auth: this.auth,
       onCommand: ({ ms, ...command }) => this.log.write('command', { ...command, ms: Math.round(ms) }),
-      onConnect: async (shell) => (this.lock && lockable.has(shell.host) ? this.lock.take(shell) : shell),
+      onConnect: async (shell) => this.lock?.take(shell) ?? shell,
       onDisconnect: (host) => this.lock?.letGo(host),
     });
   }
 
   static async with<T>(options: LookOptions, work: (session: Session) => Promise<T>): Promise<T> {
     const { inventory = [], extraVars = [] } = options;
-    const session = new Session(await loadInventory({ ...options, inventory, extraVars }), options);
+    const session = new Session(await loadInventory({ ...options, inventory, extraVars }, options.parsed), options);
     try {
       return await work(session);
     } finally {
@@ -67,9 +67,11 @@ export class Session {
   async look(playbook?: Playbook): Promise<Cluster> {
     const { desired, options } = this;
     const checks = playbook ? checksOf(playbook, desired) : [];
-    return interpret(
-      desired,
-      options.facts ? await readFacts(options.facts, desired) : await discover(desired, this.fleet, checks, this.lock),
-    );
+    if (options.facts) return interpret(desired, await readFacts(options.facts, desired));
+    const facts = await discover(desired, this.fleet, checks, this.lock);
+    // A host is locked before it is looked at, and only the look shows a unit that the inventory does not name.
+    const mislocked = facts.hosts.filter(({ name, etcd, namedUnit }) => etcd && this.lock?.moveTo(name, namedUnit));
+    for (const { name } of mislocked) this.fleet.disconnect(name);
+    return interpret(desired, mislocked.length > 0 ? await discover(desired, this.fleet, checks, this.lock) : facts);
   }
 }

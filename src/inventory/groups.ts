@@ -2,6 +2,7 @@ import { QuorateError } from '../model/errors.js';
 import type { DesiredHost } from '../model/facts/desired.js';
 import { type Graph, groupsOf, type Host, hostsOf } from './graph.js';
 import type { InstallerInventory } from './installers.js';
+import type { Inventory } from './inventory.js';
 import { NAME_PATTERN } from './schemas.js';
 import { byCodePoint, errorAt, quoted, visible } from './values.js';
 
@@ -17,17 +18,18 @@ const KNOWN = KINDS.flat();
 
 /** The hosts in quorate's groups, sorted by name. */
 export function managedHosts(
-  graph: Graph,
-  sources: string[],
+  inventory: Inventory,
   marked?: Pick<InstallerInventory, 'clients' | 'joiners'>,
 ): Map<Host, Membership> {
+  const { graph, sources, clusterName } = inventory;
   checkNearMisses(graph);
-  if (hostsIn(graph, WANTED).size === 0) {
-    const message = visible(`${sources.join(', ')}: no host is in the group etcd or new_etcd`);
+  if (inventory.hostsIn(WANTED).length === 0) {
+    const which = clusterName === undefined ? 'no host' : `no host of ${quoted(clusterName)}`;
+    const message = visible(`${sources.join(', ')}: ${which} is in the group etcd or new_etcd`);
     throw new QuorateError(message, 'List the members of the cluster under [etcd], and hosts to add under [new_etcd].');
   }
   const [clients, joiners] = [new Set(marked?.clients), new Set(marked?.joiners)];
-  const hosts = [...new Set([...hostsIn(graph, KNOWN), ...clients])].sort((a, b) => byCodePoint(a.name, b.name));
+  const hosts = [...new Set([...inventory.hostsIn(KNOWN), ...clients])].sort((a, b) => byCodePoint(a.name, b.name));
   return new Map(
     hosts.map((host) => {
       const byGroups = membership(host);
@@ -37,9 +39,16 @@ export function managedHosts(
   );
 }
 
-export function firstEtcdHost(graph: Graph): string | undefined {
-  const [first] = hostsIn(graph, ['etcd']);
-  return first?.name;
+/**
+ * A list of hosts has no groups to say what they are, and an inventory may have a group for each cluster and no [etcd].
+ * Every host that is in none of quorate's groups is then a member's.
+ */
+export function takeAllForMembers({ graph }: Inventory): void {
+  if (hostsIn(graph, ['etcd', 'etcd_cluster']).size > 0) return;
+  const known = hostsIn(graph, KNOWN);
+  for (const host of graph.hosts.values())
+    if (!known.has(host)) graph.addHost(graph.group('etcd', host.at), host.name, host.at);
+  graph.finish();
 }
 
 function hostsIn(graph: Graph, names: string[]): Set<Host> {

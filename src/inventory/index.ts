@@ -3,8 +3,7 @@ import type { Connection } from '../model/connection.js';
 import { type ClusterVars, type Desired, type DesiredHost, type HostVars, isEtcdHost } from '../model/facts/desired.js';
 import { Connections } from './connections.js';
 import { Evaluator } from './evaluator.js';
-import type { Graph } from './graph.js';
-import { firstEtcdHost, managedHosts } from './groups.js';
+import { managedHosts, takeAllForMembers } from './groups.js';
 import { readInstaller } from './installers.js';
 import { Inventory, type InventoryOptions } from './inventory.js';
 import { hostsWithin } from './limit.js';
@@ -33,16 +32,15 @@ export async function listInventory(options: InventoryOptions): Promise<string> 
 }
 
 /** What the inventory asks of quorate, and how to reach its hosts. */
-export async function loadInventory(options: InventoryOptions): Promise<LoadedInventory> {
-  const inventory = new Inventory(options);
-  if (inventory.sources.every(isHostList)) takeAllForMembers(inventory.graph);
+export async function loadInventory(options: InventoryOptions, inventory = parse(options)): Promise<LoadedInventory> {
+  if (inventory.sources.every(isHostList) || options.cluster !== undefined) takeAllForMembers(inventory);
   const evaluator = new Evaluator(inventory);
   const connections = new Connections();
   const secrets = new Set<string | undefined>([options.becomePassword]);
   const cluster = new Map<string, Reading & { host: string }>();
   const hosts: DesiredHost[] = [];
   const native = readInstaller(inventory, evaluator);
-  const managed = managedHosts(inventory.graph, inventory.sources, native);
+  const managed = managedHosts(inventory, native);
   checkSpelling(inventory, [...managed.keys()]);
   const nearMisses = nearMissesIn(inventory, [...managed.keys()]);
 
@@ -74,7 +72,8 @@ export async function loadInventory(options: InventoryOptions): Promise<LoadedIn
     desired: {
       hosts,
       vars: pick(cluster, isShared) as ClusterVars,
-      firstEtcdHost: firstEtcdHost(inventory.graph),
+      firstEtcdHost: inventory.hostsIn(['etcd'])[0]?.name,
+      ...(options.cluster !== undefined && { cluster: options.cluster }),
       ...(options.limit !== undefined && { limit: hostsWithin(options.limit, inventory.graph).sort() }),
       ...(native && { installer: native.installer }),
       ...(nearMisses.length > 0 && { nearMisses }),
@@ -88,10 +87,9 @@ export async function loadInventory(options: InventoryOptions): Promise<LoadedIn
   };
 }
 
-/** A list of hosts has no groups to say what they are. */
-function takeAllForMembers(graph: Graph): void {
-  for (const { name, at } of graph.hosts.values()) graph.addHost(graph.group('etcd', at), name, at);
-  graph.finish();
+function parse(options: InventoryOptions): Inventory {
+  const whole = new Inventory(options);
+  return options.cluster === undefined ? whole : whole.within(options.cluster);
 }
 
 function isShared({ scope }: Variable): boolean {

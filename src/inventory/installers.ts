@@ -7,7 +7,7 @@ import { QuorateError } from '../model/errors.js';
 import type { HostVars, Installer } from '../model/facts/desired.js';
 import type { Evaluator } from './evaluator.js';
 import { exists } from './files.js';
-import { groupsOf, type Host, hostsOf } from './graph.js';
+import { groupsOf, type Host } from './graph.js';
 import type { Inventory } from './inventory.js';
 import { kubernetesInstaller } from './kubernetes-installers.js';
 import { readVariable } from './read-variable.js';
@@ -38,13 +38,8 @@ export function readInstaller(inventory: Inventory, evaluator: Evaluator): Insta
   return pigsty(inventory, read) ?? autobase(inventory, read) ?? kubernetesInstaller(inventory, read);
 }
 
-function hostsIn({ graph }: Inventory, name: string): Host[] {
-  const group = graph.groups.get(name);
-  return group ? hostsOf(group) : [];
-}
-
 function autobase(inventory: Inventory, read: Read): InstallerInventory | undefined {
-  const members = hostsIn(inventory, 'etcd_cluster');
+  const members = inventory.hostsIn(['etcd_cluster']);
   const [first] = members;
   if (!first) return undefined;
   const keepsCertificates = read(first, 'etcd_tls_cert_regenerate', BOOLEAN) === false;
@@ -60,7 +55,7 @@ function autobase(inventory: Inventory, read: Read): InstallerInventory | undefi
   };
   return {
     installer: { name: 'autobase', firstHost: first.name, ...(keepsCertificates && { keepsCertificates }) },
-    clients: hostsIn(inventory, 'balancers'),
+    clients: inventory.hostsIn(['balancers']),
     joiners: members.filter((host) => read(host, 'new_node', BOOLEAN)),
     varsOf(host) {
       // autobase gives the host this name, and then the member its first label.
@@ -71,7 +66,7 @@ function autobase(inventory: Inventory, read: Read): InstallerInventory | undefi
 }
 
 function pigsty(inventory: Inventory, read: Read): InstallerInventory | undefined {
-  const numbered = hostsIn(inventory, 'etcd').find((host) => inventory.setting(host, 'etcd_seq'));
+  const numbered = inventory.hostsIn(['etcd']).find((host) => inventory.setting(host, 'etcd_seq'));
   if (!numbered) return undefined;
   const caDir = [dirname(numbered.source), '.']
     .map((dir) => resolve(dir, PIGSTY_CA))
@@ -79,7 +74,9 @@ function pigsty(inventory: Inventory, read: Read): InstallerInventory | undefine
   return {
     installer: { name: 'Pigsty', ...(caDir && { caDir }) },
     // Each PostgreSQL cluster is a group under a name of its own.
-    clients: [...inventory.graph.hosts.values()].filter((host) => inventory.setting(host, 'pg_cluster')),
+    clients: [...inventory.graph.hosts.values()].filter(
+      (host) => inventory.counts(host) && inventory.setting(host, 'pg_cluster'),
+    ),
     joiners: [],
     defaultPassword: PIGSTY_PASSWORD,
     varsOf(host) {

@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import { QuorateError } from '../model/errors.js';
 import { AnsibleConfig } from './ansible-cfg.js';
+import { ClusterGroup, type VarsOfGroup, withoutEtcdVars } from './cluster-group.js';
 import { readExtraVars } from './extra-vars.js';
 import { expandHome } from './files.js';
-import { type Graph, groupsOf, type Host } from './graph.js';
+import { type Graph, type Group, groupsOf, type Host, hostsOf } from './graph.js';
 import { readSources } from './sources.js';
 import { type Setting, type Settings, Unsafe } from './values.js';
 import { VarsDirectory } from './vars-files.js';
@@ -16,6 +17,8 @@ export interface InventoryOptions {
   extraVars: string[];
   /** A host pattern of Ansible's. Rolling playbooks act on these hosts only, and others refuse it. */
   limit?: string;
+  /** A group of the inventory. Only its hosts count. */
+  cluster?: string;
   vaultPasswordFile?: string;
   user?: string;
   become?: boolean;
@@ -35,7 +38,8 @@ export class Inventory {
   readonly fallbacks: Map<string, Setting | undefined>;
   private readonly groupVars: VarsDirectory[];
   private readonly hostVars: VarsDirectory[];
-  private readonly layers = new Map<Host, Settings[]>();
+  private layers = new Map<Host, Settings[]>();
+  private cluster: ClusterGroup | undefined;
 
   constructor(options: InventoryOptions) {
     const config = new AnsibleConfig();
@@ -70,15 +74,43 @@ export class Inventory {
     ]);
   }
 
+  /** The same inventory, in which only the hosts of this group count. */
+  within(group: string): Inventory {
+    const varsOf: VarsOfGroup = ({ name, vars }) => [
+      vars,
+      ...this.groupVars.map((directory) => directory.varsOf(name)),
+    ];
+    const narrowed: Inventory = Object.create(this);
+    narrowed.cluster = new ClusterGroup(this.graph, group, varsOf);
+    narrowed.layers = new Map();
+    return narrowed;
+  }
+
+  get clusterName(): string | undefined {
+    return this.cluster?.name;
+  }
+
+  counts(host: Host): boolean {
+    return this.cluster?.hosts.has(host) ?? true;
+  }
+
+  /** The hosts that count in these groups, in Ansible's order. */
+  hostsIn(names: string[]): Host[] {
+    const hosts = names.flatMap((name) => this.graph.groups.get(name) ?? []).flatMap(hostsOf);
+    return [...new Set(hosts)].filter((host) => this.counts(host));
+  }
+
   /** The variables of a host, from the lowest precedence to the highest. */
   layersOf(host: Host): Settings[] {
     let layers = this.layers.get(host);
     if (!layers) {
-      const groups = groupsOf(host);
+      const groups = this.cluster?.groupsFor(host) ?? groupsOf(host).map((group) => ({ group, isRival: false }));
+      const ofGroups = (varsOf: (group: Group) => Settings | undefined): (Settings | undefined)[] =>
+        groups.map(({ group, isRival }) => (isRival ? withoutEtcdVars(varsOf(group)) : varsOf(group)));
       layers = [
-        ...groups.map((group) => group.vars),
+        ...ofGroups((group) => group.vars),
         ...this.groupVars.map((directory) => directory.varsOf('all')),
-        ...this.groupVars.flatMap((directory) => groups.slice(1).map((group) => directory.varsOf(group.name))),
+        ...this.groupVars.flatMap((directory) => ofGroups((group) => directory.varsOf(group.name)).slice(1)),
         host.vars,
         ...this.hostVars.map((directory) => directory.varsOf(host.name)),
         this.extraVars,

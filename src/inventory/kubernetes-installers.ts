@@ -5,7 +5,7 @@ import { resolve } from 'node:path';
 import { QuorateError } from '../model/errors.js';
 import type { HostVars } from '../model/facts/desired.js';
 import { unique } from '../model/words.js';
-import { type Host, hostsOf } from './graph.js';
+import type { Host } from './graph.js';
 import type { InstallerInventory, Read } from './installers.js';
 import type { Inventory } from './inventory.js';
 import { BOOLEAN, DNS_NAME, HOST_PATH, IP, LINE, NAME, PATH } from './schemas.js';
@@ -29,23 +29,19 @@ export function kubernetesInstaller(inventory: Inventory, strict: Read): Install
   return kubeasz(inventory, read) ?? kubespray(inventory, read);
 }
 
-function hostsIn({ graph }: Inventory, names: string[]): Host[] {
-  return unique(names.flatMap((name) => graph.groups.get(name) ?? []).flatMap(hostsOf));
-}
-
 function namesOf(hosts: Host[]): string[] {
   return hosts.map(({ name }) => name).sort(byCodePoint);
 }
 
 function kubeasz(inventory: Inventory, read: Read): InstallerInventory | undefined {
-  const [member] = hostsIn(inventory, ['etcd']);
+  const [member] = inventory.hostsIn(['etcd']);
   const network = member && read(member, 'CLUSTER_NETWORK', LINE);
   if (!member || !(network || inventory.graph.groups.has('kube_master'))) return undefined;
   const clusterDir = read(member, 'cluster_dir', PATH);
   return {
     installer: {
       name: 'kubeasz',
-      nodes: namesOf(hostsIn(inventory, KUBEASZ_NODES)),
+      nodes: namesOf(inventory.hostsIn(KUBEASZ_NODES)),
       calicoOnEtcd: network === 'calico',
       // Its inventory lies in `cluster_dir`, wherever that has been copied to.
       caDirs: unique([clusterDir && resolve(String(clusterDir), 'ssl'), resolve(member.source, '../ssl')]).map(String),
@@ -64,7 +60,7 @@ function kubeasz(inventory: Inventory, read: Read): InstallerInventory | undefin
 }
 
 function kubespray(inventory: Inventory, read: Read): InstallerInventory | undefined {
-  const nodes = hostsIn(inventory, [...KUBESPRAY_NODES, ...OLDER_KUBESPRAY_NODES]);
+  const nodes = inventory.hostsIn([...KUBESPRAY_NODES, ...OLDER_KUBESPRAY_NODES]);
   if (nodes.length === 0) return undefined;
   const says = (host: Host, name: string): unknown[] =>
     unique([read(host, name, NAME), inventory.groupFileSetting('k8s_cluster', name)?.value]);

@@ -2,7 +2,7 @@
 
 import { once } from 'node:events';
 import { duplexPair } from 'node:stream';
-import { connect, createServer } from 'node:tls';
+import { connect, createSecureContext, createServer } from 'node:tls';
 import { messageOf } from '../model/errors.js';
 import type { CertInfo } from '../model/facts/certificate.js';
 import { canonicalHost } from '../model/facts/urls.js';
@@ -41,13 +41,24 @@ export function chainAbove(pem: string, candidates: string[]): string[] {
  * that signatures alone do not show: dates, name constraints, path lengths, and the usages of the CAs.
  */
 export async function refusalInHandshake(pair: Authority, ca: string, request: Request): Promise<string | undefined> {
-  const options = { ...pair, ca, allowPartialTrustChain: true, rejectUnauthorized: false };
+  const secureContext = createSecureContext({ ...pair, ca, allowPartialTrustChain: true });
   const [near, far] = duplexPair();
   try {
-    const server = createServer({ ...options, requestCert: true });
+    // A server's own options cannot allow a partial chain, but the context that it picks for a name can.
+    const server = createServer({
+      requestCert: true,
+      rejectUnauthorized: false,
+      SNICallback: (_, use) => use(null, secureContext),
+    });
     const accepted = once(server, 'secureConnection');
     server.on('tlsClientError', (error) => server.emit('error', error)).emit('connection', far);
-    const client = connect({ ...options, socket: near, checkServerIdentity: () => undefined });
+    const client = connect({
+      secureContext,
+      socket: near,
+      servername: 'etcd',
+      rejectUnauthorized: false,
+      checkServerIdentity: () => undefined,
+    });
     const [[served]] = await Promise.all([accepted, once(client, 'secureConnect')]);
     for (const socket of [client, served]) socket.on('error', () => {});
     const fault =

@@ -1,4 +1,5 @@
 import type { ConfigFile, Installation, Settings } from '../model/facts/facts.js';
+import { sh } from '../remote/quote.js';
 import { damageIn } from './config/damage.js';
 import { resolved } from './config/effective.js';
 import { settingsFromEnv } from './config/env.js';
@@ -70,11 +71,17 @@ export function withLive(
   return { settings: { ...live, ...written }, liveSettings: differs ? live : undefined };
 }
 
+/** Tells `etcdProcesses` which unit the inventory means, as that may be one which is otherwise passed over. */
+export function meantUnitSurvey(unit: string | undefined): string {
+  return unit === undefined ? '' : sh`say meant-unit; echo ${unit.replace(/(\.service)?$/, '.service')}`;
+}
+
 /**
  * The etcd servers on a host, except those that belong to another cluster by design or to quorate. The kernel gives a
  * working directory with its links followed, so `spelled` may turn that back into the path that the unit uses.
  */
 export function etcdProcesses(survey: Survey, spelled = (dir: string): string => dir): EtcdProcess[] {
+  const meant = survey.text('meant-unit').trim();
   return survey
     .all('process')
     .map(({ key: pid, text }) => {
@@ -101,7 +108,10 @@ export function etcdProcesses(survey: Survey, spelled = (dir: string): string =>
         dir,
         settings,
       };
-      return { process, server: exe !== '' && !isOtherEtcd(unit, args, settings) };
+      return {
+        process,
+        server: exe !== '' && ((meant !== '' && unit === meant) || !isOtherEtcd(unit, args, settings)),
+      };
     })
     .filter(({ server }) => server)
     .map(({ process }) => process);

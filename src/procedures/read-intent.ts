@@ -15,6 +15,7 @@ const FITS: Record<FieldType, (value: unknown) => boolean> = {
 const OPTIONAL: Record<string, FieldType> = {
   clusterId: 'text or null',
   service: 'text',
+  namedUnit: 'text',
   operator: 'text',
   time: 'text',
   hosts: 'texts',

@@ -5,7 +5,7 @@ import { type Cluster, databaseBytes, type HostRow } from '../model/cluster/clus
 import { STATE_DIR } from '../model/facts/intent.js';
 import { blocker } from '../model/plan.js';
 import { size } from '../model/words.js';
-import { saveSnapshot } from '../steps/save-snapshot.js';
+import { saveSnapshot, snapshotDirOf } from '../steps/save-snapshot.js';
 import type { Draft } from './draft.js';
 
 const SNAPSHOTS_KEPT = 5;
@@ -38,7 +38,7 @@ export function snapshotOn(draft: Draft, row: HostRow, reason: string): void {
         'disk-full',
         row.name,
         message,
-        `Free disk space on ${row.name}; old snapshots are in ${STATE_DIR}/snapshots.`,
+        `Free disk space on ${row.name}; old snapshots are in ${snapshotDirOf(row.machine)}.`,
       ),
     );
   }

@@ -1,9 +1,8 @@
 import { hostFacts } from '../model/facts/facts.js';
-import { intentPath } from '../model/facts/intent.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
 import type { StepKind } from './step.js';
-import { describeIntent, type IntentParams, withoutIntent } from './write-intent.js';
+import { describeIntent, filesOfIntent, type IntentParams, withoutIntent } from './write-intent.js';
 
 export const clearIntent: StepKind<IntentParams> = {
   kind: 'clear-intent',
@@ -16,9 +15,15 @@ export const clearIntent: StepKind<IntentParams> = {
     }
   },
 
-  async run({ hosts, intent }, { fleet }) {
+  async run({ hosts, intent }, { before, fleet }) {
     await Promise.all(
-      hosts.map(async (host) => must(await fleet.shell(host), 'clear an intent', sh`rm -f ${intentPath(intent)}`)),
+      hosts.map(async (host) =>
+        must(
+          await fleet.shell(host),
+          'clear an intent',
+          sh`rm -f ${filesOfIntent(hostFacts(before.facts, host), intent)}`,
+        ),
+      ),
     );
   },
 };

@@ -6,7 +6,6 @@ import { etcdOn, hostFacts } from '../model/facts/facts.js';
 import { blocker, type Finding, risk } from '../model/plan.js';
 import { handsOver, simulateHandOver } from '../model/simulate/leadership.js';
 import { bringUp } from '../model/simulate/members.js';
-import { ETCD } from '../model/tls/daemons.js';
 import { BOOT_ID, BOOTED } from '../platforms/boot.js';
 import { memberPlatform } from '../platforms/index.js';
 import { commandFailure, must } from '../remote/commands.js';
@@ -172,7 +171,7 @@ async function awaitEtcd(host: string, shell: Shell, live: Live): Promise<void> 
   const { before, after } = live;
   const etcd = etcdOn(before.facts, host);
   const problem = await awaitMember(live, after, rowOf(after, host), shell, etcd);
-  if (!problem) return void (await must(shell, 'clear a note', settleOwed(ETCD)));
+  if (!problem) return void (await must(shell, 'clear a note', settleOwed(etcd)));
   const log = await logOf(shell, memberPlatform(etcd).log(etcd));
   throw new QuorateError(
     `${host} has rebooted, but its member does not serve: ${problem}${log}`,

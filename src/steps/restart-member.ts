@@ -52,7 +52,7 @@ export const restartMember: StepKind<{ host: string }> = {
     const platform = memberPlatform(etcd);
     const shell = await fleet.shell(host);
     // One script, so that the start follows the stop even if quorate dies between them.
-    const script = `{ ${platform.stop(etcd)}\n} || exit\n${settleOwed(ETCD)}\n${platform.start({ ...etcd, enabled: true })}`;
+    const script = `{ ${platform.stop(etcd)}\n} || exit\n${settleOwed(etcd)}\n${platform.start({ ...etcd, enabled: true })}`;
     const restart = async (expected: Cluster): Promise<string | undefined> => {
       fleet.hangUp(host);
       await must(shell, `restart ${etcd.service}`, script, { timeoutMs: STOP_MS });

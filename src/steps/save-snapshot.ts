@@ -1,6 +1,7 @@
 import { givesSnapshot } from '../model/checks/login.js';
 import { rowOf } from '../model/cluster/cluster.js';
-import { MAKE_STATE_DIR, STATE_DIR } from '../model/facts/intent.js';
+import type { HostFacts } from '../model/facts/facts.js';
+import { MAKE_STATE_DIR, stateDirOf } from '../model/facts/intent.js';
 import { stamp } from '../model/words.js';
 import { must } from '../remote/commands.js';
 import { writeStream } from '../remote/files.js';
@@ -14,7 +15,9 @@ interface SaveSnapshot {
   keep: number;
 }
 
-const DIR = `${STATE_DIR}/snapshots`;
+export function snapshotDirOf(machine: HostFacts): string {
+  return `${stateDirOf(machine)}/snapshots`;
+}
 
 /** A script that keeps the newest of quorate's snapshots in the current directory, and touches nothing else there. */
 export function pruneSnapshots(keep: number): string {
@@ -30,16 +33,18 @@ export const saveSnapshot: StepKind<SaveSnapshot> = {
 
   describe({ host, keep }, before) {
     const { answer, machine } = rowOf(before, host);
-    if (givesSnapshot(answer)) return `save a verified snapshot in ${DIR}, keeping the last ${keep}`;
-    return `${machine.etcd?.running ? 'pause etcd to ' : ''}copy the database into ${DIR}, as etcd cannot be asked for a snapshot`;
+    const dir = snapshotDirOf(machine);
+    if (givesSnapshot(answer)) return `save a verified snapshot in ${dir}, keeping the last ${keep}`;
+    return `${machine.etcd?.running ? 'pause etcd to ' : ''}copy the database into ${dir}, as etcd cannot be asked for a snapshot`;
   },
 
   async run({ host, keep }, live) {
     const row = rowOf(live.before, host);
     const shell = await live.fleet.shell(host);
-    const path = `${DIR}/${stamp(new Date())}.db`;
-    await must(shell, `make ${DIR}`, MAKE_STATE_DIR + sh` && mkdir -p -m 700 ${DIR}`);
+    const dir = snapshotDirOf(row.machine);
+    const path = `${dir}/${stamp(new Date())}.db`;
+    await must(shell, `make ${dir}`, MAKE_STATE_DIR + sh` && mkdir -p -m 700 ${dir}`);
     await writeStream(shell, path, snapshotOf(live, row), { mode: '600' });
-    await must(shell, 'remove the oldest snapshots', sh`cd ${DIR} && ` + pruneSnapshots(keep));
+    await must(shell, 'remove the oldest snapshots', sh`cd ${dir} && ` + pruneSnapshots(keep));
   },
 };

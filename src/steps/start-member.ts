@@ -42,7 +42,7 @@ export const startMember: StepKind<StartMember> = {
     const etcd = etcdOn(live.before.facts, host);
     const platform = memberPlatform(etcd);
     const shell = await live.fleet.shell(host);
-    const script = `${afresh ? `${platform.stop(etcd)}\n${settleOwed(ETCD)}\n` : ''}${platform.start(etcd)}`;
+    const script = `${afresh ? `${platform.stop(etcd)}\n${settleOwed(etcd)}\n` : ''}${platform.start(etcd)}`;
     let problem = await must(shell, `start ${etcd.service}`, script, { timeoutMs: STOP_MS }).then(
       () => undefined,
       messageOf,

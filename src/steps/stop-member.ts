@@ -4,7 +4,6 @@ import { holdsDataOf } from '../model/cluster/data.js';
 import { isOurEtcd, notOurs } from '../model/cluster/ownership.js';
 import { etcdOn, hostFacts, type Installation } from '../model/facts/facts.js';
 import { takeDown } from '../model/simulate/members.js';
-import { ETCD } from '../model/tls/daemons.js';
 import { memberPlatform } from '../platforms/index.js';
 import { must } from '../remote/commands.js';
 import { sh } from '../remote/quote.js';
@@ -14,7 +13,7 @@ import type { Undo } from './support/undo.js';
 
 export function stopScript(etcd: Installation): string {
   const platform = memberPlatform(etcd);
-  return `{ ${platform.disable(etcd)}\n} || exit\n{ ${platform.stop(etcd)}\n} || exit\n${settleOwed(ETCD)}`;
+  return `{ ${platform.disable(etcd)}\n} || exit\n{ ${platform.stop(etcd)}\n} || exit\n${settleOwed(etcd)}`;
 }
 
 export const STOP_MS = 90_000;

@@ -20,7 +20,7 @@ describe('monitoring', () => {
     const specs = [...faults.map((each) => ({ faults: each })), { members: 0, faults: { 'etcd-1': 'new' } }];
     const reports = specs.map((spec, i) => ({
       status: statusOf(world(spec).cluster),
-      group: `g${i}`,
+      cluster: `g${i}`,
       consistency: { agree: true },
     }));
     const [{ members, authorities }] = reports.map(({ status }) => status);

@@ -42,10 +42,10 @@ describe("a company's CA", () => {
       `openssl x509 -req -CA ${ca}.pem -CAkey ${ca}.key -days 99 ${more}`;
     const withOnly = (...extensions) => `printf '${extensions.join('\\n')}' >ext; ${by('root', '-extfile ext')}`;
 
-    function sign(command, { vars = {}, ...more } = {}) {
+    function sign(command, { vars = {}, trusted = 'root', ...more } = {}) {
       const facts = blank();
       const reader = new CertificateReader();
-      const [ca] = reader.fingerprints(pem('root'));
+      const [ca] = reader.fingerprints(pem(trusted));
       reader.link(facts);
       const cluster = interpret({ hosts: [], vars: { etcd_sign_command: `cd ${dir}; ${command}`, ...vars } }, facts);
       return signByCommand(cluster, { holder: 'etcd-2', request: REQUEST, days: 99, ca, caPem: pem('root'), ...more });
@@ -69,6 +69,11 @@ describe("a company's CA", () => {
         `echo Signed.; ${by('middle')}; cat root.pem other.pem middle.pem | sed 's/$/\\r/'`,
       );
       expect(splitPem(cert).slice(1)).to.deep.equal([pem('middle')]);
+      expect(issuer).to.equal(pem('middle'));
+    });
+
+    it('may be an intermediate whose root is not known', async () => {
+      const { issuer } = await sign(`${by('middle')}; cat middle.pem`, { caPem: undefined, trusted: 'other' });
       expect(issuer).to.equal(pem('middle'));
     });
 

@@ -52,8 +52,8 @@ describe('stored files', () => {
     it('opens an intent and the note of an owed restart', () => {
       const { bootId, uptime } = JSON.parse(text('owed.json'));
       const { outgoing } = JSON.parse(text('intent.json'));
-      const read = (boot: string, startedAt: number) => {
-        const machine = hostFacts(world().facts, 'etcd-1');
+      const read = (boot: string, startedAt: number, namedUnit?: string) => {
+        const machine = { ...hostFacts(world().facts, 'etcd-1'), namedUnit };
         Object.assign(machine.etcd ?? {}, { startedAt });
         const files = [
           { path: '/var/lib/quorate/intents/ca-change.json', text: text('intent.json') },
@@ -64,6 +64,11 @@ describe('stored files', () => {
       };
       expect(read(bootId, uptime - 5).intents[0]).to.deep.include({ kind: 'ca-change', outgoing });
       expect(read(bootId, uptime - 5).owed).to.deep.equal({ etcd: { '/etc/etcd/ca.crt': outgoing } });
+      // That release kept the notes of every unit in one place.
+      expect(read(bootId, uptime - 5, 'etcd-events')).to.deep.equal({
+        ...read(bootId, uptime - 5),
+        namedUnit: 'etcd-events',
+      });
       expect(read(bootId, uptime + 60).owed).to.deep.equal({});
       expect(read('another boot', 1).owed).to.deep.equal({});
     });

@@ -8,7 +8,7 @@ import { nameOf, roleOf } from './status-text.js';
 
 export interface Report extends Pick<Look, 'status' | 'consistency'> {
   /** The inventory group that was asked for, if one was. */
-  group?: string;
+  cluster?: string;
 }
 
 type Labels = Record<string, string | null | undefined>;
@@ -22,6 +22,7 @@ interface Gauge {
   series(report: Report): Series[];
 }
 
+const NEEDS_ATTENTION = 'quorate_needs_attention';
 const ALARMS = ['NOSPACE', 'CORRUPT'];
 
 function ofCluster(name: string, help: string, value: (status: Status) => Value): Gauge {
@@ -44,7 +45,7 @@ export const GAUGES: Gauge[] = [
   ofCluster('quorate_status_timestamp_seconds', 'When quorate looked at the cluster.', ({ time }) =>
     epochSeconds(time),
   ),
-  ofCluster('quorate_needs_attention', '1 if status exits 2, the comparison of hashes aside.', (s) => s.needsAttention),
+  ofCluster(NEEDS_ATTENTION, '1 if status exits 2, the comparison of hashes aside.', (s) => s.needsAttention),
   ofCluster('quorate_quorum', '1 if the cluster was shown to have quorum.', (s) => s.quorum),
   ofCluster(
     'quorate_quorum_known',
@@ -112,17 +113,20 @@ export const GAUGES: Gauge[] = [
   ),
 ];
 
-/** Each metric stands once, with the samples of every cluster under it, as the format demands. */
-export function prometheusText(reports: Report[]): string {
+/**
+ * Each metric stands once, with the samples of every cluster under it, as the format demands. A cluster in `failed`
+ * could not be looked at, and needs attention for that.
+ */
+export function prometheusText(reports: Report[], failed: string[] = []): string {
   const lines = GAUGES.flatMap(({ name, help, series }) => {
     const samples = reports.flatMap((report) =>
       series(report).flatMap(([labels, value]) => {
         if (value === null || value === undefined) return [];
-        // Prometheus's users keep the label `cluster` for names of their own.
-        const all = { cluster_id: report.status.clusterId, group: report.group, ...labels };
+        const all = { cluster: report.cluster, cluster_id: report.status.clusterId, ...labels };
         return [`${name}${labelText(all)} ${Number(value)}`];
       }),
     );
+    if (name === NEEDS_ATTENTION) samples.push(...failed.map((cluster) => `${name}${labelText({ cluster })} 1`));
     return samples.length > 0 ? [`# HELP ${name} ${help}`, `# TYPE ${name} gauge`, ...samples] : [];
   });
   return `${lines.join('\n')}\n`;

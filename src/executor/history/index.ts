@@ -1,6 +1,7 @@
 import { QuorateError } from '../../model/errors.js';
 import { type DesiredHost, isEtcdHost } from '../../model/facts/desired.js';
 import { underMaintenance } from '../../model/facts/facts.js';
+import { namedUnit } from '../../model/facts/named-unit.js';
 import { type Finding, warning } from '../../model/plan.js';
 import { must } from '../../remote/commands.js';
 import type { Fleet } from '../../remote/fleet.js';
@@ -47,7 +48,12 @@ async function readHost(fleet: Fleet, { name, vars }: DesiredHost): Promise<Host
   });
   if (vars.etcd_maintenance) return unread(underMaintenance(name));
   try {
-    return recordsIn(name, await must(await fleet.shell(name), `read ${HISTORY_DIR}`, listScript()));
+    const found = recordsIn(name, await must(await fleet.shell(name), `read ${HISTORY_DIR}`, listScript()));
+    const isOthers = (record: RunRecord): boolean =>
+      vars.etcd_unit !== undefined &&
+      record.namedUnit !== undefined &&
+      record.namedUnit !== (namedUnit(vars.etcd_unit) ?? null);
+    return { ...found, records: found.records?.filter((record) => !isOthers(record)) };
   } catch (error) {
     if (error instanceof QuorateError) return unread(error);
     throw error;

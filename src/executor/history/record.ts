@@ -23,6 +23,8 @@ export interface RunRecord {
   operator: string;
   playbook: string;
   clusterId: string | null;
+  /** The members' unit, or null for a usual one. It tells apart the runs of two clusters on one host. */
+  namedUnit?: string | null;
   /** By the operator's clock. */
   started: string;
   ended?: string;

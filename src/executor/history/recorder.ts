@@ -41,6 +41,7 @@ export class Recorder {
       operator: operator(),
       playbook: plan.playbook,
       clusterId: start.id ?? null,
+      namedUnit: unique(start.facts.hosts.map(({ namedUnit }) => namedUnit))[0] ?? null,
       started: now.toISOString(),
       outcome: 'started',
       phases: unique(plan.steps.map(({ phase }) => phase)),

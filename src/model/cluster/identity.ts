@@ -81,7 +81,8 @@ export function identify(desired: Desired, facts: Facts): Identity {
     );
   }
   if (found.length > 1) {
-    const fix = 'Set etcd_cluster_id to the one that is meant, and take the hosts of the other out of the inventory.';
+    const fix =
+      'Set etcd_cluster_id to the one that is meant, and take the hosts of the other out of the inventory. If each has a group, name one with --cluster.';
     return outcome(
       found[0]?.id,
       blocker('cluster-ambiguous', null, `The hosts hold more than one cluster: ${described(found)}`, fix),

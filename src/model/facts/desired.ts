@@ -8,6 +8,8 @@ export interface Desired {
   installer?: Installer;
   /** Variables that are passed over, though their names are nearly quorate's. `at` is a file and line. */
   nearMisses?: { written: string; meant: string; at: string }[];
+  /** The group that `--cluster` names, if it is given. */
+  cluster?: string;
   /** The hosts that `--limit` picks, if it is given. */
   limit?: string[];
 }

@@ -97,6 +97,10 @@ export interface HostFacts {
   addresses: Address[];
   listening: { address: string; port: number }[];
   etcd?: Installation;
+  /** The unit of its etcd, if that has none of the usual names. Its intents and snapshots then lie apart. */
+  namedUnit?: string;
+  /** Further etcds on the host, with those of this one's TLS files that they read too. */
+  otherEtcds?: { unit: string; name?: string; files: string[] }[];
   /** Set where an etcd was found whose layout no platform recognises: what was found. */
   unrecognised?: string;
   /** By data directory. */
@@ -406,8 +410,15 @@ export function blankHost(name: string): HostFacts {
   };
 }
 
-export function hostFacts(facts: Facts, name: string): HostFacts {
-  return facts.hosts.find((host) => host.name === name) ?? present<HostFacts>(undefined, `facts of ${name}`);
+/** Where each host was last found. Each step of a plan has its own facts, and all have the hosts in one order. */
+const positions = new Map<string, number>();
+
+export function hostFacts({ hosts }: Facts, name: string): HostFacts {
+  const likely = hosts[positions.get(name) ?? 0];
+  if (likely?.name === name) return likely;
+  const position = hosts.findIndex((host) => host.name === name);
+  positions.set(name, position);
+  return present(hosts[position], `facts of ${name}`);
 }
 
 export function etcdOn(facts: Facts, host: string): Installation {

@@ -4,6 +4,12 @@ import { isDeepStrictEqual } from 'node:util';
 export const STATE_DIR = '/var/lib/quorate';
 /** Others may pass through, as a temporary voter's user must. */
 export const MAKE_STATE_DIR = `mkdir -p -m 711 ${STATE_DIR}`;
+
+/** Where the intents and snapshots of a host's etcd are. See named-unit.ts. */
+export function stateDirOf({ namedUnit }: { namedUnit?: string }): string {
+  return namedUnit === undefined ? STATE_DIR : `${STATE_DIR}/units/${namedUnit}`;
+}
+
 export const ADOPTED_CA_DIR = `${STATE_DIR}/ca`;
 const ADOPTED = '.adopted.crt';
 
@@ -46,6 +52,8 @@ export interface Stamp {
   clusterId?: string | null;
   /** The unit or manifest of the etcd on the host that holds the intent, as a host may run more than one. */
   service?: string;
+  /** Set if the file lies apart, with the others of that unit. */
+  namedUnit?: string;
   operator?: string;
   time?: string;
 }
@@ -84,7 +92,12 @@ export function intentName(intent: Intent): string {
 }
 
 export function intentPath(intent: Intent): string {
-  return `${STATE_DIR}/intents/${intentName(intent)}.json`;
+  return `${stateDirOf(intent)}/intents/${intentName(intent)}.json`;
+}
+
+/** The other kinds are about something that a host has only one of, such as its master or the temporary voter's unit. */
+export function isOfOneEtcd({ kind }: Intent): boolean {
+  return ['ca-change', 'enable-tls', 'move', 'voter-join', 'raft-snapshot', 'rebuild'].includes(kind);
 }
 
 export function isIntent(note: Intent | DamagedNote): note is Intent {
@@ -92,7 +105,7 @@ export function isIntent(note: Intent | DamagedNote): note is Intent {
 }
 
 export function withoutStamp<I extends Intent>(intent: I): I {
-  const { clusterId, service, operator, time, ...work } = intent;
+  const { clusterId, service, namedUnit, operator, time, ...work } = intent;
   return work as I;
 }
 

@@ -69,3 +69,8 @@ export function onNetwork(address: Address, ip: string): boolean {
 export function dialOwn({ host, port }: { host: string; port: number }): string {
   return hostPort({ host: isWildcard(host) ? '127.0.0.1' : host, port });
 }
+
+/** A port as /proc/net/tcp writes it. */
+export function kernelPort(port: number): string {
+  return port.toString(16).toUpperCase().padStart(4, '0');
+}

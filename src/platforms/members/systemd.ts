@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import type { ConfigFile, Installation, Settings } from '../../model/facts/facts.js';
+import { USUAL_UNITS } from '../../model/facts/named-unit.js';
 import { logFilesOf } from '../../model/facts/paths.js';
 import { dataDirOf } from '../../model/facts/settings.js';
 import { listed, unique } from '../../model/words.js';
@@ -14,7 +15,7 @@ import { type EtcdProcess, etcdProcesses, withLive } from '../processes.js';
 import type { Survey } from '../survey.js';
 import { journalMatches, startUnit, stopUnit } from '../units.js';
 import { checkContainerMounts, checkMounts, containerEnvFiles, containerNeeds } from './container.js';
-import { type Candidate, chooseUnit, HOST_SURVEY, USUAL_UNITS } from './unit-choice.js';
+import { type Candidate, chooseUnit, HOST_SURVEY } from './unit-choice.js';
 import { DROP_IN_SURVEY, helpersOf, pathsOfUnit } from './unit-files.js';
 
 /** So that a power cut does not undo it. Syncing the whole file system would stall the members that write to it. */

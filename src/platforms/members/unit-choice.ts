@@ -1,6 +1,8 @@
 // Which of a host's units is its etcd.
+
 import { posix } from 'node:path';
 import type { ConfigFile, UnitHost } from '../../model/facts/facts.js';
+import { USUAL_UNITS } from '../../model/facts/named-unit.js';
 import { sh } from '../../remote/quote.js';
 import { ETCD_PROGRAM } from '../config/launch.js';
 import { readUnit, type UnitReading } from '../config/read-unit.js';
@@ -10,8 +12,6 @@ import { type EtcdProcess, etcdProcesses, isOtherEtcd } from '../processes.js';
 import type { Survey } from '../survey.js';
 import { type Unit, unitsIn } from '../units.js';
 import { filesOfUnit } from './unit-files.js';
-
-export const USUAL_UNITS = ['etcd.service', 'etcd_container.service', 'etcd-member.service', 'etcd3.service'];
 
 /** What specifiers and `~` stand for. */
 export const HOST_SURVEY = `say machine-id; cat /etc/machine-id

@@ -1,9 +1,9 @@
 // Giving a cluster the company's CA, where quorate would otherwise make one.
 
 import type { Cluster } from '../../model/cluster/cluster.js';
-import { hostFacts } from '../../model/facts/facts.js';
+import { type Facts, hostFacts } from '../../model/facts/facts.js';
 import { adoptedCaPath } from '../../model/facts/intent.js';
-import { blocker, type Finding } from '../../model/plan.js';
+import { blocker, type Finding, warning } from '../../model/plan.js';
 import { casOnFile } from '../../model/tls/ca-change.js';
 import { adoptedCas, givenCas } from '../../model/tls/company-ca.js';
 import { clientDaemons, daemonName, daemons, leafAt } from '../../model/tls/daemons.js';
@@ -63,7 +63,7 @@ export function objectionsToAdoption(cluster: Cluster, mayLearn: boolean): Findi
     const message = `The CA ${unfit.commonName} in etcd_ca_file is valid only from ${unfit.notBefore} to ${unfit.notAfter}`;
     return refuse(message, 'Name a CA that is valid now.');
   }
-  if (openSslClients.length > 0 && !cas.some(({ subject, issuer }) => subject === issuer)) {
+  if (openSslClients.length > 0 && !hasRoot(facts)) {
     const message = `etcd_ca_file holds no root CA, and ${listed(openSslClients.map(daemonName))} would trust no intermediate without its root`;
     return refuse(message, 'Add the root certificate to that file.');
   }
@@ -76,6 +76,19 @@ export function objectionsToAdoption(cluster: Cluster, mayLearn: boolean): Findi
   return [blocker(keyFile ? 'ca-key-wrong' : 'ca-key-missing', null, message, fix)];
 }
 
+/** Which TLS library a client that the operator has described uses is not known. */
+function mayNeedRoot(cluster: Cluster): Finding[] {
+  const declared = clientDaemons(cluster).filter(({ client }) => client?.platform === 'declared');
+  if (declared.length === 0 || hasRoot(cluster.facts)) return [];
+  const message = `No root CA is to be trusted. If ${listed(declared.map(daemonName))} uses OpenSSL, it will refuse the members`;
+  const fix = 'Programs in Go need no root. For any other, add the root certificate to etcd_ca_file.';
+  return [warning('ca-file', null, message, fix)];
+}
+
+function hasRoot(facts: Facts): boolean {
+  return givenCas(facts).some((ca) => facts.certificates[ca]?.subject === facts.certificates[ca]?.issuer);
+}
+
 /**
  * Notes the CA on these hosts, and gives the CAs to trust, the signing one first. Its key goes only to the hosts that
  * etcd_ca_hosts names, as a company's key is not for quorate to spread.
@@ -84,6 +97,7 @@ export function adoptCompanyCa(draft: Draft, name: string, hosts: string[], mayL
   const earlier = adoptedCas(draft.cluster.facts, name);
   if (!earlier && draft.report(...objectionsToAdoption(draft.cluster, mayLearn))) return undefined;
   const given = givenCas(draft.cluster.facts);
+  if (!earlier) draft.report(...mayNeedRoot(draft.cluster));
   const cas = earlier ?? (given.length > 0 ? given : [plannedCa(name)]);
   for (const host of hosts) {
     if (!hostFacts(draft.cluster.facts, host).pki[adoptedCaPath(name)])

@@ -86,10 +86,32 @@ export function everyoneWithinReach(cluster: Cluster): Finding[] {
   return [...members, ...unlisted, ...clientsWithinReach(cluster, () => true)];
 }
 
+/** That etcd would present the new certificates at once, and its peers would refuse them. */
+function sharedWithOtherEtcd(cluster: Cluster): Finding[] {
+  const isMember = (name: string | undefined): boolean => cluster.members.some((member) => member.name === name);
+  return managedRows(cluster).flatMap(({ name, machine }) =>
+    (machine.otherEtcds ?? [])
+      .filter((other) => !isMember(other.name) || other.name === machine.etcd?.settings.name)
+      .map(({ unit, files }) => {
+        const message = `${unit} is of another cluster and reads ${listed(files)} too, so a new CA would cut it off`;
+        const fix = `Point one of the two at copies of those files first. On kubespray, change the CA of the main cluster, which takes etcd-events along.`;
+        return blocker('ca-shared', name, message, fix);
+      }),
+  );
+}
+
 /** Marks the CAs in use as outgoing, and makes or adopts the new one. */
 export function beginCaChange(draft: Draft, reason: string, grounds: Grounds): void {
   const { cluster } = draft;
-  if (draft.report(...usesTls(cluster), ...caIsPigstysAlone(cluster), ...everyoneWithinReach(cluster))) return;
+  if (
+    draft.report(
+      ...usesTls(cluster),
+      ...caIsPigstysAlone(cluster),
+      ...sharedWithOtherEtcd(cluster),
+      ...everyoneWithinReach(cluster),
+    )
+  )
+    return;
   const adopted = makesNoCa(cluster);
   if (adopted && draft.report(...objectionsToAdoption(cluster, false))) return;
   // One that an earlier run has left would never come to trust the new CA.

@@ -3,13 +3,14 @@ import type { Cluster, HostRow } from '../../model/cluster/cluster.js';
 import { hostRows } from '../../model/cluster/cluster.js';
 import { dataOf } from '../../model/cluster/data.js';
 import type { Advice } from '../../model/facts/facts.js';
-import { present } from '../../model/facts/facts.js';
+import { hostFacts, present } from '../../model/facts/facts.js';
 import type { IntentOf } from '../../model/facts/intent.js';
-import { STATE_DIR, withoutStamp } from '../../model/facts/intent.js';
+import { withoutStamp } from '../../model/facts/intent.js';
 import { clientDaemons } from '../../model/tls/daemons.js';
 import { forceNewCluster } from '../../steps/force-new-cluster.js';
 import { foundCluster } from '../../steps/found-cluster.js';
 import { installRestoredData } from '../../steps/install-restored-data.js';
+import { snapshotDirOf } from '../../steps/save-snapshot.js';
 import { repairUnderASigningCa } from '../ca-change/index.js';
 import { dropOutgoingCa } from '../ca-change/untrust.js';
 import { configureClients, restartAClient } from '../clients.js';
@@ -120,6 +121,6 @@ function objectionToAbandon(intent: IntentOf<'rebuild'>, cluster: Cluster): Advi
   if (!hadData || hostRows(cluster).some((row) => !row.foreign && holdsData(row))) return undefined;
   return {
     message: `${refusal}: the data of every old member has been set aside`,
-    fix: `${howToGoOn(intent)}\n    The old data was saved before the fence. To have it back, find the newest file in ${STATE_DIR}/snapshots among all the members' hosts, copy it to this machine, and give that to restore.`,
+    fix: `${howToGoOn(intent)}\n    The old data was saved before the fence. To have it back, find the newest file in ${snapshotDirOf(hostFacts(cluster.facts, intent.host))} among all the members' hosts, copy it to this machine, and give that to restore.`,
   };
 }

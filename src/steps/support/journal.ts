@@ -1,7 +1,10 @@
+import { posix } from 'node:path';
 import { messageOf } from '../../model/errors.js';
-import type { Facts } from '../../model/facts/facts.js';
-import { MAKE_STATE_DIR, STATE_DIR } from '../../model/facts/intent.js';
+import { type Facts, hostFacts, type Installation } from '../../model/facts/facts.js';
+import { MAKE_STATE_DIR, stateDirOf } from '../../model/facts/intent.js';
+import { namedUnitOf } from '../../model/facts/named-unit.js';
 import { memo } from '../../model/memo.js';
+import { ETCD } from '../../model/tls/daemons.js';
 import { splitPem } from '../../pki/inspect.js';
 import { must } from '../../remote/commands.js';
 import { type FileToWrite, readFile, writeFiles } from '../../remote/files.js';
@@ -25,13 +28,13 @@ interface ScriptedRollBack {
   script: string;
 }
 
-function notePath(service: string): string {
-  return `${STATE_DIR}/owed/${encodeURIComponent(service)}.json`;
+function notePath(service: string, unit?: string): string {
+  return `${stateDirOf({ namedUnit: unit })}/owed/${encodeURIComponent(service)}.json`;
 }
 
-/** A script for the moment when a service no longer owes a restart. */
-export function settleOwed(service: string): string {
-  return sh`rm -f ${notePath(service)}`;
+/** A script for the moment when a client, by its name, or a member no longer owes a restart. */
+export function settleOwed(restarted: string | Installation): string {
+  return sh`rm -f ${typeof restarted === 'string' ? notePath(restarted) : notePath(ETCD, namedUnitOf(restarted))}`;
 }
 
 /** The files that a run has changed under each service since it was last seen healthy. */
@@ -79,18 +82,22 @@ export class Journal {
   async owe(host: string, service: string, certificateFiles: string[], unread: string[] = []): Promise<void> {
     const shell = await this.fleet.shell(host);
     const pending = this.of(host, service);
-    const path = notePath(service);
-    if (!pending.loaded && this.start.hosts.some((machine) => machine.name === host && machine.owed[service])) {
-      pending.loaded = JSON.parse(String((await readFile(shell, path)) ?? '{}')).loaded;
+    const machine = hostFacts(this.start, host);
+    const unit = service === ETCD ? machine.namedUnit : undefined;
+    const path = notePath(service, unit);
+    if (!pending.loaded && machine.owed[service]) {
+      // The first release kept the note of every unit in one place.
+      const note = (await readFile(shell, path)) ?? (await readFile(shell, notePath(service)));
+      pending.loaded = JSON.parse(String(note ?? '{}')).loaded;
     }
     const loaded = pending.loaded ?? {};
     pending.loaded = loaded;
     for (const file of unread) loaded[file] = '';
     for (const file of certificateFiles) loaded[file] ??= splitPem(await this.fleet.pem(host, file)).join('\n');
-    const script = sh` && mkdir -p ${STATE_DIR}/owed && read -r up _ </proc/uptime &&
+    const script = sh` && mkdir -p ${posix.dirname(path)} && read -r up _ </proc/uptime &&
 { printf '{"bootId":"%s","uptime":%s,' "$(cat /proc/sys/kernel/random/boot_id)" "$up"; cat; } >${path}.new &&
 tail -c 2 ${path}.new | grep -qx '}' && mv ${path}.new ${path}`;
-    const rest = `${JSON.stringify({ formatVersion: 1, service, loaded }).slice(1, -1)}\n}\n`;
+    const rest = `${JSON.stringify({ formatVersion: 1, service, namedUnit: unit ?? null, loaded }).slice(1, -1)}\n}\n`;
     await must(shell, 'note that a restart is owed', MAKE_STATE_DIR + script, { stdin: Buffer.from(rest) });
   }
 

@@ -2,7 +2,6 @@
 
 import { createHash } from 'node:crypto';
 import type { Installation } from '../../model/facts/facts.js';
-import { ETCD } from '../../model/tls/daemons.js';
 import { memberPlatform } from '../../platforms/index.js';
 import type { FileToWrite } from '../../remote/files.js';
 import { flush } from '../../remote/flush.js';
@@ -73,7 +72,7 @@ exec 9>/run/${PARTIAL}.lock
 flock -n 9 || fail 'an earlier move of its data has not ended'
 { ${platform.stop(etcd)}
 } </dev/null || exit
-${settleOwed(ETCD)}
+${settleOwed(etcd)}
 (take_copy) </dev/null && wal=$(${walState(wal)}) && said=$(mktemp)
 code=$?
 if [ $code = 0 ]; then
