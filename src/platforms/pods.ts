@@ -125,14 +125,17 @@ fi`;
 /**
  * `pids` is shell text that prints the pod's processes. Without a kubelet nothing would start them again. A pod that
  * keeps crashing has none to wait for, so the kubelet is given a moment to see that the manifest is gone.
+ * `isIdle` is a test that tells that the process has nothing left to finish, and need not be waited for any longer.
  */
-export function stopPod(path: string, pids: string, seconds: number): string {
+export function stopPod(path: string, pids: string, seconds: number, isIdle = 'false'): string {
   return `pod_pids() { ${pids}; }
-pod_ends() { n=$(($1 * 10)); while [ -n "$(pod_pids)" ]; do [ $((n -= 1)) -gt 0 ] || return 1; sleep 0.1; done; }
+pod_idle() { ${isIdle}
+}
+pod_ends() { n=$(($1 * 10)); while [ -n "$(pod_pids)" ]; do [ $((n -= 1)) -gt 0 ] && ! \${2:-false} || return 1; sleep 0.1; done; }
 linger=0
 if [ -n "$(pod_pids)" ]; then ${NEEDS_KUBELET}; elif ${sh`[ -e ${path} ]`}; then linger=3; fi
 { ${parkPod(path)}
-} && sleep $linger && { pod_ends ${seconds} || { kill -s KILL $(pod_pids); pod_ends 20; }; }`;
+} && sleep $linger && { pod_ends ${seconds} pod_idle || { kill -s KILL $(pod_pids); pod_ends 20; }; }`;
 }
 
 export function startPod(path: string): string {

@@ -8,6 +8,7 @@ import {
   installKubeadmCluster,
   installKubeadmPackages,
   kubectl,
+  watchApi,
 } from '../lab/installers/kubeadm-cluster.js';
 
 const vars = { etcd_sign_command: SIGN_COMMAND };
@@ -66,7 +67,9 @@ describe("the company's CA, in further jobs", () => {
       '-e',
       `etcd_ca_file=${lab.file('company.pem', ca.cert)}`,
     ]);
-    await waitFor('the first restart', () => /ok.*restart etcd|✔.*restart etcd/.test(run.output()), { intervalMs: 20 });
+    await waitFor('the first restart', () => /\] .*restart etcd.*\] .*add the new CA/s.test(run.output()), {
+      intervalMs: 20,
+    });
     run.child.kill('SIGKILL');
     await run.done;
 
@@ -92,7 +95,9 @@ describe("the company's CA, in further jobs", () => {
         vars: { ...vars, kubeadm_ignore_preflight_errors: JSON.stringify(IGNORED_CHECKS) },
       });
       const writer = await cluster.startWriter();
+      const api = watchApi(lab, hosts);
       await apply(lab, inventory, ...MOVE, '-e', `etcd_ca_file=${lab.file('ca.pem', vault.intermediate)}`);
+      expect(await api.stop()).to.include({ unserved: 0 });
       await hosts[2].reinstall();
       await installKubeadmPackages(hosts[2]);
       expect(await refused(lab, [], inventory)).to.include('Move that file away');

@@ -1,6 +1,8 @@
-import { present } from '../../model/facts/facts.js';
+import { type Client, present } from '../../model/facts/facts.js';
+import { kernelPort, parseUrl } from '../../model/facts/urls.js';
 import { isPlain } from '../../model/tls/plain.js';
 import { unique } from '../../model/words.js';
+import { sh } from '../../remote/quote.js';
 import { settingsFromArgs } from '../config/flags.js';
 import { tlsDirInPod } from '../first-certificates.js';
 import { httpProblem } from '../http.js';
@@ -12,6 +14,18 @@ import { apiserverClient, editApiserver } from './kube-apiserver.js';
 import { kubeadmConfigCaveat } from './kubeadm-config.js';
 
 const PIDS = 'grep -lxs kube-apiserver /proc/[0-9]*/comm | cut -d/ -f3';
+
+/** For the requests that were under way when it stopped listening. Nearly all take milliseconds. */
+const DRAIN_TENTHS = 30;
+
+/**
+ * Told to stop, the API server closes its port, after any --shutdown-delay-duration. It then waits for its watches,
+ * which never end, until the kubelet kills it after 30 s. Their clients would be better off with another server by then.
+ */
+function hasDrained({ handle }: Client): string {
+  const listening = `:${kernelPort(parseUrl(handle.health ?? '').port)} [0-9A-F:]* 0A `;
+  return sh`! grep -qs ${listening} /proc/net/tcp /proc/net/tcp6 && [ $((closed += 1)) -ge ${DRAIN_TENTHS} ]`;
+}
 
 function runsApiserver(container: pods.Container): boolean {
   return pods.commandLine(container).some((arg) => /(^|\/)kube-apiserver$/.test(arg));
@@ -52,7 +66,8 @@ export const kubeApiserverPod: ClientPlatform = {
   },
 
   edit: editApiserver,
-  restart: ({ file }) => `{ ${pods.stopPod(file, PIDS, 25)}\n} || exit\n${pods.startPod(file)}`,
+  restart: (client) =>
+    `{ ${pods.stopPod(client.file, PIDS, 25, hasDrained(client))}\n} || exit\n${pods.startPod(client.file)}`,
   whyUnhealthy: (shell, { handle }) => httpProblem(shell, handle.health ?? ''),
   log: () => pods.podLog('kube-apiserver'),
 };

@@ -17,14 +17,16 @@ export const FORGET_POD = `rm -rf -- ${LOG_DIRS}`;
 export function podRunner({ etcd, files }: Draft): Runner {
   const copies = pointedAtCopies(files);
   const manifest = present(copies.find(isRoot), 'manifest');
-  const { metadata, spec, ...rest } = parseConfig(manifest.text, manifest.path).toJS();
+  const { spec, ...rest } = parseConfig(manifest.text, manifest.path).toJS();
   const own = spec.containers.find((container: object) => JSON.stringify(container).includes(REHEARSAL));
   // The member's ports would keep the pod from being admitted, and what it requests could evict another.
   const { ports, resources, livenessProbe, readinessProbe, startupProbe, lifecycle, ...container } = own;
   const pod = {
     ...rest,
     // Labels would let kubeadm take it for a member. Under an old name, it would wait for that pod to be torn down.
-    metadata: { name: `${REHEARSAL}-${randomBytes(3).toString('hex')}`, namespace: metadata?.namespace },
+    // In a namespace that does not exist, it gets no mirror pod in the API. The kubelet would try to delete that while
+    // the member restarts, through an API server that hangs without its etcd, and would start no pod for minutes.
+    metadata: { name: `${REHEARSAL}-${randomBytes(3).toString('hex')}`, namespace: REHEARSAL },
     spec: { ...spec, restartPolicy: 'Never', containers: [{ ...container, name: REHEARSAL }] },
   };
   const path = posix.join(posix.dirname(etcd.service), `${REHEARSAL}.yaml`);

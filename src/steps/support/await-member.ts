@@ -19,8 +19,13 @@ const LOOK_MS = 1000;
 /** Looks in a row at which the process is gone. A service manager may be about to start it again. */
 const GONE = 3;
 
-export function startTimeoutMs(cluster: Cluster): number {
-  return (cluster.desired.vars.etcd_start_timeout ?? 60) * 1000;
+const START_SECONDS = 60;
+/** Before it starts a changed pod, the kubelet may wait twice for half a minute on an API server that needs this very etcd. */
+const POD_START_SECONDS = 180;
+
+export function startTimeoutMs(cluster: Cluster, etcd?: Installation): number {
+  const byDefault = etcd?.platform === 'static-pod' ? POD_START_SECONDS : START_SECONDS;
+  return (cluster.desired.vars.etcd_start_timeout ?? byDefault) * 1000;
 }
 
 /**
@@ -73,9 +78,9 @@ export async function awaitMember(
     );
     if (now > bytes && database <= mostToFetch) grewAt = lookedAt;
     bytes = Math.max(bytes, now);
-    if (lookedAt - grewAt > startTimeoutMs(cluster)) {
+    if (lookedAt - grewAt > startTimeoutMs(cluster, etcd)) {
       const how = bytes > 0 ? 'it runs, but made no progress' : `${NEVER_STARTED}: it wrote no data`;
-      throw new GiveUp(`${how} in ${seconds(startTimeoutMs(cluster))} (etcd_start_timeout): ${complaint}`);
+      throw new GiveUp(`${how} in ${seconds(startTimeoutMs(cluster, etcd))} (etcd_start_timeout): ${complaint}`);
     }
     live.progress(bytes > 0 && gone === 0 ? catchingUp(database, databaseBytes(live.before)) : 'not started yet');
     return complaint;

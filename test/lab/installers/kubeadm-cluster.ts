@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { artifactOnHost } from '../cache.js';
 import { Cluster } from '../cluster.js';
 import type { Host } from '../host.js';
@@ -94,4 +95,26 @@ function votes(host: Host): Promise<unknown> {
 /** Asks the host's own API server. */
 export function kubectl(host: Host, args: string): Promise<string> {
   return host.sh(`kubectl --kubeconfig /etc/kubernetes/admin.conf --server https://${host.ip}:6443 ${args}`);
+}
+
+/** Asks twice a second, until it is stopped, whether any of the API servers is ready. */
+export function watchApi(lab: Lab, hosts: Host[]): { stop(): Promise<{ asked: number; unserved: number }> } {
+  const counts = { asked: 0, unserved: 0 };
+  let watching = true;
+  const anyReady = `for ip; do curl -skf -m 1 "https://$ip:6443/readyz" && exit; done; exit 1`;
+  const watch = async () => {
+    for (; watching; await sleep(500)) {
+      const { code } = await lab.exec('sh', ['-c', anyReady, 'sh', ...hosts.map(({ ip }) => ip)]);
+      counts.asked++;
+      if (code !== 0) counts.unserved++;
+    }
+    return counts;
+  };
+  const done = watch();
+  return {
+    stop() {
+      watching = false;
+      return done;
+    },
+  };
 }
