@@ -4,11 +4,12 @@ import { hostRows } from '../model/cluster/cluster.js';
 import { isPending } from '../model/cluster/data.js';
 import { isStranded, pointsAtCluster, wantedEndpoints } from '../model/cluster/endpoints.js';
 import { patroniClusters, whyNotPausable } from '../model/cluster/patroni.js';
+import type { DesiredHost } from '../model/facts/desired.js';
 import { hostFacts } from '../model/facts/facts.js';
 import type { Finding } from '../model/plan.js';
 import { warning } from '../model/plan.js';
 import type { Daemon } from '../model/tls/daemons.js';
-import { clientDaemons, isSameDaemon } from '../model/tls/daemons.js';
+import { clientDaemons, clientsOn } from '../model/tls/daemons.js';
 import { sameSet } from '../model/words.js';
 import { editClient } from '../steps/edit-client.js';
 import { restartClient, restartForTls } from '../steps/restart-client.js';
@@ -32,7 +33,7 @@ export function configureClients(draft: Draft, { hosts }: Scope): void {
   for (const daemon of clientDaemons(draft.cluster).filter(({ machine }) => hosts.includes(machine.name))) {
     // A config that several hosts see, such as kubeadm's ConfigMap, may have been edited through another by now.
     setEndpoints(draft, current(draft, daemon));
-    restartOwedClients(draft, 'its config or certificates have changed', (each) => isSameDaemon(each, daemon));
+    restartIfOwed(draft, daemon, 'its config or certificates have changed');
   }
 }
 
@@ -82,9 +83,10 @@ export function restartAClient(draft: Draft, daemon: Daemon, reason: string): vo
   const { machine, service } = daemon;
   // Its health check cannot pass while it knows no member that serves.
   if (isStranded(draft.cluster, current(draft, daemon))) setEndpoints(draft, current(draft, daemon));
-  const peers = clientDaemons(draft.cluster).filter((daemon) => daemon.service === service && daemon.running);
-  const master = draft.cluster.desired.hosts.some((host) => host.name === machine.name && host.master);
-  if (master && peers.length === 1) {
+  const runsElsewhere = ({ name }: DesiredHost): boolean =>
+    name !== machine.name && clientsOn(draft.cluster, name).some((each) => each.service === service && each.running);
+  const { hosts } = draft.cluster.desired;
+  if (daemon.running && hosts.some((host) => host.name === machine.name && host.master) && !hosts.some(runsElsewhere)) {
     draft.report(
       warning(
         'client-outage',
@@ -103,18 +105,20 @@ export function restartAClient(draft: Draft, daemon: Daemon, reason: string): vo
   draft.add(restartClient, params, reason);
 }
 
-/** A client that has no etcd to reach, or lacks its files, cannot pass its health check yet. */
 export function restartOwedClients(
   draft: Draft,
   reason: string,
   among: (daemon: Daemon) => boolean = () => true,
 ): void {
-  if (!draft.cluster.quorum) return;
-  for (const daemon of clientDaemons(draft.cluster).filter(among)) {
-    const files = [...daemon.trustFiles, ...daemon.leaves.map((leaf) => leaf.cert)];
-    if (daemon.machine.owed[daemon.service] && files.every((path) => daemon.machine.pki[path]))
-      restartAClient(draft, daemon, reason);
-  }
+  for (const daemon of clientDaemons(draft.cluster).filter(among)) restartIfOwed(draft, daemon, reason);
+}
+
+/** A client that has no etcd to reach, or lacks its files, cannot pass its health check yet. */
+export function restartIfOwed(draft: Draft, earlier: Daemon, reason: string): void {
+  const daemon = current(draft, earlier);
+  const files = [...daemon.trustFiles, ...daemon.leaves.map((leaf) => leaf.cert)];
+  if (draft.cluster.quorum && daemon.machine.owed[daemon.service] && files.every((path) => daemon.machine.pki[path]))
+    restartAClient(draft, daemon, reason);
 }
 
 /** A client reads its certificate only at its start. */

@@ -37,6 +37,8 @@ export function orderKey(host: string, order: Order): string {
 export const issueCertificates: StepKind<IssueCertificates> = {
   kind: 'issue-certificates',
   sign: '+',
+  changesOnly: ({ host, service, orders }) =>
+    service !== ETCD && orders.every(({ mirrors }) => mirrors.length === 0) ? host : undefined,
   staging: ({ host, service, orders }, before) =>
     !isRunning(hostFacts(before.facts, host), service) && orders.every((order) => order.mirrors.length === 0),
 

@@ -41,6 +41,7 @@ export const restartClient: StepKind<ClientParams> = {
   sign: '~',
   describe: (params, { facts }) => `${verbOf(facts, params)} ${params.client}, wait until healthy`,
   objections: unlessPaused,
+  changesOnly: ({ host }) => host,
 
   simulate({ host, client }, facts) {
     delete hostFacts(facts, host).owed[client];

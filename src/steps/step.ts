@@ -17,6 +17,8 @@ export interface StepKind<P extends Params> {
   describe(params: P, before: Cluster): string;
   /** Changes `facts`, a copy of `before.facts`, as running the step would change the hosts. */
   simulate(params: P, facts: Facts, before: Cluster): void;
+  /** The one host whose certificate files and owed restarts are all that `simulate` changes, beside adding certificates. It only saves time. */
+  changesOnly?(params: P): string | undefined;
   /** Slow work that changes nothing. It comes before the live check, which must be fresh when `run` begins. */
   warmUp?(params: P, before: Cluster, fleet: Fleet): Promise<void>;
   /** Shows that `run` can succeed, and rejects if not. It leaves the cluster alone, and also comes before the live check. */

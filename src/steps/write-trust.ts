@@ -28,6 +28,7 @@ function names(cas: string[], cluster: Cluster): string {
 export const writeTrust: StepKind<WriteTrust> = {
   kind: 'write-trust',
   sign: '~',
+  changesOnly: ({ host }) => host,
 
   describe: ({ files, add, drop }, before) =>
     add.length > 0

@@ -47,13 +47,21 @@ function grow(size: number, joining: number, megabytes = 0) {
   };
 }
 
+export function oneJoinOver(transport: string): Job {
+  const prepare = async (lab: Lab): Promise<Stage> => {
+    const stage = await grow(1, 1)(lab);
+    return { ...stage, quorate: [...stage.quorate, '-e', `quorate_ssh_transport=${transport}`] };
+  };
+  return { title: `1→2 over ${transport}`, target: '', prepare };
+}
+
 export const JOBS: Record<string, Job> = {
-  '1-to-3': { title: '1→3', target: '1.4 × the script', limit: (s) => 1.4 * s, prepare: grow(1, 2) },
-  '3-to-5': { title: '3→5', target: '1.4 × the script', limit: (s) => 1.4 * s, prepare: grow(3, 2) },
+  '1-to-3': { title: '1→3', target: '1.3 × the script', limit: (s) => 1.3 * s, prepare: grow(1, 2) },
+  '3-to-5': { title: '3→5', target: '1.3 × the script', limit: (s) => 1.3 * s, prepare: grow(3, 2) },
   move: {
     title: 'Address change',
-    target: 'the script + 2 s',
-    limit: (s) => s + 2,
+    target: 'the script + 1.5 s',
+    limit: (s) => s + 1.5,
     async prepare(lab) {
       const { cluster, hosts } = await members(lab, 3);
       const leader = await cluster.leader();
@@ -90,8 +98,8 @@ export const JOBS: Record<string, Job> = {
   },
   'lost-first': {
     title: 'Lost first host and CA key, temporary voter',
-    target: '1.5 × the script',
-    limit: (s) => 1.5 * s,
+    target: '1.0 × the script',
+    limit: (s) => s,
     async prepare(lab) {
       const { cluster, hosts } = await members(lab, 3);
       const [lost, ...survivors] = hosts;

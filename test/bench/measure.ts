@@ -5,7 +5,7 @@ import { type Lab, waitFor, withLab } from '../lab/index.js';
 import { script } from '../lab/process.js';
 import type { Job } from './jobs.js';
 
-const PEAK = `--import=data:text/javascript,process.on('exit',()=>process.stderr.write('peak='+process.resourceUsage().maxRSS))`;
+export const PEAK = `--import=data:text/javascript,process.on('exit',()=>process.stderr.write('peak='+process.resourceUsage().maxRSS))`;
 
 export const median = (values: number[]) => [...values].sort((a, b) => a - b)[Math.floor(values.length / 2)];
 

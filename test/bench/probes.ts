@@ -2,9 +2,11 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { withLab } from '../lab/index.js';
-import { fill, members } from './jobs.js';
-import { median, timed, timedQuorate } from './measure.js';
+import { installCluster, withLab } from '../lab/index.js';
+import { installKubeadmCluster, watchApi } from '../lab/installers/kubeadm-cluster.js';
+import { fill, members, oneJoinOver } from './jobs.js';
+import { median, PEAK, runJob, timed, timedQuorate } from './measure.js';
+import { withClients } from './planning.js';
 
 /** What was measured, its figure, the target, and whether that is met. */
 type Line = [string, string, string, boolean];
@@ -65,6 +67,95 @@ export const PROBES: Record<string, () => Promise<Line[]>> = {
       ],
     ];
   },
+
+  async planning() {
+    const plan = (clients: number) =>
+      withClients(clients, async (args) => {
+        const runs = [];
+        for (let i = 0; i < 3; i++) runs.push(await node(PEAK, CLI, ...args));
+        return {
+          seconds: median(runs.map((run) => run.seconds)),
+          megabytes: Math.max(...runs.map((run) => run.megabytes)),
+        };
+      });
+    const [few, many] = [await plan(50), await plan(500)];
+    const ofMany = `${many.seconds.toFixed(1)} s, ${many.megabytes.toFixed(0)} MB of memory`;
+    return [
+      ['Plan a CA change, 5 members and 50 clients', `${few.seconds.toFixed(2)} s`, '2 s', few.seconds < 2],
+      [
+        'The same with 500 clients',
+        ofMany,
+        '15 × that, 200 MB',
+        many.seconds <= 15 * few.seconds && many.megabytes < 200,
+      ],
+    ];
+  },
+
+  fleet: () =>
+    withLab(async (lab) => {
+      const hosts = [];
+      for (let i = 1; i <= 10; i++) hosts.push(await lab.addHost(`etcd-${i}`));
+      for (const host of hosts) await installCluster(lab, { hosts: [host] });
+      const groups = Object.fromEntries(hosts.map((host, i) => [`c${i}`, [host]]));
+      const inventory = lab.inventory({ etcd: hosts, ...groups });
+      const status = (which: string) =>
+        medianOf(5, () => timedQuorate(lab, ['status', '-i', inventory, '--cluster', which]));
+      const [one, ten] = [await status('c0'), await status(Object.keys(groups).join())];
+      return [
+        [
+          '`status` of 1 and of 10 one-member clusters',
+          `${one.toFixed(2)} s and ${ten.toFixed(2)} s`,
+          '3 ×',
+          ten <= 3 * one,
+        ],
+      ];
+    }),
+
+  // One joiner, as the wait that etcd puts between two joins would hide the difference.
+  async openssh() {
+    const runs = { 'node-ssh': [], openssh: [] };
+    for (let i = 0; i < 5; i++) {
+      for (const transport of Object.keys(runs))
+        runs[transport].push((await runJob(oneJoinOver(transport), 'quorate')).seconds);
+    }
+    const [usual, openssh] = Object.values(runs).map(median);
+    return [
+      [
+        '1→2 over node-ssh and over OpenSSH',
+        `${usual.toFixed(2)} s and ${openssh.toFixed(2)} s`,
+        '1.2 ×',
+        openssh <= 1.2 * usual,
+      ],
+    ];
+  },
+
+  kubeadm: () =>
+    withLab(async (lab) => {
+      const hosts = await Promise.all([1, 2, 3].map((n) => lab.addHost(`cp-${n}`, { flavour: 'containers' })));
+      const cluster = await installKubeadmCluster(lab, hosts);
+      const inventory = lab.inventory({ etcd: hosts, kube_control_plane: hosts });
+      const [writer, api] = [await cluster.startWriter(), watchApi(lab, hosts)];
+      const { seconds } = await timedQuorate(lab, [
+        'apply',
+        'redeploy-ca',
+        '--yes',
+        '--allow',
+        'unmanaged-clients',
+        '-i',
+        inventory,
+      ]);
+      const [{ asked, unserved }, { lost }] = [await api.stop(), await writer.stop()];
+      await cluster.assertHealthy(hosts);
+      const figure = `${seconds.toFixed(0)} s; no API server was ready at ${unserved} of ${asked} looks`;
+      return [
+        [
+          'CA change on kubeadm, 3 control planes',
+          figure,
+          'half of 9 × 35 s',
+          seconds <= (9 * 35) / 2 && unserved + lost === 0,
+        ],
+      ];
+    }),
 
   idle: () =>
     withLab(async (lab) => {

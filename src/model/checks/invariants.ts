@@ -1,10 +1,11 @@
 import type { Cluster } from '../cluster/cluster.js';
 import { tally } from '../cluster/cluster.js';
-import { strandedClients } from '../cluster/endpoints.js';
+import { isStranded } from '../cluster/endpoints.js';
+import { isEtcdHost } from '../facts/desired.js';
 import { hostFacts } from '../facts/facts.js';
 import { membersInStep } from '../tls/ca-change.js';
 import type { Daemon } from '../tls/daemons.js';
-import { clientDaemons, ETCD, isSameDaemon, loaded, memberDaemons } from '../tls/daemons.js';
+import { clientDaemons, clientsOn, daemonName, ETCD, loaded, memberDaemons } from '../tls/daemons.js';
 import { isShutOut, refusals } from '../tls/trust.js';
 import { count } from '../words.js';
 
@@ -18,10 +19,13 @@ export interface Breach {
  * `pauses` is a host whose member is down during the step.
  */
 export function breaches(before: Cluster, after: Cluster, pauses: string | undefined): Breach[] {
+  const concerned = clientsConcerned(before, after);
   // A client that is served nothing cannot be made worse off.
-  const served = before.quorum
-    ? clientDaemons(before).filter((client) => client.running && !isShutOut(before, client))
-    : [];
+  const served = new Set(
+    concerned(before)
+      .filter((client) => before.quorum && client.running && !isShutOut(before, client))
+      .map(daemonName),
+  );
   // Nor has one that has loaded no CA, such as a master just installed, any connection to lose.
   const connected = (client: Daemon): boolean =>
     client.running && client.trustFiles.every((file) => loaded(client, file).length > 0);
@@ -36,7 +40,7 @@ export function breaches(before: Cluster, after: Cluster, pauses: string | undef
     refusals(
       cluster,
       memberDaemons(cluster).filter(counts),
-      clientDaemons(cluster).filter((client) => connected(client) && served.some((each) => isSameDaemon(each, client))),
+      concerned(cluster).filter((client) => connected(client) && served.has(daemonName(client))),
     );
   const trust = added('trust', refused(after), () => refused(asIfRunning(before, after)));
   if (!before.quorum) return trust;
@@ -44,7 +48,23 @@ export function breaches(before: Cluster, after: Cluster, pauses: string | undef
   const { survives, up, voters, needed } = tally(after, pauses);
   const message = `only ${up} of ${count(voters, 'voter')} would be up, and quorum needs ${needed}`;
   const quorum: Breach[] = survives < 0 ? [{ invariant: 'quorum', message }] : [];
-  return [...quorum, ...trust, ...added('clients', strandedClients(after), () => strandedClients(before))];
+  const stranded = (cluster: Cluster): string[] =>
+    concerned(cluster)
+      .filter((client) => isStranded(cluster, client))
+      .map((client) => `${daemonName(client)} would have no live endpoint`);
+  return [...quorum, ...trust, ...added('clients', stranded(after), () => stranded(before))];
+}
+
+/**
+ * The clients that a step may have made worse off. How a client fares depends only on its own host and on the members.
+ * So where the members and their hosts are the very same, only a client whose host has changed can fare otherwise.
+ */
+function clientsConcerned(before: Cluster, after: Cluster): (cluster: Cluster) => Daemon[] {
+  const changed = after.facts.hosts.filter((machine, i) => machine !== before.facts.hosts[i]).map(({ name }) => name);
+  const sameMembers =
+    before.facts.answers === after.facts.answers &&
+    !after.desired.hosts.some((host) => isEtcdHost(host) && changed.includes(host.name));
+  return sameMembers ? (cluster) => changed.flatMap((host) => clientsOn(cluster, host)) : clientDaemons;
 }
 
 function added(invariant: Breach['invariant'], now: string[], earlier: () => string[]): Breach[] {

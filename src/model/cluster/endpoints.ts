@@ -3,9 +3,8 @@ import type { Client, HostFacts } from '../facts/facts.js';
 import { hostFacts } from '../facts/facts.js';
 import { clientUrlsOf, urlsOf } from '../facts/settings.js';
 import { formatUrl, hostOf, isLoopback, isSpecific, parseUrl } from '../facts/urls.js';
-import { perObject } from '../memo.js';
 import type { Daemon } from '../tls/daemons.js';
-import { clientDaemons, daemonName, leafAt } from '../tls/daemons.js';
+import { leafAt } from '../tls/daemons.js';
 import { covers } from '../tls/trust.js';
 import { unique } from '../words.js';
 import { aliasesOf, shortName } from './aliases.js';
@@ -115,9 +114,3 @@ export function reachesVoter(cluster: Cluster, from: HostFacts, endpoints: strin
         each?.current && each.row.up && !each.row.member?.learner && (!except || each.row.member?.id !== except),
     );
 }
-
-export const strandedClients: (cluster: Cluster) => string[] = perObject((cluster: Cluster) =>
-  clientDaemons(cluster)
-    .filter((daemon) => isStranded(cluster, daemon))
-    .map((daemon) => `${daemonName(daemon)} would have no live endpoint`),
-);

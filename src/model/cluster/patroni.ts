@@ -13,9 +13,11 @@ export interface PatroniCluster {
 }
 
 export function patroniClusters(cluster: Cluster): PatroniCluster[] {
-  const running = clientDaemons(cluster).flatMap(({ machine, client }) =>
-    client?.patroni && client.active ? [{ host: machine.name, client: client.name, ...client.patroni }] : [],
-  );
+  const running = clientDaemons(cluster)
+    .filter(({ client }) => client?.patroni)
+    .flatMap(({ machine, client }) =>
+      client?.patroni && client.active ? [{ host: machine.name, client: client.name, ...client.patroni }] : [],
+    );
   return unique(running.map(({ scope }) => scope)).map((scope) => {
     const nodes = running.filter((node) => node.scope === scope);
     const known = nodes.flatMap(({ state }) => (state?.reachesEtcd ? [state] : []));

@@ -3,8 +3,13 @@ import type { Facts, HostFacts } from '../facts/facts.js';
 /**
  * A copy of the facts for a step to change. Copying all of them took most of the time of a plan, so what steps only
  * ever replace is shared: a certificate, a file's entry in `pki`, settings, config files, intents and member lists.
+ * With `only`, the step changes nothing but that host and the certificates, so all else is shared too.
  */
-export function copyFacts(facts: Facts): Facts {
+export function copyFacts(facts: Facts, only?: string): Facts {
+  if (only !== undefined) {
+    const hosts = facts.hosts.map((machine) => (machine.name === only ? copyHost(machine) : machine));
+    return { ...facts, hosts, certificates: { ...facts.certificates } };
+  }
   return {
     ...facts,
     hosts: facts.hosts.map(copyHost),

@@ -122,7 +122,7 @@ function membersBearOut(cluster: Cluster, { intent, incoming }: CaChange): boole
   // Any disk of this cluster may remember a later change, even one that is not a member's now.
   const witnesses = hostRows(cluster).filter(({ machine }) => dataOf(cluster.facts, machine)?.clusterId === cluster.id);
   const onFile = [...members, ...witnesses.map(({ machine }) => memberDaemon(machine))].flatMap(casOnFile);
-  const others = onFile.filter((ca) => !intent.outgoing.includes(ca));
+  const others = onFile.filter((ca) => ca !== incoming && !intent.outgoing.includes(ca));
   const overtaken = generationOf(cluster.facts, others) > intent.incoming;
   const agreeing = members.filter(onTheWay);
   return !overtaken && agreeing.some(holds) && agreeing.length * 2 >= members.length;

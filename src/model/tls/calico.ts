@@ -13,7 +13,7 @@ const NAMES_SHOWN = 8;
 /** The hosts whose own files show that Calico uses this cluster, with the members that it knows there. */
 export function calicoLists(cluster: Cluster): { machine: HostFacts; endpoints: string[] }[] {
   return cluster.facts.hosts
-    .filter((machine) => !isDeclared(machine))
+    .filter((machine) => machine.calicoEndpoints && !isDeclared(machine))
     .map((machine) => ({ machine, endpoints: machine.calicoEndpoints ?? [] }))
     .filter(({ machine, endpoints }) => pointsAtCluster(cluster, machine, { endpoints }));
 }

@@ -48,26 +48,50 @@ export const memberDaemons: (cluster: Cluster) => Daemon[] = perObject((cluster:
     .map((row) => memberDaemon(row.machine));
 });
 
-/** The clients of this cluster: those that name one of its hosts, or trust its CA, or are new. */
-export const clientDaemons: (cluster: Cluster) => Daemon[] = perObject((cluster: Cluster) => {
-  if (cluster.facts.hosts.every((machine) => machine.clients.length === 0)) return [];
-  const members = memberDaemons(cluster);
-  const cas = members.flatMap((member) => member.trustFiles.flatMap((file) => certsIn(member.machine, file)));
-  const names = [
+/** What marks a client as this cluster's: the CAs that the members trust, and the names by which they go or went. */
+const marksOf = perObject((cluster: Cluster) => ({
+  cas: memberDaemons(cluster).flatMap((member) => member.trustFiles.flatMap((file) => certsIn(member.machine, file))),
+  names: [
     ...ownHosts(cluster).flatMap((host) => aliasesOf(host, hostFacts(cluster.facts, host.name))),
     ...[...cluster.members, ...intents(cluster, 'move')].flatMap((each) => each.clientUrls.map(hostOf)),
-  ];
-  return cluster.desired.hosts.flatMap(({ name, newMaster }) => {
-    const machine = hostFacts(cluster.facts, name);
-    const ours = (host: string): boolean =>
-      [host, ...(machine.resolves[host] ?? [])].some((each) => names.includes(each) || isLoopback(each));
-    const uses = (client: Client): boolean =>
-      newMaster ||
-      client.endpoints.map(hostOf).some(ours) ||
-      certsIn(machine, client.caFile).some((ca) => cas.includes(ca));
-    return machine.clients.filter(uses).map((client) => clientDaemon(machine, client));
-  });
-});
+  ],
+}));
+
+/** A host's clients of this cluster: those that name one of its hosts, or trust its CA, or are new. */
+export function clientsOn(cluster: Cluster, name: string): Daemon[] {
+  const machine = hostFacts(cluster.facts, name);
+  if (machine.clients.length === 0) return [];
+  const { cas, names } = marksOf(cluster);
+  const ours = (host: string): boolean =>
+    [host, ...(machine.resolves[host] ?? [])].some((each) => names.includes(each) || isLoopback(each));
+  const uses = (client: Client): boolean =>
+    certsIn(machine, client.caFile).some((ca) => cas.includes(ca)) ||
+    client.endpoints.map(hostOf).some(ours) ||
+    cluster.desired.hosts.some((host) => host.name === name && host.newMaster);
+  return machine.clients.filter(uses).map((client) => clientDaemon(machine, client));
+}
+
+const knownClients = new WeakMap<Cluster, Daemon[]>();
+
+export function clientDaemons(cluster: Cluster): Daemon[] {
+  const clients = knownClients.get(cluster) ?? cluster.desired.hosts.flatMap(({ name }) => clientsOn(cluster, name));
+  knownClients.set(cluster, clients);
+  return clients;
+}
+
+/**
+ * The cluster with facts that differ only in the files of one client's host. The members and the other clients are then
+ * as they were, and reading them anew after each step would take most of the time of a plan with hundreds of clients.
+ */
+export function withClientHost(before: Cluster, facts: Facts, host: string): Cluster {
+  const after = { ...before, facts };
+  const earlier = clientDaemons(before);
+  const from = earlier.findIndex(({ machine }) => machine.name === host);
+  if (from < 0) return after;
+  const to = earlier.findLastIndex(({ machine }) => machine.name === host) + 1;
+  knownClients.set(after, earlier.slice(0, from).concat(clientsOn(after, host), earlier.slice(to)));
+  return after;
+}
 
 /** A master that shows what the installer leaves. */
 export function modelMaster(cluster: Cluster): Daemon | undefined {

@@ -12,20 +12,20 @@ import { unique } from '../words.js';
 /** Addresses that are connected to a member, and belong to no host whose clients are known. */
 export function unknownAddresses(cluster: Cluster): string[] {
   const { desired, facts, members } = cluster;
+  const connected = unique(managedRows(cluster).flatMap(({ machine }) => machine.connected));
+  if (connected.length === 0) return [];
   const namesOf = (among: (host: DesiredHost, machine: HostFacts) => unknown): string[] =>
     desired.hosts.flatMap((host) => {
       const machine = hostFacts(facts, host.name);
       return among(host, machine) ? aliasesOf(host, machine) : [];
     });
   // A member dials itself, and a host that was lost leaves its connections half open for minutes.
-  const known = [
+  const known = new Set([
     ...namesOf((host, machine) => isEtcdHost(host) || host.newMaster || machine.clients.length > 0),
     ...members.flatMap((member) => member.peerUrls.map(hostOf)),
-  ];
+  ]);
   const unrecognised = namesOf((_, machine) => machine.unrecognisedClient);
-  return unique(managedRows(cluster).flatMap(({ machine }) => machine.connected))
-    .filter((ip) => !known.includes(ip) || unrecognised.includes(ip))
-    .sort();
+  return connected.filter((ip) => !known.has(ip) || unrecognised.includes(ip)).sort();
 }
 
 /** Programs on the inventory's hosts that use a member over TLS, and are no client that quorate knows. In words. */

@@ -6,7 +6,7 @@ import { type Leaf, trustFileOf } from '../facts/settings.js';
 import { perText } from '../memo.js';
 import { unique } from '../words.js';
 import { caChange, membersInStep } from './ca-change.js';
-import { givenCas, isBehindCommand } from './company-ca.js';
+import { adoptedCas, givenCas, isBehindCommand } from './company-ca.js';
 import {
   asRestarted,
   certsIn,
@@ -134,7 +134,9 @@ function isRefusedForPeers(cluster: Cluster, ca: string): boolean {
 /** How a plan calls a CA. The new one's own name is long, and stands in the step that makes it. */
 export function caName(cluster: Cluster, ca: string): string {
   if (ca === caChange(cluster)?.incoming) return 'the new CA';
-  return `CA ${cluster.facts.certificates[ca]?.commonName || ca.slice(0, 12)}`;
+  const { pem, commonName = '' } = cluster.facts.certificates[ca] ?? {};
+  if (!pem && adoptedCas(cluster.facts, commonName)) return 'the CA of etcd_sign_command';
+  return `CA ${commonName || ca.slice(0, 12)}`;
 }
 
 /** The CA to issue a certificate of this use from: one that the members trust, and that quorate can sign with. */
@@ -178,8 +180,8 @@ function trustedEverywhere(cluster: Cluster, ca: string): boolean {
   return daemons(cluster).every((daemon) =>
     daemon.trustFiles.every((file) => {
       const [onFile, held] = [certsIn(daemon.machine, file), loaded(daemon, file)];
-      const matters = hasSay(daemon) && held.some((each) => inDate(facts, facts.certificates[each]));
-      return (onFile.length === 0 || onFile.includes(ca)) && (!matters || held.includes(ca));
+      if (onFile.length > 0 && !onFile.includes(ca)) return false;
+      return held.includes(ca) || !(hasSay(daemon) && held.some((each) => inDate(facts, facts.certificates[each])));
     }),
   );
 }

@@ -2,12 +2,12 @@ import { rowOf } from '../../model/cluster/cluster.js';
 import { caChange, casOnFile } from '../../model/tls/ca-change.js';
 import { incomingCas } from '../../model/tls/company-ca.js';
 import type { Daemon } from '../../model/tls/daemons.js';
-import { asRestarted, clientDaemons, isSameDaemon, loaded } from '../../model/tls/daemons.js';
+import { asRestarted, clientDaemons, loaded } from '../../model/tls/daemons.js';
 import { inDate, isRefusedByAPeer, isShutOut } from '../../model/tls/trust.js';
 import { current, unshare } from '../certificates/issue.js';
 import { certificateHolders } from '../certificates/leaves.js';
 import { changeTrust } from '../certificates/trust-files.js';
-import { restartOwedClients } from '../clients.js';
+import { restartIfOwed, restartOwedClients } from '../clients.js';
 import type { Draft } from '../draft.js';
 import { membersInRestartOrder, restartOne } from '../restart.js';
 import { everyoneWithinReach, storeNewCa } from './begin.js';
@@ -29,8 +29,7 @@ export function trustNewCa(draft: Draft): void {
   }
   for (const daemon of clientDaemons(draft.cluster)) {
     addToTrust(draft, daemon, ca);
-    if (mustRestartFor(draft, daemon, ca))
-      restartOwedClients(draft, 'it reads its trusted CAs only at its start', (each) => isSameDaemon(each, daemon));
+    if (mustRestartFor(draft, daemon, ca)) restartIfOwed(draft, daemon, 'it reads its trusted CAs only at its start');
   }
   for (const daemon of certificateHolders(draft.cluster)) {
     if (daemon.trustFiles.every((file) => daemon.machine.pki[file])) addToTrust(draft, daemon, ca);

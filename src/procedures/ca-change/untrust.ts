@@ -5,7 +5,16 @@ import { STATE_DIR } from '../../model/facts/intent.js';
 import { type Finding, warning } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
 import type { Daemon } from '../../model/tls/daemons.js';
-import { certsIn, clientDaemons, daemons, ETCD, keyBeside, loaded, sharedFiles } from '../../model/tls/daemons.js';
+import {
+  certsIn,
+  clientDaemons,
+  clientsOn,
+  daemons,
+  ETCD,
+  keyBeside,
+  loaded,
+  sharedFiles,
+} from '../../model/tls/daemons.js';
 import { kubesprayFiles } from '../../model/tls/kubespray.js';
 import { listed, unique } from '../../model/words.js';
 import { storeCa } from '../../steps/store-ca.js';
@@ -13,7 +22,7 @@ import { current } from '../certificates/issue.js';
 import { renewCopies } from '../certificates/kubespray.js';
 import { certificateHolders } from '../certificates/leaves.js';
 import { changeTrust } from '../certificates/trust-files.js';
-import { restartOwedClients } from '../clients.js';
+import { restartIfOwed } from '../clients.js';
 import type { Draft } from '../draft.js';
 import { clear } from '../intents.js';
 import { membersInRestartOrder, restartOne } from '../restart.js';
@@ -78,7 +87,7 @@ export function dropEverywhere(
   }
   for (const daemon of clientDaemons(draft.cluster)) {
     drop(daemon);
-    restartOwedClients(draft, stillAccepts, (each) => each.machine.name === daemon.machine.name);
+    for (const each of clientsOn(draft.cluster, daemon.machine.name)) restartIfOwed(draft, each, stillAccepts);
   }
   certificateHolders(draft.cluster).forEach(drop);
 }
