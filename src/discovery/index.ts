@@ -3,13 +3,16 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { localAccess } from '../model/cluster/access.js';
-import { interpret } from '../model/cluster/cluster.js';
+import { type Cluster, hostRows, interpret } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError, Refusal } from '../model/errors.js';
+import { likenessOf } from '../model/facts/certificate.js';
 import type { Desired, DesiredHost } from '../model/facts/desired.js';
 import { blankHost, type Facts, type HostFacts, hostFacts, underMaintenance } from '../model/facts/facts.js';
+import { leafAt, memberDaemons } from '../model/tls/daemons.js';
 import { unique } from '../model/words.js';
 import { OWNERS } from '../owners/index.js';
 import type { SharedLock } from '../owners/owner.js';
+import { makeKeysAhead } from '../pki/new-keys.js';
 import { Survey } from '../platforms/survey.js';
 import { withToolsOf } from '../platforms/tools.js';
 import { ConnectError } from '../remote/errors.js';
@@ -128,8 +131,7 @@ export async function discover(
     absorb(survey, machine);
   });
   const checked = crossChecks.run(cluster);
-  // Likewise the X.509 library, which an apply on a cluster that is not well is likely to need.
-  const issuer = lock && cluster.rows.some((row) => row.verdict !== 'healthy') ? import('../pki/issue.js') : undefined;
+  const issuer = lock && prepareToIssue(cluster);
   await Promise.all([checked, followUps, issuer]);
   // These depend on the programs of all the hosts, which are known only now.
   await onEach(async (_, machine) => {
@@ -145,6 +147,17 @@ export async function discover(
     .filter((answer) => answer.host || !local.includes(answer.memberId))
     .sort((a, b) => (`${a.host} ${a.memberId}` < `${b.host} ${b.memberId}` ? -1 : 1));
   return JSON.parse(JSON.stringify(facts));
+}
+
+/** An apply is likely to issue certificates for a host that has moved or is to join, so the wait for the hosts is put to use. */
+async function prepareToIssue(cluster: Cluster): Promise<void> {
+  if (cluster.rows.every((row) => row.verdict === 'healthy')) return;
+  const [model] = memberDaemons(cluster);
+  if (model && hostRows(cluster, 'moved', 'new').length > 0) {
+    const leaves = unique(model.leaves.map(({ cert }) => leafAt(cluster.facts, model.machine, cert)));
+    makeKeysAhead(leaves.flatMap((leaf) => likenessOf(leaf).keySpec ?? []));
+  }
+  await import('../pki/issue.js');
 }
 
 /** Asks again while members answer without a leader. */

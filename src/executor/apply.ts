@@ -4,6 +4,7 @@ import type { Cluster } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError, Refusal } from '../model/errors.js';
 import { STANDARD_OUTPUT } from '../model/facts/destination.js';
 import type { Plan, PlannedStep, Risk } from '../model/plan.js';
+import { makeKeysAhead } from '../pki/new-keys.js';
 import { refuseLimit } from '../planner/limit.js';
 import { makePlan } from '../planner/plan.js';
 import type { SavedPlan } from '../planner/plan-file.js';
@@ -13,6 +14,7 @@ import { DEFAULT_PLAYBOOK, loadPlaybook } from '../planner/playbook.js';
 import { isReadOnly, loadOwnRoles, rolesOf } from '../planner/roles.js';
 import type { Status } from '../planner/status.js';
 import { statusOf } from '../planner/status.js';
+import { stepKind } from '../planner/step-kinds.js';
 import type { Run, Task } from './execute.js';
 import { allEnded, execute } from './execute.js';
 import { refuseBlockers, refuseRisks, refuseSecretsInCommands, refuseWithoutLock } from './gates.js';
@@ -156,6 +158,7 @@ async function carryOut(
 ): Promise<void> {
   const { fleet, lock, log } = session;
   const began = performance.now();
+  makeKeysAhead(result.plan.steps.flatMap(({ kind, params }) => stepKind(kind).keys?.(params) ?? []));
   const signed = await signAhead(result.plan.steps, start, onNotice);
   const logSignal = (): void => log.write('signal', { signal: messageOf(signal?.reason) });
   signal?.addEventListener('abort', logSignal);

@@ -2,11 +2,12 @@ import { KeyObject, randomBytes, webcrypto } from 'node:crypto';
 import { isIP } from 'node:net';
 import type * as X509 from '@peculiar/x509';
 import { QuorateError } from '../model/errors.js';
-import { DEFAULT_KEY, type KeySpec, type Likeness } from '../model/facts/certificate.js';
+import { DEFAULT_KEY, type Likeness } from '../model/facts/certificate.js';
 import { canonicalHost } from '../model/facts/urls.js';
 import type { Request } from '../model/tls/leaves.js';
 import { CLIENT_AUTH, parseCertificate, parsePrivateKey, SERVER_AUTH } from './inspect.js';
 import { algorithmOf, keySpecOf } from './keys.js';
+import { newKeys } from './new-keys.js';
 import { subjectFor } from './subject.js';
 import { x509 } from './x509.js';
 
@@ -144,10 +145,6 @@ function serialAndDates(days: number, limit?: Date): { serialNumber: string; not
 
 function nameOf(request: Parameters<typeof subjectFor>[0]): X509.Name {
   return new x509.Name(subjectFor(request));
-}
-
-function newKeys(spec: KeySpec): Promise<webcrypto.CryptoKeyPair> {
-  return webcrypto.subtle.generateKey(algorithmOf(spec), true, ['sign', 'verify']);
 }
 
 function toPem(certificate: X509.X509Certificate | X509.Pkcs10CertificateRequest, key: webcrypto.CryptoKey): Authority {

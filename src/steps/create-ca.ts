@@ -50,6 +50,7 @@ export function simulateCa(facts: Facts, { commonName, days, keySpec, subjectDer
 export const createCa: StepKind<CreateCa> = {
   kind: 'create-ca',
   sign: '+',
+  keys: ({ keySpec }) => (keySpec ? [keySpec] : []),
   describe: ({ commonName, days }) => `create the new CA, ${commonName}, valid for ${days} days`,
 
   simulate(params, facts, before) {

@@ -37,6 +37,7 @@ export function orderKey(host: string, order: Order): string {
 export const issueCertificates: StepKind<IssueCertificates> = {
   kind: 'issue-certificates',
   sign: '+',
+  keys: ({ orders }) => orders.flatMap(({ from, request }) => (from ? [] : (request.keySpec ?? []))),
   changesOnly: ({ host, service, orders }) =>
     service !== ETCD && orders.every(({ mirrors }) => mirrors.length === 0) ? host : undefined,
   staging: ({ host, service, orders }, before) =>

@@ -1,5 +1,6 @@
 import type { Writable } from 'node:stream';
 import type { Cluster } from '../model/cluster/cluster.js';
+import type { KeySpec } from '../model/facts/certificate.js';
 import type { Facts } from '../model/facts/facts.js';
 import type { Finding, Risk, RiskFinding } from '../model/plan.js';
 import type { Authority } from '../pki/issue.js';
@@ -19,6 +20,8 @@ export interface StepKind<P extends Params> {
   simulate(params: P, facts: Facts, before: Cluster): void;
   /** The one host whose certificate files and owed restarts are all that `simulate` changes, beside adding certificates. It only saves time. */
   changesOnly?(params: P): string | undefined;
+  /** The keys that `run` will make. */
+  keys?(params: P): KeySpec[];
   /** Slow work that changes nothing. It comes before the live check, which must be fresh when `run` begins. */
   warmUp?(params: P, before: Cluster, fleet: Fleet): Promise<void>;
   /** Shows that `run` can succeed, and rejects if not. It leaves the cluster alone, and also comes before the live check. */

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type Cluster, type Host, installBinaries, installCluster, type Lab } from '../lab/index.js';
+import { type Cluster, type EtcdVersion, type Host, installBinaries, installCluster, type Lab } from '../lab/index.js';
 
 export interface Stage {
   cluster: Cluster;
@@ -21,13 +21,16 @@ export interface Job {
   prepare(lab: Lab): Promise<Stage>;
 }
 
+/** A joiner of etcd 3.6 often waits 8 s for a lost answer, by chance, which would drown what is being compared. */
+const STEADY: EtcdVersion = '3.5';
+
 const named = (hosts: Host[]) => hosts.map(({ name, ip }) => `${name}=${ip}`);
 
-export async function members(lab: Lab, size: number, joining = 0) {
+export async function members(lab: Lab, size: number, joining = 0, version?: EtcdVersion) {
   const hosts = await lab.addHosts(...Array.from({ length: size + joining }, (_, i) => `etcd-${i + 1}`));
   const [old, fresh] = [hosts.slice(0, size), hosts.slice(size)];
-  const cluster = await installCluster(lab, { hosts: old });
-  await Promise.all(fresh.map((host) => installBinaries(host)));
+  const cluster = await installCluster(lab, { hosts: old, version });
+  await Promise.all(fresh.map((host) => installBinaries(host, version)));
   return { cluster, hosts, old, fresh };
 }
 
@@ -38,9 +41,9 @@ export async function fill(lab: Lab, cluster: Cluster, megabytes: number) {
   if (code !== 0) throw new Error(`The database was not filled: ${stderr}`);
 }
 
-function grow(size: number, joining: number, megabytes = 0) {
+function grow(size: number, joining: number, { megabytes = 0, version = STEADY } = {}) {
   return async (lab: Lab): Promise<Stage> => {
-    const { cluster, hosts, old, fresh } = await members(lab, size, joining);
+    const { cluster, hosts, old, fresh } = await members(lab, size, joining, version);
     if (megabytes > 0) await fill(lab, cluster, megabytes);
     const inventory = lab.inventory({ etcd: old, new_etcd: fresh });
     return { cluster, voters: hosts, script: ['grow', ...named([old[0], ...fresh])], quorate: ['-i', inventory] };
@@ -58,6 +61,12 @@ export function oneJoinOver(transport: string): Job {
 export const JOBS: Record<string, Job> = {
   '1-to-3': { title: '1→3', target: '1.3 × the script', limit: (s) => 1.3 * s, prepare: grow(1, 2) },
   '3-to-5': { title: '3→5', target: '1.3 × the script', limit: (s) => 1.3 * s, prepare: grow(3, 2) },
+  '3-to-5-on-3.6': {
+    title: '3→5 on etcd 3.6',
+    target: '1.3 × the script',
+    limit: (s) => 1.3 * s,
+    prepare: grow(3, 2, { version: '3.6' }),
+  },
   move: {
     title: 'Address change',
     target: 'the script + 1.5 s',
@@ -101,10 +110,10 @@ export const JOBS: Record<string, Job> = {
     target: '1.0 × the script',
     limit: (s) => s,
     async prepare(lab) {
-      const { cluster, hosts } = await members(lab, 3);
+      const { cluster, hosts } = await members(lab, 3, 0, STEADY);
       const [lost, ...survivors] = hosts;
       await lost.reinstall();
-      await installBinaries(lost);
+      await installBinaries(lost, STEADY);
       const inventory = lab.inventory({ etcd: survivors, new_etcd: [lost], vars: { etcd_temporary_voter: true } });
       return {
         cluster,
@@ -115,5 +124,5 @@ export const JOBS: Record<string, Job> = {
     },
   },
   'slow-link': { title: '1→3 over a 50 ms link', target: '', once: true, linkMs: 50, prepare: grow(1, 2) },
-  large: { title: '1→2 with a 1 GB database', target: '', once: true, prepare: grow(1, 1, 1000) },
+  large: { title: '1→2 with a 1 GB database', target: '', once: true, prepare: grow(1, 1, { megabytes: 1000 }) },
 };
