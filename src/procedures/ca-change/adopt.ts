@@ -43,7 +43,7 @@ export function objectionsToAdoption(cluster: Cluster, mayLearn: boolean): Findi
   if (file?.problem)
     return refuse(
       `etcd_ca_file ${file.path} ${file.problem}`,
-      "Name a PEM file on this machine with the CA's certificate.",
+      "Name a PEM file on this machine with the CA's certificate. If the variable is an installer's own, unset it: -e etcd_ca_file=",
     );
   if (!file && desired.vars.etcd_ca_file)
     return refuse(

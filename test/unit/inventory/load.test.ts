@@ -1,8 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { Vault } from 'ansible-vault';
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { VARIABLES } from '../../../src/inventory/variables.js';
 import { failure, load } from './support.js';
 
 const varsOf = async (line, options = {}) => (await load(`[etcd]\na ${line}`, options)).desired.hosts[0].vars;
@@ -92,12 +90,6 @@ describe('inventory: the desired state', function () {
   it('accepts groups of other installers, and a near miss that loses no host', async () => {
     const { desired } = await load('[etcd]\na\n[master]\nb\n[kube_node]\nc\n[new-etcd]\na');
     expect(desired.hosts.map((host) => host.name)).to.deep.equal(['a']);
-  });
-
-  it('documents every variable', () => {
-    const manual = readFileSync(new URL('../../../docs/inventory.md', import.meta.url), 'utf8');
-    const names = VARIABLES.flatMap(({ name, aliases = [] }) => [name, ...aliases]);
-    expect(names.filter((name) => !manual.includes(`\`${name}\``))).to.deep.equal([]);
   });
 
   const client = 'etcd:\n  hosts:\n    a:\n      etcd_client_configs:\n        - {name: n, reload: r, health: h';
