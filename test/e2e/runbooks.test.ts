@@ -4,7 +4,7 @@ import { expect } from 'chai';
 import { type Cluster, type Host, installCluster, type Lab, labTest } from '../lab/index.js';
 import { PROJECT } from '../lab/machine.js';
 import { blocksOf } from '../support/manual.js';
-import { type } from './reader.js';
+import { DESK, type } from './reader.js';
 import { acceptsCa } from './tls-support.js';
 
 const PAGE = 'docs/runbooks.md';
@@ -12,7 +12,7 @@ const PAGE = 'docs/runbooks.md';
 /** Types the commands under a heading, with the inventory that stands there, or else the one from before. */
 async function follow(lab: Lab, heading: string) {
   const under = (language: string) => blocksOf(PAGE, language).filter((block) => block.heading === heading);
-  for (const { text } of under('ini')) lab.file('hosts', text);
+  for (const { text } of under('ini')) lab.file(`${DESK}/hosts`, text);
   expect(under('sh'), heading).not.to.be.empty;
   for (const { text } of under('sh')) await type(lab, text, { ANSIBLE_REMOTE_USER: 'admin' });
 }
@@ -53,7 +53,7 @@ const STORIES: Record<string, Case>[] = [
       voters: [0, 1, 3],
     },
     'Reading these plans without a cluster': {
-      before: ({ lab }) => symlinkSync(join(PROJECT, 'inventory'), join(lab.dir, 'inventory')),
+      before: ({ lab }) => symlinkSync(join(PROJECT, 'inventory'), join(lab.dir, DESK, 'inventory')),
       voters: [0, 1, 3],
     },
   },
@@ -93,7 +93,7 @@ describe('the runbooks', () => {
       const cluster = await installCluster(lab, { hosts: [...hosts] });
       const writer = await cluster.startWriter();
       const scene = { lab, cluster, hosts };
-      lab.file('hosts', '[etcd]\netcd-[1:3]\n');
+      lab.file(`${DESK}/hosts`, '[etcd]\netcd-[1:3]\n');
       for (const [heading, { before, voters = [0, 1, 2], after }] of Object.entries(story)) {
         await before?.(scene);
         await follow(lab, heading);
@@ -105,13 +105,13 @@ describe('the runbooks', () => {
   }
 
   labTest('work as they are typed: The database is full', async (lab) => {
-    const hosts = await lab.addHosts('etcd-1');
+    const hosts = await lab.addHosts('etcd-1', 'etcd-2', 'etcd-3');
     const cluster = await installCluster(lab, { hosts, settings: { 'quota-backend-bytes': 8_000_000 } });
     const writer = await cluster.startWriter();
     const input = 'x'.repeat(1_000_000);
     while ((await cluster.tryEtcdctl(['put', 'large'], { input })).code === 0);
     expect(await cluster.etcdctl(['alarm', 'list'])).to.include('NOSPACE');
-    lab.file('hosts', '[etcd]\netcd-1\n');
+    lab.file(`${DESK}/hosts`, '[etcd]\netcd-[1:3]\n');
     await follow(lab, 'The database is full');
     expect(await cluster.etcdctl(['alarm', 'list'])).to.equal('');
     await cluster.etcdctl(['put', 'again', 'written']);

@@ -263,6 +263,16 @@ export function sshTests(transport) {
     expect(outcomes.failures[3].fix).to.include('AllowTcpForwarding');
   });
 
+  it('keeps what a tunnel has brought until it is read, though the other end has hung up', async () => {
+    const said = await operator.run(async ({ connect, buffer }) => {
+      const tunnel = await (await connect('plain')).forward('127.0.0.1', 22);
+      tunnel.write('this is not SSH\n');
+      await new Promise((resolve) => setTimeout(resolve, 500));
+      return String(await buffer(tunnel));
+    });
+    expect(said).to.match(/^SSH-2.0.*Invalid SSH identification string/s);
+  });
+
   it('keeps owners, copies large files between hosts, and survives a full disk', async () => {
     await plain.write('/srv/conf', 'old', { owner: 'oncall', mode: 0o640 });
     await plain.mountSmallDisk('/small', 1);

@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
-import { Duplex, Transform } from 'node:stream';
+import { Duplex, PassThrough, Transform } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { hostPort } from '../../../model/facts/urls.js';
 import { type Channel, type Link, NotOpened } from '../link.js';
@@ -46,7 +46,7 @@ export class OpenSshLink implements Link {
   async dial(address: string, port: number, giveUp: AbortSignal): Promise<Duplex> {
     // Only at this level does ssh say that the connection is open.
     const client = this.start(['-o', 'LogLevel=DEBUG1', '-W', `[${address}]:${port}`]);
-    const tunnel = Duplex.from({ readable: client.stdout, writable: client.stdin }).on('error', () => {});
+    const tunnel = tunnelThrough(client);
     const hangUp = (): void => void client.kill();
     giveUp.addEventListener('abort', hangUp);
     let refused = false;
@@ -80,6 +80,14 @@ export class OpenSshLink implements Link {
     void closing(client).then(() => this.clients.delete(client));
     return client;
   }
+}
+
+/** Node destroys a child's input when it exits. That must not take along what has arrived, and is yet to be read. */
+function tunnelThrough(client: ChildProcessWithoutNullStreams): Duplex {
+  const [readable, writable] = [client.stdout.pipe(new PassThrough()), new PassThrough()];
+  writable.pipe(client.stdin).once('close', () => writable.resume());
+  const tunnel = Duplex.from({ readable, writable }).on('error', () => {});
+  return tunnel.once('end', () => setImmediate(() => tunnel.destroy()));
 }
 
 function closing(client: ChildProcessWithoutNullStreams): Promise<number | undefined> {
