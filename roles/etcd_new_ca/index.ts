@@ -1,7 +1,7 @@
 import { blocker, warning } from '../../src/model/plan.js';
 import { caChange } from '../../src/model/tls/ca-change.js';
 import { givenCas } from '../../src/model/tls/company-ca.js';
-import { isOnGivenCa, makesNoCa } from '../../src/procedures/ca-change/adopt.js';
+import { isOnGivenCa } from '../../src/procedures/ca-change/adopt.js';
 import { beginCaChange, storeNewCa, usesTls } from '../../src/procedures/ca-change/begin.js';
 import { caChangeProcedure } from '../../src/procedures/ca-change/index.js';
 import { temporaryVoter } from '../../src/procedures/temporary-voter/index.js';
@@ -25,8 +25,7 @@ export const etcdNewCa: Role = {
       const fix =
         'Finish that change first, without etcd_ca_file: quorate apply\n    Or call it off: quorate apply abandon';
       draft.report(blocker('ca-file', null, 'A change to another CA than the one in etcd_ca_file is unfinished', fix));
-    } else if (!change || (!change.incoming && makesNoCa(draft.cluster) && !change.intent.adopted))
-      beginCaChange(draft, 'the playbook asks for a new CA', { asked: true });
+    } else if (!change) beginCaChange(draft, 'the playbook asks for a new CA', { asked: true });
     else if (!change.incoming) storeNewCa(draft, change.intent, { asked: true });
   },
 };

@@ -209,6 +209,11 @@ export function caHasExpired(cluster: Cluster): boolean {
 /** The key is safe on each of its hosts before anything trusts it. */
 export function storeNewCa(draft: Draft, intent: IntentOf<'ca-change'>, grounds: Grounds = {}): string | undefined {
   if (intent.adopted) return noteAdoptedCa(draft, intent);
+  if (makesNoCa(draft.cluster) && !caChange(draft.cluster)?.incoming) {
+    const message = "An earlier run was about to make a CA of quorate's own, and these variables ask for the company's";
+    draft.report(blocker('ca-file', null, message, 'Call that off first: quorate apply abandon'));
+    return undefined;
+  }
   const commonName = intent.incoming;
   const hosts = caHosts(draft.cluster);
   const [first] = hosts;

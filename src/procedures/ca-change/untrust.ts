@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { isPigstys } from '../../model/checks/next-run.js';
 import type { Cluster } from '../../model/cluster/cluster.js';
 import type { Certificate } from '../../model/facts/facts.js';
 import { STATE_DIR } from '../../model/facts/intent.js';
@@ -42,7 +43,13 @@ export function dropOutgoingCa(draft: Draft): void {
 }
 
 /** Where the new CA's key stays off the hosts, the installer is left with the old one. */
-function keysLeftBehind({ facts }: Cluster, outgoing: string[], incoming: string): Finding[] {
+function keysLeftBehind(cluster: Cluster, outgoing: string[], incoming: string): Finding[] {
+  const { facts } = cluster;
+  if (isPigstys(cluster)) {
+    const message =
+      "Pigsty's next run would put its own CA back on the members, and lock out the clients that have the new one";
+    return [warning('installer-next-run', null, message, 'From now on, run etcd.yml only with --skip-tags etcd_cert.')];
+  }
   const old = facts.caKeys.filter(
     ({ ca, host, path }) =>
       host !== null &&
