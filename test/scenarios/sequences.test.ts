@@ -78,6 +78,7 @@ describe('random sequences', () => {
     ['all members have moved, and one gets its address back', 106, 691],
     ['a dead member can be removed only after a new CA has brought back quorum', 106, 2411],
     ['the only member has moved and is listed as broken', 106, 4835],
+    ['a retired voter is down, and another is to be replaced', 203, 328],
   ])
     it(`end well where ${what}`, () => expectToPass(generate(seed, number)));
 

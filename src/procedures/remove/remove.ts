@@ -36,12 +36,16 @@ function restHaveQuorum(cluster: Cluster, leaving: Row): Finding[] {
   const down = rest.filter((row) => !row.up).map((row) => row.name);
   const [up, needed] = [rest.length - down.length, Math.floor(rest.length / 2) + 1];
   if (!cluster.quorum || up >= needed) return [];
+  // Only a plan that removes one voter by name passes over those.
+  const retired = rest.flatMap(({ name, verdict, up }) => (verdict === 'retired' && !up && leaving.up ? [name] : []));
   const [why, fix] =
     rest.length === 0
       ? ['it is the last voter', 'Let another host join first: list it under [new_etcd], and run quorate apply.']
       : [
           `only ${up} of ${count(rest.length, 'voter')} would be up, and quorum needs ${needed}`,
-          `First bring back ${listed(down)}.${ifCutOff(rest.filter((row) => !row.up))} What is lost for good goes under [retired_etcd], and is then removed first.`,
+          retired.length > 0
+            ? `First remove ${listed(retired)}, which a plain apply does: quorate apply`
+            : `First bring back ${listed(down)}.${ifCutOff(rest.filter((row) => !row.up))} What is lost for good goes under [retired_etcd], and is then removed first.`,
         ];
   return [
     blocker(
