@@ -27,6 +27,7 @@ import { followUp } from './follow-up.js';
 import { surveyHost } from './host.js';
 import { surveyForKubeadm } from './kubeadm.js';
 import { readOperatorFiles } from './operator-files.js';
+import { askOtherEtcds } from './other-etcds.js';
 import { surveyForRebuild } from './rebuild.js';
 import { askClusterVersion, surveyProgram, surveyStores } from './releases.js';
 import { noticeStaleTrust } from './stale-trust.js';
@@ -92,7 +93,7 @@ export async function discover(
     for (const { command, usesTools } of checks.filter((check) => check.host === host.name)) {
       machine.checks[command] = (await shell.run(usesTools ? withToolsOf(machine.etcd, command) : command)).code === 0;
     }
-    await ask(machine);
+    await Promise.all([ask(machine), askOtherEtcds(fleet, facts, machine)]);
   };
   const onEach = (work: (host: DesiredHost, machine: HostFacts) => Promise<void>): Promise<unknown> =>
     Promise.all(

@@ -33,8 +33,7 @@ export class ClusterGroup {
     this.hosts = new Set(hostsOf(group));
     this.own = new Set([group]);
     for (const each of this.own) for (const child of each.children.keys()) this.own.add(child);
-    this.above = new Set(group.parents);
-    for (const each of this.above) for (const parent of each.parents) this.above.add(parent);
+    this.above = ancestorsOf(group);
   }
 
   /**
@@ -76,4 +75,24 @@ export class ClusterGroup {
 /** Another cluster's group still says how to reach the host. */
 export function withoutEtcdVars(vars: Settings | undefined): Settings | undefined {
   return vars && new Map([...vars].filter(([name]) => !name.startsWith('etcd_')));
+}
+
+/** Without --cluster, Ansible's order of groups would pick one of two units, and mix the two clusters' other variables. */
+export function refuseTwoClusters(host: Host, varsOf: VarsOfGroup): void {
+  const unitOf = (group: Group): unknown =>
+    varsOf(group)
+      .findLast((vars) => vars?.has('etcd_unit'))
+      ?.get('etcd_unit')?.value;
+  const naming = groupsOf(host).filter((group) => group.name !== 'etcd' && unitOf(group) !== undefined);
+  const last = naming.at(-1);
+  const other = last && naming.find((group) => unitOf(group) !== unitOf(last) && !ancestorsOf(last).has(group));
+  if (!other || host.vars.has('etcd_unit')) return;
+  const message = `${host.name} is in the groups ${quoted(other.name)} and ${quoted(last.name)}, which name different etcd units`;
+  throw errorAt(host.at, message, `Say which cluster you mean: --cluster ${other.name}, or --cluster ${last.name}`);
+}
+
+function ancestorsOf(group: Group): Set<Group> {
+  const above = new Set(group.parents);
+  for (const each of above) for (const parent of each.parents) above.add(parent);
+  return above;
 }

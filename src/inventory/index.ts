@@ -45,6 +45,7 @@ export async function loadInventory(options: InventoryOptions, inventory = parse
   const nearMisses = nearMissesIn(inventory, [...managed.keys()]);
 
   for (const [host, membership] of managed) {
+    inventory.checkOneCluster(host);
     const readings = new Map<string, Reading>();
     for (const variable of VARIABLES) {
       const reading = readVariable(inventory, evaluator, host, variable);

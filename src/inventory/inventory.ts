@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { QuorateError } from '../model/errors.js';
 import { AnsibleConfig } from './ansible-cfg.js';
-import { ClusterGroup, type VarsOfGroup, withoutEtcdVars } from './cluster-group.js';
+import { ClusterGroup, refuseTwoClusters, type VarsOfGroup, withoutEtcdVars } from './cluster-group.js';
 import { readExtraVars } from './extra-vars.js';
 import { expandHome } from './files.js';
 import { type Graph, type Group, groupsOf, type Host, hostsOf } from './graph.js';
@@ -74,14 +74,22 @@ export class Inventory {
     ]);
   }
 
+  private readonly varsOfGroup: VarsOfGroup = ({ name, vars }) => [
+    vars,
+    ...this.groupVars.map((directory) => directory.varsOf(name)),
+  ];
+
+  /** Refuses a host of which it is not clear whose member is meant. */
+  checkOneCluster(host: Host): void {
+    const settled =
+      this.extraVars.has('etcd_unit') || this.hostVars.some((each) => each.varsOf(host.name)?.has('etcd_unit'));
+    if (!this.cluster && !settled) refuseTwoClusters(host, this.varsOfGroup);
+  }
+
   /** The same inventory, in which only the hosts of this group count. */
   within(group: string): Inventory {
-    const varsOf: VarsOfGroup = ({ name, vars }) => [
-      vars,
-      ...this.groupVars.map((directory) => directory.varsOf(name)),
-    ];
     const narrowed: Inventory = Object.create(this);
-    narrowed.cluster = new ClusterGroup(this.graph, group, varsOf);
+    narrowed.cluster = new ClusterGroup(this.graph, group, this.varsOfGroup);
     narrowed.layers = new Map();
     return narrowed;
   }

@@ -118,6 +118,7 @@ export const FINDING_CODES = {
   'shared-host': 'Two members run on the machine that is to be rebooted.',
   'slow-disk': "A member's disk is slow to sync.",
   'slow-member': 'A member serves, but keeps stalling or is far behind.',
+  'snapshot-of-other-cluster': "The snapshot's file name has another cluster's ID.",
   'snapshot-refused': 'The snapshot is damaged, or cannot be restored here.',
   'step-unsafe': "A step would cost quorum, trust or a client's last member.",
   'stray-members': "The member list in a member's database is not the cluster's.",

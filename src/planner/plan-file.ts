@@ -131,6 +131,10 @@ function migrated(step: PlannedStep, { risks }: Plan): PlannedStep {
 
 /** The inventory that a saved plan is applied with. Variables that were given with -e need not be given again. */
 export function desiredFor(saved: SavedPlan, now: Desired, extraVars: string[] = []): Desired {
+  if (now.cluster !== saved.desired.cluster) {
+    const made = saved.desired.cluster === undefined ? 'without --cluster' : `for the cluster ${saved.desired.cluster}`;
+    throw new Refusal(`The plan was made ${made}`, `Leave --cluster out, as a saved plan keeps its own. Or: ${AGAIN}`);
+  }
   if (now.limit && !isDeepStrictEqual(now.limit, saved.desired.limit))
     throw new Refusal(
       'The plan was not made with this --limit',

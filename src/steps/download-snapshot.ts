@@ -5,10 +5,11 @@ import { pipeline } from 'node:stream/promises';
 import { DamagedSnapshot, readSnapshot } from '../database/snapshot.js';
 import { rowOf } from '../model/cluster/cluster.js';
 import { messageOf, QuorateError } from '../model/errors.js';
+import { backupName } from '../model/facts/backup-name.js';
 import { isDirectoryDest, STANDARD_OUTPUT } from '../model/facts/destination.js';
 import { stamp } from '../model/words.js';
 import type { Live, StepKind } from './step.js';
-import { backupName, pruneBackups } from './support/backup-directory.js';
+import { pruneBackups } from './support/backup-directory.js';
 import { snapshotOf } from './support/snapshot-stream.js';
 
 interface DownloadSnapshot {

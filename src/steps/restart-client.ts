@@ -1,3 +1,4 @@
+import { membersLeftOut, riskToItsQuorum } from '../model/checks/second-cluster.js';
 import type { Cluster } from '../model/cluster/cluster.js';
 import { pointsAtCluster, wantedEndpoints } from '../model/cluster/endpoints.js';
 import { patroniClusters, whyNotPausable } from '../model/cluster/patroni.js';
@@ -40,7 +41,11 @@ export const restartClient: StepKind<ClientParams> = {
   kind: 'restart-client',
   sign: '~',
   describe: (params, { facts }) => `${verbOf(facts, params)} ${params.client}, wait until healthy`,
-  objections: unlessPaused,
+  objections: (params, before) => [
+    ...unlessPaused(params, before),
+    ...membersLeftOut(before, clientOf(before.facts, params)),
+  ],
+  risks: (params, before) => riskToItsQuorum(before, params.host, clientOf(before.facts, params)),
   changesOnly: ({ host }) => host,
 
   simulate({ host, client }, facts) {

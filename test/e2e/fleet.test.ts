@@ -65,6 +65,18 @@ describe('several clusters in one inventory', () => {
 
     // kubespray gives both the same certificate files.
     expect((await quorate(lab, 3, on('events', ...newCa))).output).to.include('etcd.service is of another cluster');
+    // The main cluster's change of CA would restart the other's members, so it has to reckon with them.
+    const planOfMain = async () =>
+      JSON.parse((await lab.quorate(on('main', 'plan', 'redeploy-ca', '--format', 'json'))).stdout);
+    expect((await planOfMain()).risks).to.not.include('downtime');
+    await hosts[2].sh('systemctl stop etcd-events');
+    expect(JSON.stringify((await planOfMain()).findings)).to.include('etcd-events loses its quorum');
+    await hosts[2].sh('systemctl start etcd-events');
+    const add = ['member', 'add', 'far', '--learner', '--peer-urls', 'https://192.0.2.99:2382'];
+    const [, far] = /Member +(\w+)/.exec(await waitFor('a learner', () => main.events.etcdctl(add)));
+    expect((await quorate(lab, 3, on('main', ...newCa))).output).to.include('its member at https://192.0.2.99:2382');
+    await main.events.etcdctl(['member', 'remove', far]);
+
     for (const host of hosts)
       await host.sh(`cp -a /etc/ssl/etcd/ssl /etc/ssl/etcd/events; sed -i s,/etcd/ssl/,/etcd/events/,g /etc/etcd-events.env
         systemctl restart etcd-events`);

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { type Host, type Lab, ONCALL_PASSWORD, waitFor } from '../lab/index.js';
+import { type Host, type Lab, ONCALL_PASSWORD, quote, waitFor } from '../lab/index.js';
 import { LAB_SOURCE } from '../lab/machine.js';
 import { run } from '../lab/process.js';
-import { sharedLab } from './ssh-operator.js';
+import { nodeArgs, sharedLab } from './ssh-operator.js';
 
 describe("a company's SSH, with no transport named", function () {
   this.timeout(60_000);
@@ -138,6 +138,30 @@ describe("a company's SSH, with no transport named", function () {
     await waitFor('the master', isOpen);
     expect(await tryOut(port, options, oncall)).to.equal(WORKS);
     expect(await isOpen()).to.equal(true);
+  });
+
+  it('sends no empty password to a jump host that asks for one', async () => {
+    const key = await newKey('unwelcome');
+    const refusal = await tryOut(22, [`IdentityFile ${key}`, 'Host host', 'ProxyJump oncall@192.0.2.11', 'Host *']);
+    expect(refusal).to.include({ kind: 'login' });
+    expect(await host.sh('journalctl -u ssh')).to.not.include('Failed password for oncall');
+  });
+
+  it('asks once for the passphrase of a key that the jump host and the host both take, and not at a second login', async () => {
+    const key = await newKey('locked');
+    await host.sh('cat >>/root/.ssh/authorized_keys', { input: readFileSync(`${key}.pub`) });
+    await run('ssh-keygen', ['-q', '-p', '-a', '1', '-N', 'open sesame', '-f', key]);
+    const settings = `User root\nIdentityFile ${key}\nUserKnownHostsFile ${lab.ssh.knownHosts}\nHost host\nProxyJump ${host.ip}\n`;
+    const connection = { name: 'host', address: 'host', sshArgs: ['-F', lab.file('jump_config', settings)] };
+    const program = lab.file(
+      'in-turn.mjs',
+      `import { connect } from ${JSON.stringify(nodeArgs('../../src/remote/connect.ts')[2])};
+      for (const _ of [1, 2]) (await connect(${JSON.stringify(connection)})).close();`,
+    );
+    const command = [process.execPath, ...nodeArgs(program)].map(quote).join(' ');
+    const typist = `{ until grep -qs passphrase screen; do sleep 0.05; done; printf 'open sesame\\r'; } | script -qefc "$0" screen`;
+    const { code, stdout } = await lab.exec('sh', ['-c', typist, command]);
+    expect([code, stdout.trim()]).to.deep.equal([0, `Enter passphrase for key '${key}':`]);
   });
 
   it('leaves no ssh process and no directory behind, even when it is killed', async () => {

@@ -61,6 +61,14 @@ describe('restore', () => {
     given({}, { snapshot: { problem: 'its checksum does not match its content' } }),
     /checksum/,
   );
+  plans(
+    'restore',
+    'backup-of-another-cluster',
+    given({}, { snapshot: { path: '/backups/quorate-20260101T000000.000Z-abc.db' } }),
+    ['data-loss'],
+    3,
+    (plan) => expect(plan.findings.map(({ code }) => code)).to.include('snapshot-of-other-cluster'),
+  );
   refuses('restore', 'no-tool', given({}, { tool: false }), /etcdutl/);
 });
 

@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { loadInventory } from '../../src/inventory/index.js';
-import { backupName, pruneBackups } from '../../src/steps/support/backup-directory.js';
+import { backupName } from '../../src/model/facts/backup-name.js';
+import { pruneBackups } from '../../src/steps/support/backup-directory.js';
 
 describe('a directory of backups', () => {
   let dir = '';

@@ -1,5 +1,6 @@
 import type { Task } from '../../executor/execute.js';
 import { allEnded } from '../../executor/execute.js';
+import { questions } from '../../remote/prompt.js';
 import { plain } from './plain.js';
 
 const NOTE_MS = 2000;
@@ -10,7 +11,8 @@ export async function showProgress(total: number): Promise<(tasks: Task[]) => Pr
     plain(`[${number}/${total}] ${step.host ?? 'cluster'}: ${step.summary}`);
   process.stderr.write('\n');
   // With standard output in a pipe, listr2 would fall back to printing there.
-  const live = process.stderr.isTTY && process.stdout.isTTY && process.env.TERM !== 'dumb';
+  const live =
+    process.stderr.isTTY && process.stdout.isTTY && process.stdout.columns > 0 && process.env.TERM !== 'dumb';
   if (!live) return (tasks) => allEnded(tasks.map((task) => asLines(task, title(task), total)));
 
   const { Listr, ListrLogger, ProcessOutput, PRESET_TIMER } = await import('listr2');
@@ -23,7 +25,7 @@ export async function showProgress(total: number): Promise<(tasks: Task[]) => Pr
       tasks.map((task) => ({
         title: title(task),
         task: (_: unknown, line: { output: string }) => {
-          const run = task.work((text) => {
+          const run = withQuestions(task, (text) => {
             line.output = plain(text);
           });
           runs.push(run);
@@ -40,6 +42,20 @@ export async function showProgress(total: number): Promise<(tasks: Task[]) => Pr
     await list.run();
     await allEnded(runs);
   };
+}
+
+/** A login may ask something in the middle of a step, as after a reboot. The question then stands in for the progress. */
+function withQuestions(task: Task, show: (text: string) => void): Promise<void> {
+  let asking = false;
+  const open = (question: string): void => {
+    asking = true;
+    show(question);
+  };
+  const closed = (): void => {
+    asking = false;
+  };
+  questions.on('open', open).on('closed', closed);
+  return task.work((text) => asking || show(text)).finally(() => questions.off('open', open).off('closed', closed));
 }
 
 async function asLines(task: Task, title: string, total: number): Promise<void> {

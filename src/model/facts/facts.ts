@@ -332,6 +332,9 @@ export interface Client {
   /** What the operator should do before a member that serves it goes away, however briefly. */
   precaution?: Advice;
   patroni?: PatroniNode;
+  /** Of one that is itself a member of another etcd cluster: how it is set up, and what it has said of that cluster. */
+  asMember?: Settings;
+  answer?: { memberId: string; readable: boolean; members: Member[] };
   /** What its own restart costs, where that is more than its users would expect. */
   outage?: Advice;
   /** What its platform needs to restart and check it. */

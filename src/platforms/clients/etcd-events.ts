@@ -7,6 +7,8 @@ import { type ClientPlatform, Unrecognised } from '../platform.js';
 import { startUnit, stopUnit, unitLog, unitsIn } from '../units.js';
 
 export const EVENTS_UNIT = 'etcd-events.service';
+/** The other settings may hold secrets, and stay out of the facts. */
+const HOW_TO_ASK = /^(listen-client-urls|advertise-client-urls|(peer-)?(cert|key|trusted-ca)-file)$/;
 
 /** A run on that cluster may have one of its other members down at this moment. */
 const UNLESS_LOCKED = sh`exec 6>>${lockFilesOf(namedUnit(EVENTS_UNIT)).lock}
@@ -25,11 +27,13 @@ export const etcdEvents: ClientPlatform = {
     const file = unit?.files.at(-1);
     if (!unit || !file) return [];
     const { env } = commandOf(unit.files, EVENTS_UNIT, survey.text('hostname').trim());
-    const caFile = trustFileOf(settingsFromEnv(env), 'client');
+    const settings = settingsFromEnv(env);
+    const caFile = trustFileOf(settings, 'client');
+    const asMember = Object.fromEntries(Object.entries(settings).filter(([name]) => HOW_TO_ASK.test(name)));
     const { path, digest } = file;
     const client = { platform: 'etcd-events', name: 'etcd-events', file: path, digest, excerpt: '', endpoints: [] };
     return caFile
-      ? [{ ...client, caFile, shared: [], active: unit.active, startedAt: unit.startedAt, handle: {} }]
+      ? [{ ...client, caFile, asMember, shared: [], active: unit.active, startedAt: unit.startedAt, handle: {} }]
       : [];
   },
 

@@ -1,9 +1,11 @@
+import { basename } from 'node:path';
 import { withinReach } from '../../model/checks/health.js';
 import { mountedWal } from '../../model/checks/joiner.js';
 import type { Cluster, HostRow } from '../../model/cluster/cluster.js';
 import { hostRows } from '../../model/cluster/cluster.js';
 import { dataOf, isPackageDefault } from '../../model/cluster/data.js';
 import { QuorateError } from '../../model/errors.js';
+import { clusterOfBackup } from '../../model/facts/backup-name.js';
 import type { SnapshotFile } from '../../model/facts/facts.js';
 import { etcdOn, hostFacts } from '../../model/facts/facts.js';
 import { FRESH_TLS } from '../../model/facts/fresh-layout.js';
@@ -47,6 +49,14 @@ export function beginRestore(draft: Draft): void {
   // Restoring it a second time would lose what has been written since the first.
   if (earlier?.job === 'restore' && earlier.snapshot === snapshot.sha256) return;
   if (draft.report(...notOursToFence(cluster))) return;
+
+  const origin = clusterOfBackup(basename(snapshot.path));
+  if (origin && cluster.id && origin !== cluster.id) {
+    const message = `By its name, the snapshot is of cluster ${origin}, and this is cluster ${cluster.id}`;
+    const fix =
+      'Check that it is the right file. A cluster gets a new ID at each restore, so an older backup of its own has another.';
+    draft.report(warning('snapshot-of-other-cluster', null, message, fix));
+  }
 
   ensureSnapshot(draft, BEFORE_RESTORE);
   const seed = chooseSeed(draft);

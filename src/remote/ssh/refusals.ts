@@ -13,7 +13,12 @@ export function noConnection(config: SshConfig, reason: string, proxySaid = '', 
     return new ConnectError('network', `${where}: ${reason}`, fix, { cause });
   }
   const message = `${where} through the proxy: ${proxySaid.trim() || reason}`;
-  return new ConnectError(kindOf(proxySaid), message, `Check the jump host or ProxyCommand. ${compare}`, { cause });
+  const kind = kindOf(proxySaid);
+  const check =
+    kind === 'host-key'
+      ? "The jump host's key is unknown or has changed, and ssh will show it to you."
+      : 'Check the jump host or ProxyCommand.';
+  return new ConnectError(kind, message, `${check} ${compare}`, { cause });
 }
 
 function kindOf(proxySaid: string): ConnectError['kind'] {

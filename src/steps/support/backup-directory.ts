@@ -2,17 +2,10 @@
 
 import { open, readdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { stamp } from '../../model/words.js';
+import { clusterOfBackup } from '../../model/facts/backup-name.js';
 
-/** The time, the cluster's ID, and what follows them while the file is being written. */
-const OWN_NAME = /^quorate-\d{8}T\d{6}\.\d{3}Z-([0-9a-f]+)\.db(\.\d+\.part)?$/;
 /** A file that has not grown for this long was left by a run that was killed. */
 const ABANDONED_MS = 3_600_000;
-
-export function backupName(time: Date, clusterId: string | undefined): string {
-  // A backup of a cluster whose ID is not known may be any cluster's, so its name is none that is ever pruned.
-  return `quorate-${stamp(time)}-${clusterId ?? 'unknown'}.db`;
-}
 
 /**
  * Deletes this cluster's backups but for `keep`, of which `newest` is one whatever the clock has done.
@@ -23,11 +16,10 @@ export async function pruneBackups(dir: string, newest: string, keep: number): P
   const handle = await open(dir);
   await handle.sync().finally(() => handle.close());
 
-  const clusterOf = (name: string): string | undefined => OWN_NAME.exec(name)?.[1];
   const others = (await readdir(dir, { withFileTypes: true }))
     .filter((entry) => entry.isFile() && entry.name !== newest)
     .map(({ name }) => name)
-    .filter((name) => clusterOf(name) !== undefined && clusterOf(name) === clusterOf(newest));
+    .filter((name) => clusterOfBackup(name) !== undefined && clusterOfBackup(name) === clusterOfBackup(newest));
   const backups = others.filter((name) => name.endsWith('.db'));
   const doomed = backups
     .sort()

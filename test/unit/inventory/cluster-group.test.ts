@@ -48,6 +48,16 @@ describe('--cluster', () => {
       expect(other.desired.vars).to.deep.equal({});
     });
 
+    it('is needed, where a host gets two units from groups that are not one within the other', async () => {
+      const files = { hosts: `${hosts}[main:vars]\netcd_unit=etcd\n`, 'group_vars/events.yml': events };
+      expect(await failure(load(files))).to.include('--cluster events, or --cluster main');
+      const { desired } = await load({
+        hosts: `${hosts}[all:vars]\netcd_unit=etcd\n`,
+        'group_vars/events.yml': events,
+      });
+      expect(desired.hosts[0].vars.etcd_unit).to.equal('etcd-events');
+    });
+
     it("does not take the other group's unit for a group that names none", async () => {
       const files = { hosts, 'group_vars/events.yml': events };
       expect(await failure(load(files, { cluster: 'main' }))).to.include('set etcd_unit in its variables');

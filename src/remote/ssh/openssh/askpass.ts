@@ -8,37 +8,50 @@ import { createInterface } from 'node:readline';
 import type { Connection } from '../../../model/connection.js';
 import { memo } from '../../../model/memo.js';
 import { PACKAGE_ROOT } from '../../../model/package-root.js';
-import { promptInTurn } from '../../prompt.js';
+import { announce, promptInTurn } from '../../prompt.js';
 import type { SshConfig } from '../config.js';
 
 interface Question {
   text: string;
+  /** The process ID of the ssh that asks. A jump host has an ssh of its own. */
+  asker: number;
   /** `none` asks for nothing, and stays up while a security key waits for a touch. */
   kind?: string;
 }
 
+const FOR_A_KEY = /^Enter (passphrase|PIN)/;
+const ABOUT_HOST_KEY = /\(yes\/no/;
+
 /** A key's passphrase, or a token's PIN, is asked for once, however many hosts need the key. */
 const remembered = new Map<string, Promise<string | undefined>>();
 
-/** Answers at this socket. `onWait` hears when a person is being waited for, and when no longer. */
+export interface Listener {
+  /** Hears when a person is being waited for, and when no longer. */
+  onWait(waiting: boolean): void;
+  /** A host's question has no answer. ssh would send an empty one, which counts as a wrong password. */
+  onUnanswered(question: string): void;
+}
+
+/** Answers at this socket. */
 export async function answerQuestions(
   path: string,
   connection: Connection,
   config: SshConfig,
-  onWait: (waiting: boolean) => void,
+  { onWait, onUnanswered }: Listener,
 ): Promise<{ environment: NodeJS.ProcessEnv; close(): void }> {
   const answered = new Map<string, Promise<string | undefined>>();
 
-  const answer = (text: string): Promise<string | undefined> => {
+  const answer = (text: string, asker: number): Promise<string | undefined> => {
     if (connection.password !== undefined && asksForPassword(text, config)) return Promise.resolve(connection.password);
     // quorate never asks about a host key, a jump host's included.
-    if (/\(yes\/no/.test(text) || !process.stdin.isTTY) return Promise.resolve(undefined);
+    if (ABOUT_HOST_KEY.test(text) || !process.stdin.isTTY) return Promise.resolve(undefined);
     const ask = (question: string): Promise<string | undefined> => promptInTurn(question).catch(() => undefined);
-    if (!/^Enter (passphrase|PIN)/.test(text)) return ask(`${config.name}: ${text}`);
-    // The same question again means that the answer was wrong.
-    if (answered.has(text) && answered.get(text) === remembered.get(text)) remembered.delete(text);
+    if (!FOR_A_KEY.test(text)) return ask(`${config.name}: ${text}`);
+    // The same question from the same ssh means that the answer was wrong.
+    const asked = `${asker} ${text}`;
+    if (answered.has(asked) && answered.get(asked) === remembered.get(text)) remembered.delete(text);
     const secret = memo(remembered, text, () => ask(text));
-    answered.set(text, secret);
+    answered.set(asked, secret);
     return secret;
   };
 
@@ -49,8 +62,10 @@ export async function answerQuestions(
     // A host writes some of these questions, and must not be able to steer the terminal.
     const text = question.text.replace(/\p{Cc}/gu, ' ');
     onWait(true);
-    if (question.kind === 'none') process.stderr.write(`${config.name}: ${text}\n`);
-    else socket.end(JSON.stringify({ answer: await answer(text) }));
+    if (question.kind === 'none') return void socket.once('close', announce(`${config.name}: ${text}\n`));
+    const given = await answer(text, question.asker);
+    if (given === undefined && !FOR_A_KEY.test(text) && !ABOUT_HOST_KEY.test(text)) onUnanswered(text);
+    else socket.end(JSON.stringify({ answer: given }));
   };
 
   const server = createServer((socket) => void serve(socket).catch(() => socket.destroy()));
@@ -72,5 +87,5 @@ export async function answerQuestions(
 function asksForPassword(text: string, { user, hostname, hostKeyAlias = hostname, proxy }: SshConfig): boolean {
   const login = `${user}@${hostKeyAlias}`;
   const isOwn = text.startsWith(`${login}'s `) || text.startsWith(`(${login}) `) || !proxy;
-  return isOwn && /password/i.test(text) && !text.startsWith('Enter passphrase');
+  return isOwn && /password/i.test(text) && !FOR_A_KEY.test(text);
 }

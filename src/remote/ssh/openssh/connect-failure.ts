@@ -7,6 +7,8 @@ import type { SshConfig } from '../config.js';
 import { encryptedKey, HostKeyRefusal, loginRefusal, missingKeyFile, noConnection, rejected } from '../refusals.js';
 import type { MasterLog } from './master-log.js';
 
+const NEEDS_A_PERSON = 'Run quorate in a terminal, or first open a ControlMaster connection to the host.';
+
 /** Why ssh did not log in, and what to do about it. `late` is set if it was given up on. */
 export function connectFailure(connection: Connection, config: SshConfig, log: MasterLog, late?: string): ConnectError {
   const said = log.complaints.join('\n');
@@ -16,6 +18,10 @@ export function connectFailure(connection: Connection, config: SshConfig, log: M
     const message = `${config.name}: the host and this machine's ssh have no ${mismatch[1]} in common. The host offers ${mismatch[2]}`;
     const fix = sh`Allow one of them in your SSH config, or update OpenSSH here. Compare with: ssh ${config.args} true`;
     return new ConnectError('network', message, fix);
+  }
+  if (log.unanswered) {
+    const asker = log.hostKey ? 'the host wants a second factor, and' : 'a jump host';
+    return loginRefusal(config, `${asker} asks "${log.unanswered.trim()}"`, NEEDS_A_PERSON);
   }
   // Until the host has shown a key, a complaint about a key or a login is a jump host's.
   if (!log.hostKey) return noConnection(config, late ?? (lastWords || 'ssh gave no reason'), config.proxy ? said : '');
@@ -51,8 +57,7 @@ function loginFailure({ privateKeyFile, password }: Connection, config: SshConfi
     return loginRefusal(config, unusable, fix);
   }
   if (log.wantsMore && !password) {
-    const fix = 'Run quorate in a terminal, or first open a ControlMaster connection to the host.';
-    return loginRefusal(config, 'the host accepted the key, and wants a second factor', fix);
+    return loginRefusal(config, 'the host accepted the key, and wants a second factor', NEEDS_A_PERSON);
   }
   if (log.lockedKey) return encryptedKey(config, log.lockedKey);
   const tried = [...unique(log.offered), ...(password ? ['the password'] : [])];

@@ -14,6 +14,8 @@ export class MasterLog {
   lockedKey: string | undefined;
   /** The host accepted one way of logging in, and demands another too. */
   wantsMore = false;
+  /** What the host or a jump host has asked, and nobody could answer. */
+  unanswered: string | undefined;
   private dialling: string | undefined;
   private readonly targetOfChannel = new Map<string, string>();
   private readonly reasons = new Map<string, string>();

@@ -39,9 +39,13 @@ export async function startMaster(connection: Connection, config: SshConfig, tim
   const controlPath = escapeTokens(join(dir, 'ssh'));
   const log = new MasterLog();
   const deadline = new Deadline();
-  const askpass = await answerQuestions(join(dir, 'ask'), connection, config, (waiting) =>
-    waiting ? deadline.clear() : deadline.forLogin(),
-  );
+  const askpass = await answerQuestions(join(dir, 'ask'), connection, config, {
+    onWait: (waiting) => (waiting ? deadline.clear() : deadline.forLogin()),
+    onUnanswered(question): void {
+      log.unanswered = question;
+      deadline.set(0, 'a question has no answer');
+    },
+  });
   const args = [...masterOptions(connection, config), '-N', '-S', controlPath, ...config.args];
   const ssh = spawn('/bin/sh', ['-c', LEASHED, 'sh', dir, ...args], {
     detached: true,
