@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Cluster, type EtcdVersion, type Host, installBinaries, installCluster, type Lab } from '../lab/index.js';
 
 export interface Stage {
@@ -41,10 +42,18 @@ export async function fill(lab: Lab, cluster: Cluster, megabytes: number) {
   if (code !== 0) throw new Error(`The database was not filled: ${stderr}`);
 }
 
+/** After 100 entries, etcd 3.6 sends a joiner a snapshot. Any real cluster has more, but a quick script could get in before. */
+async function outgrowFirstSnapshot(cluster: Cluster) {
+  const writer = await cluster.startWriter(5);
+  await sleep(3000);
+  await writer.stop();
+}
+
 function grow(size: number, joining: number, { megabytes = 0, version = STEADY } = {}) {
   return async (lab: Lab): Promise<Stage> => {
     const { cluster, hosts, old, fresh } = await members(lab, size, joining, version);
     if (megabytes > 0) await fill(lab, cluster, megabytes);
+    if (version !== STEADY) await outgrowFirstSnapshot(cluster);
     const inventory = lab.inventory({ etcd: old, new_etcd: fresh });
     return { cluster, voters: hosts, script: ['grow', ...named([old[0], ...fresh])], quorate: ['-i', inventory] };
   };
