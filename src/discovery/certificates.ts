@@ -44,13 +44,16 @@ const signatures = new Map<string, boolean>();
 /** Turns the PEM files of all hosts into facts. Private keys are reduced to the names of their public halves. */
 export class CertificateReader {
   private readonly parsed = new Map<string, Certificate | undefined>();
+  private readonly onHosts = new Set<string>();
   private readonly keys: { keyId: string; host: string | null; path: string; entry?: string }[] = [];
 
   read(survey: Survey, machine: HostFacts): void {
     for (const { path, text, owner, mode } of survey.allFiles()) {
       if (machine.pki[path] || path.endsWith('.json') || !text.includes('-----BEGIN ')) continue;
+      const certs = this.fingerprints(text);
+      for (const each of certs) this.onHosts.add(each);
       machine.pki[path] = {
-        certs: this.fingerprints(text),
+        certs,
         keyId: this.addKey(text, { host: machine.name, path }),
         owner,
         mode,
@@ -87,10 +90,9 @@ export class CertificateReader {
         const chain = new Set(parents(certificate));
         for (const ca of chain) for (const parent of parents(ca)) chain.add(parent);
         const signedBy = [...chain].map((ca) => ca.fingerprint);
-        return [
-          certificate.fingerprint,
-          { ...certificate, signedBy, pem: isAuthority(certificate) ? certificate.pem : undefined },
-        ];
+        const signers = parents(certificate).filter((ca) => this.onHosts.has(ca.fingerprint));
+        const ofLeaf = !isAuthority(certificate) && { pem: undefined, notAfter: endOf(certificate, signers) };
+        return [certificate.fingerprint, { ...certificate, signedBy, ...ofLeaf }];
       }),
     );
     const found = authorities
@@ -115,6 +117,15 @@ export class CertificateReader {
       }
     });
   }
+}
+
+/**
+ * A leaf stops working when its intermediate expires, even though the trusted root is still valid.
+ * There are several `signers` where a CA was renewed with the same key.
+ */
+function endOf(leaf: Certificate, signers: Certificate[]): string {
+  const [last] = signers.toSorted((a, b) => b.notAfter.localeCompare(a.notAfter));
+  return last && last.subject !== last.issuer && last.notAfter < leaf.notAfter ? last.notAfter : leaf.notAfter;
 }
 
 function isAuthority(certificate: Certificate): boolean {

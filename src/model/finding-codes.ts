@@ -18,6 +18,7 @@ export const FINDING_CODES = {
   'ca-key-single': 'Only one host has the key of the CA.',
   'ca-key-wrong': "`etcd_ca_key_file` is not the key of the members' CA.",
   'ca-shared': 'The CA also serves another program, and cannot be replaced for etcd alone.',
+  'ca-still-accepted': 'An outgoing intermediate CA stays valid, because the root above it is still trusted.',
   'ca-unclear': 'The members do not agree on which CA they trust.',
   'certificate-expiry': 'A certificate has expired, or will soon.',
   'certificate-names': 'A certificate lacks an address at which its member is reached.',
@@ -103,7 +104,7 @@ export const FINDING_CODES = {
   'restart-owed': "An earlier run changed a service's files, and did not restart it.",
   'risk-data-loss': 'The plan may lose writes. It needs `--allow data-loss`.',
   'risk-downtime': 'The plan gives up quorum for a moment. It needs `--allow downtime`.',
-  'risk-new-ca': 'The plan makes a new CA. It needs `--allow new-ca`.',
+  'risk-new-ca': 'The plan replaces the CA. It needs `--allow new-ca`.',
   'risk-remove': 'The plan removes a member. It needs `--allow remove`.',
   'risk-unfenced': 'An old member cannot be stopped. The plan needs `--allow unfenced`.',
   'risk-unmanaged-clients':

@@ -25,7 +25,7 @@ import { clusterNamedBy, intentPath } from '../model/facts/intent.js';
 import { asWarning, type Finding, warning } from '../model/plan.js';
 import type { Daemon } from '../model/tls/daemons.js';
 import { daemonName, daemons, leafAt, memberDaemon } from '../model/tls/daemons.js';
-import { issuers, keyHolders } from '../model/tls/trust.js';
+import { casInUse, issuers, keyHolders } from '../model/tls/trust.js';
 import { listed, unique } from '../model/words.js';
 import type { Work } from '../procedures/standing.js';
 import { findingOn, workOn } from '../procedures/standing.js';
@@ -97,10 +97,9 @@ export interface Status {
 export function statusOf(cluster: Cluster, paces: Paces = new Map()): Status {
   const { facts } = cluster;
   const { voters, up, survives } = tally(cluster);
-  const authorities = issuers(cluster).flatMap((fingerprint) => {
-    const ca = facts.certificates[fingerprint];
-    const keys = facts.caKeys.filter((key) => key.ca === fingerprint).map(({ host, path }) => ({ host, path }));
-    return ca ? [{ commonName: ca.commonName, expiry: ca.notAfter, keys }] : [];
+  const authorities = casInUse(cluster).map((ca) => {
+    const keys = facts.caKeys.filter((key) => key.ca === ca.fingerprint).map(({ host, path }) => ({ host, path }));
+    return { commonName: ca.commonName, expiry: ca.notAfter, keys };
   });
   const tlsFaults = certificateFindings(cluster);
   const findings = [
@@ -223,7 +222,7 @@ function advice(cluster: Cluster): Finding[] {
         'ca-key-missing',
         null,
         'The CA key is on no host that could be reached',
-        'If you have it, set etcd_ca_key_file. Without it, a new certificate takes a new CA.',
+        'If you have it, set etcd_ca_key_file. If the CA signs elsewhere, set etcd_sign_command. Without either, a new certificate takes a new CA.',
       ),
     );
   } else if (issues && holders.length === 1 && holders[0]) {

@@ -13,6 +13,8 @@ export interface AdoptCa {
   name: string;
   /** The CA that signs, and then those above it. It is `plannedCa(name)` where only the signer's answer will show it. */
   cas: string[];
+  /** The certificates for whose sake the cluster moves, where the playbook has not asked for that. */
+  needed?: string[];
 }
 
 /** How long a CA that has not been seen yet is taken to last. */

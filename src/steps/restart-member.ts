@@ -12,7 +12,7 @@ import { Unrecognised } from '../platforms/platform.js';
 import { must } from '../remote/commands.js';
 import type { Live, StepKind } from './step.js';
 import { STOP_MS } from './stop-member.js';
-import { awaitMember, logOf } from './support/await-member.js';
+import { adviceAfterFailedStart, awaitMember, logOf } from './support/await-member.js';
 import { settleOwed } from './support/journal.js';
 import { objectionsToStart } from './support/may-start.js';
 import { readAsEdited } from './support/member-config.js';
@@ -66,7 +66,7 @@ export const restartMember: StepKind<{ host: string }> = {
     const rolledBack = rowOf(before, host).up ? await journal.rollBack(host, ETCD, () => restart(before)) : '';
     throw new QuorateError(
       `${host}: etcd did not come back after its restart: ${problem}${log}${rolledBack}`,
-      `No other member was touched. Mend the cause on ${host}, then run again.`,
+      `No other member was touched. ${adviceAfterFailedStart(host, log)}`,
     );
   },
 };

@@ -1,3 +1,5 @@
+import { X509Certificate } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { companyVault, expectOnCa, SIGN_COMMAND } from '../e2e/company-ca-support.js';
 import { SLOW } from '../e2e/platform-support.js';
@@ -47,6 +49,62 @@ describe("the company's CA, in further jobs", () => {
     await vault.newIntermediate('Company etcd CA 2');
     await apply(lab, inventory, 'redeploy-certificates');
     await expectOnCa(lab, hosts, trusted, vault.root);
+    await expectSettled(lab, cluster, writer, inventory, hosts);
+  });
+
+  labTest('renews without a restart once an intermediate below the trusted root has expired', async (lab) => {
+    const [hosts, vault] = await threeAndVault(lab);
+    const cluster = await installCluster(lab, { hosts, layout: 'openshift' });
+    const inventory = lab.inventory({ etcd: hosts, vars });
+    const trusted = [vault.intermediate, vault.root];
+    await apply(lab, inventory, ...MOVE, '-e', `etcd_ca_file=${lab.file('chain.pem', trusted.join(''))}`);
+    const writer = await cluster.startWriter();
+
+    await vault.newIntermediate('Short CA', '25s');
+    const end = Date.parse(new X509Certificate(vault.intermediate).validTo);
+    await vault.sh('vault patch pki/issuer/default leaf_not_after_behavior=permit');
+    expect(await refused(lab, hosts, inventory, 'redeploy-certificates')).to.include('with its CA Short CA');
+    await apply(lab, inventory, 'redeploy-certificates', '-e', 'etcd_renew_days=0');
+    expect((await quorate(lab, 0, ['plan', '-i', inventory])).output).to.include('The CA Short CA expires on');
+    await sleep(end + 1000 - Date.now());
+
+    const pids = () => hosts.flatMap((host) => host.etcdProcesses().map(({ pid }) => pid));
+    const running = pids();
+    await vault.newIntermediate('Company etcd CA 3');
+    await apply(lab, inventory);
+    expect(pids()).to.deep.equal(running);
+    await expectOnCa(lab, hosts, trusted, vault.root);
+    await expectSettled(lab, cluster, writer, inventory, hosts);
+  });
+
+  labTest('is moved to in the plan that brings back a lost first host, and then loses its root', async (lab) => {
+    const [hosts, vault] = await threeAndVault(lab);
+    const cluster = await installCluster(lab, { hosts, layout: 'openshift' });
+    const inventory = lab.inventory({ etcd: hosts, vars: { ...vars, etcd_temporary_voter: true } });
+    const writer = await cluster.startWriter();
+    await hosts[0].reinstall();
+    const chain = ['-e', `etcd_ca_file=${lab.file('chain.pem', vault.intermediate + vault.root)}`];
+    await apply(lab, inventory, '--allow', 'new-ca,unmanaged-clients', ...chain);
+    await expectOnCa(lab, hosts, [vault.intermediate, vault.root], vault.root);
+    await apply(lab, inventory, ...MOVE, '-e', `etcd_ca_file=${lab.file('alone.pem', vault.intermediate)}`);
+    await expectOnCa(lab, hosts, [vault.intermediate], vault.root);
+    await expectSettled(lab, cluster, writer, inventory, hosts);
+  });
+
+  labTest('is followed to its next intermediate in the middle of a move', async (lab) => {
+    const [hosts, vault] = await threeAndVault(lab);
+    const cluster = await installCluster(lab, { hosts, layout: 'openshift' });
+    const inventory = lab.inventory({ etcd: hosts, vars });
+    const writer = await cluster.startWriter();
+    const first = `etcd_ca_file=${lab.file('first.pem', vault.intermediate)}`;
+    const run = lab.spawnQuorate(['apply', ...MOVE, '-i', inventory, '--yes', '-e', first]);
+    await waitFor('the second certificate', () => /\] .*issue .*\] .*issue /s.test(run.output()), { intervalMs: 10 });
+    run.child.kill('SIGKILL');
+    await run.done;
+
+    await vault.newIntermediate('Company etcd CA 2');
+    await apply(lab, inventory, ...MOVE, '-e', `etcd_ca_file=${lab.file('second.pem', vault.intermediate)}`);
+    await expectOnCa(lab, hosts, [vault.intermediate], vault.root);
     await expectSettled(lab, cluster, writer, inventory, hosts);
   });
 

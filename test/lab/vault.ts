@@ -31,10 +31,10 @@ export class Vault {
   }
 
   /** From then on, `pki` signs with this one. */
-  async newIntermediate(name: string): Promise<void> {
+  async newIntermediate(name: string, ttl = '87600h'): Promise<void> {
     this.intermediate = await this.sh(`
       vault write -field=csr pki/intermediate/generate/internal common_name="${name}" key_type=ec |
-        vault write -field=certificate root/root/sign-intermediate csr=- common_name="${name}" ttl=87600h`);
+        vault write -field=certificate root/root/sign-intermediate csr=- common_name="${name}" ttl=${ttl}`);
     const imported = await this.sh(
       'vault write -format=json pki/intermediate/set-signed certificate=-',
       this.intermediate,

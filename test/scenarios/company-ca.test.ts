@@ -4,6 +4,7 @@ import { interpret } from '../../src/model/cluster/cluster.js';
 import { casOnFile } from '../../src/model/tls/ca-change.js';
 import { daemons } from '../../src/model/tls/daemons.js';
 import { makePlan } from '../../src/planner/plan.js';
+import { statusOf } from '../../src/planner/status.js';
 import { after, cases, playbooks, told } from '../support/random-worlds.js';
 import { planFor, world } from '../support/world.js';
 import { certificate } from '../support/world-parts.js';
@@ -31,6 +32,22 @@ const startOf = (spec) => {
 /** As a later run would see it that is given the command, and not the file. */
 const withoutFile = ({ desired, facts }) =>
   interpret({ ...desired, vars: { ...desired.vars, etcd_ca_file: undefined } }, { ...facts, operator: undefined });
+/** As a run would see it an hour later, whose etcd_ca_file holds these CAs. */
+function givenInstead({ desired, facts }, certs) {
+  const successor = {
+    ...facts.certificates.company,
+    fingerprint: 'successor',
+    keyId: 'successor',
+    commonName: 'successor',
+  };
+  return interpret(desired, {
+    ...facts,
+    now: new Date(Date.parse(facts.now) + 3_600_000).toISOString(),
+    certificates: { ...facts.certificates, successor },
+    operator: { ca: { path: FILE.etcd_ca_file, certs } },
+  });
+}
+const trustedIn = (cluster) => [...new Set(daemons(cluster).flatMap(casOnFile))];
 
 describe("the company's CA", () => {
   const lost = { faults: { 'etcd-1': 'reinstalled' } };
@@ -56,6 +73,52 @@ describe("the company's CA", () => {
     { caDays: -1, vars: COMMAND },
     { blocked: /CA has expired.*etcd_ca_file=FILE/s },
   );
+  plans(
+    'company/is-moved-to-for-a-lost-first-host',
+    { ...lost, vars: { ...COMMAND, ...FILE, etcd_temporary_voter: true } },
+    { tweak: given(), never: ['create-ca'], risks: ['new-ca'] },
+  );
+  plans(
+    'company/that-ends-soon',
+    { vars: { ...COMMAND, ...FILE } },
+    { ...move, tweak: given({ days: 2 }), warns: /company in etcd_ca_file expires on/ },
+  );
+  plans(
+    'company/key-without-its-file',
+    { vars: { etcd_ca_key_file: '/home/oncall/company.key' } },
+    { playbook: 'redeploy-ca', warns: /quorate makes a CA of its own.*etcd_ca_file=FILE/s },
+  );
+
+  it('loses its root when the file no longer holds it', () => {
+    const start = startOf({ masters: ['master-1'] });
+    const next = givenInstead(after(start, planFor(start, 'redeploy-ca').steps), ['company']);
+    const { steps } = planFor(next, 'redeploy-ca');
+    expect(steps.map(({ kind }) => kind)).to.not.include('issue-certificates');
+    const end = after(next, steps);
+    expect(trustedIn(end)).to.deep.equal(['company']);
+    expect(statusOf(end).authorities.map(({ commonName }) => commonName)).to.deep.equal(['company']);
+    expect(planFor(end, 'redeploy-ca').steps).to.deep.equal([]);
+  });
+
+  it('is said to stay valid when its successor comes with the same root', () => {
+    const start = startOf({});
+    const moved = after(start, planFor(start, 'redeploy-ca').steps);
+    const warns = (certs) =>
+      planFor(givenInstead(moved, certs), 'redeploy-ca').findings.some(({ code }) => code === 'ca-still-accepted');
+    expect([warns(['successor', 'root']), warns(['successor'])]).to.deep.equal([true, false]);
+  });
+
+  it('gives way to another at any step of the move', () => {
+    const start = startOf({ masters: ['master-1'] });
+    const { steps } = planFor(start, 'redeploy-ca');
+    for (let done = 1; done < steps.length; done++) {
+      const middle = givenInstead(after(start, steps.slice(0, done)), ['successor']);
+      const plan = planFor(middle, 'redeploy-ca');
+      const end = after(middle, plan.steps);
+      const story = [`after ${done} steps`, ...told(plan)].join('\n');
+      expect([plan.risks, end.held, trustedIn(end)], story).to.deep.equal([[], [], ['successor']]);
+    }
+  });
 
   it("is not passed over for a CA of quorate's own that an earlier run was about to make", () => {
     const { cluster: start } = world();
@@ -72,10 +135,7 @@ describe("the company's CA", () => {
     for (let done = 2; done <= firstIssue; done++) {
       const middle = withoutFile(after(start, steps.slice(0, done)));
       const end = after(middle, planFor(middle, 'abandon').steps);
-      expect([end.held, [...new Set(daemons(end).flatMap(casOnFile))]], `after ${done} steps`).to.deep.equal([
-        [],
-        ['ca'],
-      ]);
+      expect([end.held, trustedIn(end)], `after ${done} steps`).to.deep.equal([[], ['ca']]);
     }
     const late = planFor(after(start, steps.slice(0, firstIssue + 1)), 'abandon');
     expect(told(late).join()).to.include('cannot be called off');
@@ -104,7 +164,7 @@ describe("the company's CA", () => {
       );
       const story = [...told(plan), 'and then', ...told(rest)].join('\n');
       for (const end of [after(start, plan.steps), after(middle, rest.steps)])
-        expect([...new Set(daemons(end).flatMap(casOnFile))], story).to.have.members(['company', 'root']);
+        expect(trustedIn(end), story).to.have.members(['company', 'root']);
     });
     fc.assert(property, { numRuns, seed, includeErrorInReport: true });
     expect(moved, 'plans that moved').to.be.above(numRuns / 5);

@@ -1,8 +1,8 @@
 import type { Certificate, Facts } from '../../model/facts/facts.js';
 import { daemons, leafAt } from '../../model/tls/daemons.js';
-import { daysLeft, issuers, keyHolders } from '../../model/tls/trust.js';
+import { casInUse, daysLeft, keyHolders } from '../../model/tls/trust.js';
 import { count, unique } from '../../model/words.js';
-import { MOVE_TO_GIVEN_CA, makesNoCa } from '../../procedures/ca-change/adopt.js';
+import { makesNoCa, TAKE_NEXT_COMPANY_CA } from '../../procedures/ca-change/adopt.js';
 import { renewDays } from '../../procedures/certificates/issue.js';
 import { type Check, fixFor } from '../examination.js';
 import type { DoctorFinding } from '../finding.js';
@@ -17,10 +17,9 @@ export const certificateExpiry: Check = ({ cluster }) => {
   const newCa = fixFor(
     cluster,
     'certificates',
-    `Replace the CA: ${makesNoCa(cluster) ? MOVE_TO_GIVEN_CA : 'quorate apply redeploy-ca --allow new-ca'}`,
+    makesNoCa(cluster) ? TAKE_NEXT_COMPANY_CA : 'Replace the CA: quorate apply redeploy-ca --allow new-ca',
   );
-  const cas = issuers(cluster).flatMap((fingerprint) => facts.certificates[fingerprint] ?? []);
-  const dueCas = cas.filter((ca) => daysLeft(facts, ca) < CA_DAYS);
+  const dueCas = casInUse(cluster).filter((ca) => daysLeft(facts, ca) < CA_DAYS);
   const renew = fixFor(
     cluster,
     'certificates',

@@ -57,9 +57,14 @@ function caKeyForKubespray(cluster: Cluster): Finding[] {
   if (!files || caChange(cluster)) return [];
   const holder = staying.find((machine) => !lacking.includes(machine))?.name;
   const message = `${files.caKey} is missing on ${listed(lacking.map(({ name }) => name))}, or is not the CA's key. If the first host of [etcd] has none, kubespray makes a new CA, and the members refuse their clients`;
+  const { etcd_sign_command, etcd_ca_file } = cluster.desired.vars;
+  const withoutHolder =
+    (etcd_sign_command ?? etcd_ca_file)
+      ? "With a company's CA, keep kubespray away from etcd's certificates, and renew them with quorate."
+      : "Before kubespray's next run, put the CA's key there, or replace the CA: quorate apply redeploy-ca";
   const fix = holder
     ? `Before kubespray's next run, copy that file there from ${holder}, or list ${holder} first under [etcd].`
-    : "Before kubespray's next run, put the CA's key there, or replace the CA: quorate apply redeploy-ca";
+    : withoutHolder;
   return [warning('installer-next-run', null, message, fix)];
 }
 

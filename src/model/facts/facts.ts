@@ -289,6 +289,7 @@ export interface PkiFile {
   mode: string;
 }
 
+/** The `notAfter` of a leaf is that of its intermediate CA, if that comes first. */
 export interface Certificate extends CertInfo {
   /** Fingerprints of the CAs that vouch for it, directly or through the chain in its file. */
   signedBy: string[];

@@ -5,7 +5,7 @@ import type { Certificate, Facts } from '../facts/facts.js';
 import { type Leaf, trustFileOf } from '../facts/settings.js';
 import { perText } from '../memo.js';
 import { unique } from '../words.js';
-import { caChange, membersInStep } from './ca-change.js';
+import { caChange, casOnFile, membersInStep } from './ca-change.js';
 import { adoptedCas, givenCas, isBehindCommand } from './company-ca.js';
 import {
   asRestarted,
@@ -109,6 +109,14 @@ export function issuers(cluster: Cluster, use?: Leaf['use']): string[] {
     leaves.filter((leaf) => !use || leaf.use === use).map((leaf) => leafAt(cluster.facts, machine, leaf.cert)),
   );
   return unique(leaves.flatMap((leaf) => leaf?.signedBy ?? []));
+}
+
+/** The issuers on which the members' certificates depend. A root above a trusted CA is not one, unless it is trusted too. */
+export function casInUse(cluster: Cluster): Certificate[] {
+  const onFile = membersInStep(cluster).flatMap(casOnFile);
+  const cas = issuers(cluster).flatMap((ca) => cluster.facts.certificates[ca] ?? []);
+  const above = cas.filter((ca) => onFile.includes(ca.fingerprint)).flatMap((ca) => ca.signedBy);
+  return cas.filter(({ fingerprint }) => onFile.includes(fingerprint) || !above.includes(fingerprint));
 }
 
 /** The CAs that most members have on file for certificates of this use. */

@@ -7,29 +7,35 @@ import { blocker, type Finding, warning } from '../../model/plan.js';
 import { casOnFile } from '../../model/tls/ca-change.js';
 import { adoptedCas, givenCas } from '../../model/tls/company-ca.js';
 import { clientDaemons, daemonName, daemons, leafAt } from '../../model/tls/daemons.js';
-import { inDate } from '../../model/tls/trust.js';
+import { daysLeft, inDate, issuers } from '../../model/tls/trust.js';
 import { listed } from '../../model/words.js';
-import { adoptCa } from '../../steps/adopt-ca.js';
+import { type AdoptCa, adoptCa } from '../../steps/adopt-ca.js';
 import { plannedCa } from '../../steps/create-ca.js';
 import { storeCa } from '../../steps/store-ca.js';
+import { renewDays } from '../certificates/issue.js';
 import type { Draft } from '../draft.js';
 
 export const MOVE_TO_GIVEN_CA = 'quorate apply redeploy-ca -e etcd_ca_file=FILE';
+
+export const TAKE_NEXT_COMPANY_CA = `Move to its successor: ${MOVE_TO_GIVEN_CA}
+    If the members trust a root above both, a renewal will do: quorate apply redeploy-certificates`;
 
 /** With either variable, the CA is the company's affair, and quorate makes none. */
 export function makesNoCa({ desired: { vars } }: Cluster): boolean {
   return vars.etcd_sign_command !== undefined || vars.etcd_ca_file !== undefined;
 }
 
-/** Whether every member and client already trusts the CAs of etcd_ca_file, and has its certificates from them. */
+/** Whether every member and client already has its certificates from the CAs of etcd_ca_file, and trusts just those of their chain. */
 export function isOnGivenCa(cluster: Cluster): boolean {
   const given = givenCas(cluster.facts);
   const [signer] = given;
+  const leftOut = issuers(cluster).filter((ca) => !given.includes(ca));
   return (
     signer !== undefined &&
     daemons(cluster).every(
       (daemon) =>
         (daemon.trustFiles.length === 0 || given.every((ca) => casOnFile(daemon).includes(ca))) &&
+        !leftOut.some((ca) => casOnFile(daemon).includes(ca)) &&
         daemon.leaves.every(({ cert }) => leafAt(cluster.facts, daemon.machine, cert)?.signedBy.includes(signer)),
     )
   );
@@ -85,6 +91,17 @@ function mayNeedRoot(cluster: Cluster): Finding[] {
   return [warning('ca-file', null, message, fix)];
 }
 
+function endsSoon(cluster: Cluster): Finding[] {
+  const { facts } = cluster;
+  const fix = 'No certificate works beyond that day. Name a CA that lasts longer, or move again before then.';
+  return givenCas(facts)
+    .flatMap((ca) => facts.certificates[ca] ?? [])
+    .filter((ca) => daysLeft(facts, ca) < renewDays(cluster))
+    .map(({ commonName, notAfter }) =>
+      warning('ca-expiry', null, `The CA ${commonName} in etcd_ca_file expires on ${notAfter.slice(0, 10)}`, fix),
+    );
+}
+
 function hasRoot(facts: Facts): boolean {
   return givenCas(facts).some((ca) => facts.certificates[ca]?.subject === facts.certificates[ca]?.issuer);
 }
@@ -93,15 +110,21 @@ function hasRoot(facts: Facts): boolean {
  * Notes the CA on these hosts, and gives the CAs to trust, the signing one first. Its key goes only to the hosts that
  * etcd_ca_hosts names, as a company's key is not for quorate to spread.
  */
-export function adoptCompanyCa(draft: Draft, name: string, hosts: string[], mayLearn: boolean): string[] | undefined {
+export function adoptCompanyCa(
+  draft: Draft,
+  name: string,
+  hosts: string[],
+  mayLearn: boolean,
+  grounds: Pick<AdoptCa, 'needed'> = {},
+): string[] | undefined {
   const earlier = adoptedCas(draft.cluster.facts, name);
   if (!earlier && draft.report(...objectionsToAdoption(draft.cluster, mayLearn))) return undefined;
   const given = givenCas(draft.cluster.facts);
-  if (!earlier) draft.report(...mayNeedRoot(draft.cluster));
+  if (!earlier) draft.report(...mayNeedRoot(draft.cluster), ...endsSoon(draft.cluster));
   const cas = earlier ?? (given.length > 0 ? given : [plannedCa(name)]);
   for (const host of hosts) {
     if (!hostFacts(draft.cluster.facts, host).pki[adoptedCaPath(name)])
-      draft.add(adoptCa, { host, name, cas }, 'so that any later run knows which CA is meant');
+      draft.add(adoptCa, { host, name, cas, ...grounds }, 'so that any later run knows which CA is meant');
   }
   const keys = draft.cluster.facts.caKeys.filter(({ ca }) => ca === cas[0]);
   for (const host of hosts.filter((each) => draft.cluster.desired.vars.etcd_ca_hosts?.includes(each))) {

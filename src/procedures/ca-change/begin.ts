@@ -11,7 +11,7 @@ import type { Certificate } from '../../model/facts/facts.js';
 import type { Intent, IntentOf } from '../../model/facts/intent.js';
 import { blocker, type Finding } from '../../model/plan.js';
 import { caChange, casOnFile, generationOf } from '../../model/tls/ca-change.js';
-import { canSignWith, givenCas } from '../../model/tls/company-ca.js';
+import { canSignWith, givenCas, incomingCas } from '../../model/tls/company-ca.js';
 import { clientDaemons, daemons, expectedMasters, leafAt, memberDaemons } from '../../model/tls/daemons.js';
 import type { Need } from '../../model/tls/leaves.js';
 import { describeNeed, leafFault, leafProblem, needsOf } from '../../model/tls/leaves.js';
@@ -124,7 +124,7 @@ export function beginCaChange(draft: Draft, reason: string, grounds: Grounds): v
   const ownOnFile = memberDaemons(cluster)
     .flatMap(casOnFile)
     .filter((ca) => generationOf(cluster.facts, [ca]));
-  const unfinished = [earlier?.incoming, ...(earlier?.intent.outgoing ?? [])];
+  const unfinished = [...incomingCas(cluster), ...(earlier?.intent.outgoing ?? [])];
   const outgoing = unique([...issuers(cluster), ...ofClients, ...ownOnFile, ...unfinished])
     .filter((ca) => !givenCas(cluster.facts).includes(ca))
     .sort();
@@ -171,12 +171,13 @@ export function beginIfNoCaCanSign(draft: Draft, scope: Scope, forRenewal: boole
   if (needed.length === 0) return;
 
   const expired = caHasExpired(cluster);
-  if (change?.intent.adopted || makesNoCa(cluster)) {
+  const movesToGiven = !change && cluster.desired.vars.etcd_ca_file !== undefined;
+  if (!movesToGiven && (change?.intent.adopted || makesNoCa(cluster))) {
     draft.report(whyCompanyCannotSign(cluster, expired));
     return;
   }
   const keyFile = cluster.desired.vars.etcd_ca_key_file;
-  if (keyFile && !expired) {
+  if (keyFile && !expired && !movesToGiven) {
     const cas = listed(issuers(cluster).map((ca) => caName(cluster, ca)));
     const fix = 'A CA of the same name may have another key. Name the right file, or unset it to plan a new CA.';
     draft.report(
@@ -188,17 +189,14 @@ export function beginIfNoCaCanSign(draft: Draft, scope: Scope, forRenewal: boole
   beginCaChange(draft, reason, { needed: unique(needed.map(({ host, need }) => `${host}: ${describeNeed(need)}`)) });
 }
 
-/** quorate never puts a CA of its own in the place of a company's, nor moves to that one as a side effect. */
+/** quorate never puts a CA of its own in the place of a company's. */
 function whyCompanyCannotSign(cluster: Cluster, expired: boolean): Finding {
   if (caChange(cluster)) {
     const fix = 'Set etcd_sign_command or etcd_ca_key_file as in the run that began it, and apply again.';
     return blocker('ca-key-missing', null, 'A change of CA is unfinished, and nothing can sign for the new CA', fix);
   }
   const why = expired ? "the members' CA has expired" : "nothing can sign for the members' CA";
-  const move = `Move to the CA that is to sign: ${MOVE_TO_GIVEN_CA}`;
-  const fix = expired
-    ? move
-    : `${move}\n    To stay on the present one, unset etcd_ca_file, and set etcd_sign_command or etcd_ca_key_file for that CA.`;
+  const fix = 'To move to the CA that is to sign, run the same command with -e etcd_ca_file=FILE';
   return blocker('ca-key-missing', null, `Certificates are needed, and ${why}`, fix);
 }
 
@@ -208,7 +206,7 @@ export function caHasExpired(cluster: Cluster): boolean {
 
 /** The key is safe on each of its hosts before anything trusts it. */
 export function storeNewCa(draft: Draft, intent: IntentOf<'ca-change'>, grounds: Grounds = {}): string | undefined {
-  if (intent.adopted) return noteAdoptedCa(draft, intent);
+  if (intent.adopted) return noteAdoptedCa(draft, intent, grounds);
   if (makesNoCa(draft.cluster) && !caChange(draft.cluster)?.incoming) {
     const message = "An earlier run was about to make a CA of quorate's own, and these variables ask for the company's";
     draft.report(blocker('ca-file', null, message, 'Call that off first: quorate apply abandon'));
@@ -251,7 +249,7 @@ export function storeNewCa(draft: Draft, intent: IntentOf<'ca-change'>, grounds:
   return ca;
 }
 
-function noteAdoptedCa(draft: Draft, intent: IntentOf<'ca-change'>): string | undefined {
+function noteAdoptedCa(draft: Draft, intent: IntentOf<'ca-change'>, { needed }: Grounds): string | undefined {
   if (!caChange(draft.cluster)?.incoming) {
     if (!makesNoCa(draft.cluster)) {
       const fix = `Name it again: ${MOVE_TO_GIVEN_CA}\n    To keep the present CA: quorate apply abandon`;
@@ -263,7 +261,7 @@ function noteAdoptedCa(draft: Draft, intent: IntentOf<'ca-change'>): string | un
     recordOnMembers(draft, intent, 'an earlier run wrote it to only some of the members');
   }
   const members = managedRows(draft.cluster).map((row) => row.name);
-  return adoptCompanyCa(draft, intent.incoming, members, false)?.[0];
+  return adoptCompanyCa(draft, intent.incoming, members, false, needed && { needed })?.[0];
 }
 
 /** The CA that has signed the members' certificates itself, and not a root above it. */

@@ -10,6 +10,7 @@ import { calicoHosts, howToTrustNewCa, someOf, workersWithCertificates } from '.
 import { ETCD } from '../../model/tls/daemons.js';
 import { unknownAddresses, unknownPrograms } from '../../model/tls/strangers.js';
 import { listed, unique } from '../../model/words.js';
+import { type AdoptCa, adoptCa } from '../../steps/adopt-ca.js';
 import type { CreateCa } from '../../steps/create-ca.js';
 import { createCa } from '../../steps/create-ca.js';
 import type { IssueCertificates } from '../../steps/issue-certificates.js';
@@ -21,6 +22,7 @@ import { temporaryVoterHoldsQuorum } from '../temporary-voter/index.js';
 import { caHasExpired } from './begin.js';
 
 export function risksOfCaChange(step: { kind: string; params: Params }, before: Cluster): RiskFinding[] {
+  if (step.kind === adoptCa.kind) return riskOfMove(step.params as AdoptCa, before);
   const risks =
     step.kind === createCa.kind ? riskOfNewCa(step.params as CreateCa, before) : riskToTemporaryVoter(step, before);
   return locksOutOldCa(step, before) ? [...risks, ...riskToUnmanagedClients(before)] : risks;
@@ -87,6 +89,18 @@ function riskOfNewCa({ asked, needed, host, commonName }: CreateCa, before: Clus
     `The CA's key is on no host in the inventory, ${everywhere}. These certificates are needed:${needed.map((each) => `\n    ${each}`).join('')}`,
     'If you have the key, set etcd_ca_key_file. If the CA signs elsewhere, set etcd_sign_command, or put those certificates on the hosts and plan again.',
   );
+}
+
+/** A move to the company's CA that no playbook has asked for needs the same consent as a new CA of quorate's own. */
+function riskOfMove({ needed }: AdoptCa, before: Cluster): RiskFinding[] {
+  if (!needed || caChange(before)?.incoming) return [];
+  const expired = caHasExpired(before);
+  const why = expired ? 'The CA has expired' : "Nothing can sign for the members' CA";
+  const message = `${why}, so the plan moves all members and clients to the CA in etcd_ca_file. These certificates are needed:${needed.map((each) => `\n    ${each}`).join('')}`;
+  const fix = expired
+    ? 'Nothing can be signed with it any more, so another is the way back.'
+    : 'To stay on the present CA, unset etcd_ca_file, and set etcd_sign_command or etcd_ca_key_file for that CA.';
+  return [risk('new-ca', null, message, fix)];
 }
 
 /** A temporary voter that an earlier run left may not trust the new CA, and cannot be removed while quorum needs it. */

@@ -5,6 +5,7 @@ import type { Certificate } from '../../model/facts/facts.js';
 import { STATE_DIR } from '../../model/facts/intent.js';
 import { type Finding, warning } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
+import { incomingCas } from '../../model/tls/company-ca.js';
 import type { Daemon } from '../../model/tls/daemons.js';
 import {
   certsIn,
@@ -17,6 +18,7 @@ import {
   sharedFiles,
 } from '../../model/tls/daemons.js';
 import { kubesprayFiles } from '../../model/tls/kubespray.js';
+import { caName, inDate } from '../../model/tls/trust.js';
 import { listed, unique } from '../../model/words.js';
 import { storeCa } from '../../steps/store-ca.js';
 import { current } from '../certificates/issue.js';
@@ -38,8 +40,30 @@ export function dropOutgoingCa(draft: Draft): void {
   dropEverywhere(draft, intent.outgoing, 'outgoing', (daemon) =>
     replaceInstallersKey(draft, daemon, intent.outgoing, incoming),
   );
-  if (intent.adopted) draft.report(...keysLeftBehind(draft.cluster, intent.outgoing, incoming));
+  if (intent.adopted)
+    draft.report(
+      ...keptValidByRoot(draft.cluster, intent.outgoing),
+      ...keysLeftBehind(draft.cluster, intent.outgoing, incoming),
+    );
   clear(draft, intent, 'the change of CA is complete');
+}
+
+/** etcd accepts any chain up to a CA that it trusts, so dropping an intermediate does not revoke it. */
+function keptValidByRoot(cluster: Cluster, outgoing: string[]): Finding[] {
+  const { facts } = cluster;
+  const trusted = incomingCas(cluster);
+  // An earlier certificate for the same key is the same CA.
+  const isKept = ({ keyId }: Certificate): boolean => trusted.some((ca) => facts.certificates[ca]?.keyId === keyId);
+  return outgoing
+    .flatMap((ca) => facts.certificates[ca] ?? [])
+    .filter((ca) => inDate(facts, ca) && !isKept(ca))
+    .flatMap(({ commonName, signedBy }) => {
+      const root = signedBy.find((each) => trusted.includes(each));
+      if (!root) return [];
+      const message = `Certificates of the CA ${commonName} will still be accepted, because ${caName(cluster, root)} stands above it`;
+      const fix = 'To lock them out, as after a leaked key, name an etcd_ca_file that holds only the new intermediate.';
+      return [warning('ca-still-accepted', null, message, fix)];
+    });
 }
 
 /** Where the new CA's key stays off the hosts, the installer is left with the old one. */

@@ -3,7 +3,8 @@ import { warning } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
 import { asRestarted, type Daemon, daemons, expectedMasters, spareLeaves } from '../../model/tls/daemons.js';
 import { leafProblem, type Need, needsOf } from '../../model/tls/leaves.js';
-import { daysLeft, isShutOut, issuers } from '../../model/tls/trust.js';
+import { casInUse, daysLeft, isShutOut, issuers } from '../../model/tls/trust.js';
+import { makesNoCa, TAKE_NEXT_COMPANY_CA } from '../ca-change/adopt.js';
 import { restartClientsForNewCa } from '../ca-change/trust.js';
 import type { Draft, Scope } from '../draft.js';
 import { outOfScope } from '../join/scope.js';
@@ -75,10 +76,12 @@ export function renewDueCertificates(draft: Draft, scope: Scope): void {
   );
 
   const { facts } = draft.cluster;
-  const cas = issuers(draft.cluster).flatMap((ca) => facts.certificates[ca] ?? []);
-  const [first] = cas;
-  if (!changing && first && cas.every((ca) => daysLeft(facts, ca) < days)) {
-    const fix = 'Replace it before then: quorate apply redeploy-ca';
-    draft.report(warning('ca-expiry', null, `The CA expires on ${first.notAfter.slice(0, 10)}`, fix));
+  const cas = casInUse(draft.cluster);
+  // A CA that was renewed with the same key lasts as long as its latest certificate.
+  const due = cas.find(({ keyId }) => cas.every((ca) => ca.keyId !== keyId || daysLeft(facts, ca) < days));
+  if (!changing && due) {
+    const fix = makesNoCa(draft.cluster) ? TAKE_NEXT_COMPANY_CA : 'Replace it before then: quorate apply redeploy-ca';
+    const name = cas.length > 1 ? `The CA ${due.commonName}` : 'The CA';
+    draft.report(warning('ca-expiry', null, `${name} expires on ${due.notAfter.slice(0, 10)}`, fix));
   }
 }

@@ -100,3 +100,11 @@ export async function logOf(shell: Shell, script: string): Promise<string> {
   );
   return log && `\nIts log ends:\n${log.replace(/^/gm, '    ')}`;
 }
+
+/** What to do about a member that did not come up, going by its log. */
+export function adviceAfterFailedStart(host: string, log: string): string {
+  // raft panics with these words when the leader knows the member to have entries that its disk lacks.
+  return /tocommit\(\d+\) is out of range/.test(log)
+    ? `Its disk is older than what the cluster remembers of it, so give it new data: quorate apply replace -e member=${host}`
+    : `Mend the cause on ${host}, then run again.`;
+}

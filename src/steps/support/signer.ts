@@ -54,9 +54,12 @@ export async function signByCommand(cluster: Cluster, wanted: Wanted): Promise<A
   }
   if (!issuer || !isAsGoodAsPlanned(cluster, wanted, chain)) {
     const fix = `Have it print any intermediate CA after the certificate. To move the cluster to that CA: quorate apply redeploy-ca -e etcd_ca_file=FILE`;
-    throw wrong(`is from ${leaf.issuer}, which does not lead to ${caName(cluster, wanted.ca)}`, fix);
+    const namesake = leaf.issuer === cluster.facts.certificates[wanted.ca]?.subject;
+    const planned = caName(cluster, wanted.ca);
+    const relation = namesake ? `has the name of ${planned}, but another key` : `does not lead to ${planned}`;
+    throw wrong(`is from ${leaf.issuer}, which ${relation}`, fix);
   }
-  const [badDates, mendDates] = faultOfDates(cluster, wanted, leaf) ?? [];
+  const [badDates, mendDates] = faultOfDates(cluster, wanted, leaf, describeCertificate(issuer)) ?? [];
   if (badDates && mendDates) throw wrong(badDates, mendDates);
 
   const intermediates = chain.filter((pem) => !isRoot(describeCertificate(pem)));
@@ -128,9 +131,20 @@ function isAsGoodAsPlanned(cluster: Cluster, { ca, caPem }: Wanted, chain: strin
   return judges.length > 0 && judges.every((trusted) => trusted.some((each) => actual.includes(each)));
 }
 
-function faultOfDates({ facts }: Cluster, { ca, renewDays = 0 }: Wanted, leaf: CertInfo): [string, string] | undefined {
-  const left = (Date.parse(leaf.notAfter) - Date.now()) / DAY_MS;
-  if (left <= 0) return [`expired on ${leaf.notAfter}`, "Compare the CA's clock with this machine's."];
+function faultOfDates(
+  { facts }: Cluster,
+  { ca, renewDays = 0 }: Wanted,
+  leaf: CertInfo,
+  issuer: CertInfo,
+): [string, string] | undefined {
+  const endsWithCa = issuer.notAfter < leaf.notAfter;
+  const end = endsWithCa ? issuer.notAfter : leaf.notAfter;
+  const how = endsWithCa ? ` with its CA ${issuer.commonName}` : '';
+  const left = (Date.parse(end) - Date.now()) / DAY_MS;
+  if (left <= 0) {
+    const fix = endsWithCa ? 'Have the command sign with a valid CA.' : "Compare the CA's clock with this machine's.";
+    return [`expired on ${end}${how}`, fix];
+  }
   const early = (skew = 0): boolean => Date.parse(leaf.notBefore) > Date.now() + skew * 1000 + CLOCK_SLACK_MS;
   const behind = early() ? 'this machine' : facts.hosts.find(({ clockSkew }) => early(clockSkew))?.name;
   if (behind)
@@ -139,8 +153,9 @@ function faultOfDates({ facts }: Cluster, { ca, renewDays = 0 }: Wanted, leaf: C
       'Set the clocks, or have the CA backdate its certificates.',
     ];
   // No certificate could last longer than its CA does, so no plan would renew this one.
-  const caLeft = (Date.parse(facts.certificates[ca]?.notAfter ?? leaf.notAfter) - Date.now()) / DAY_MS;
+  const caLeft = (Date.parse(facts.certificates[ca]?.notAfter ?? end) - Date.now()) / DAY_MS;
   if (left >= renewDays || caLeft <= left + 1) return undefined;
-  const fix = `Have the CA sign for longer than ${renewDays} days, or set etcd_renew_days to ${Math.floor(left / 2)}.`;
-  return [`expires on ${leaf.notAfter.slice(0, 10)}, so it would be due for renewal at once`, fix];
+  const longer = endsWithCa ? 'Have the command sign with a CA that lasts' : 'Have the CA sign for';
+  const fix = `${longer} longer than ${renewDays} days, or set etcd_renew_days to ${Math.floor(left / 2)}.`;
+  return [`expires on ${end.slice(0, 10)}${how}, so it would be due for renewal at once`, fix];
 }
