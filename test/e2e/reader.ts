@@ -1,5 +1,5 @@
 import { chmodSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { expect } from 'chai';
 import type { Lab } from '../lab/index.js';
 import { PROJECT } from '../lab/machine.js';
@@ -9,7 +9,8 @@ export const DESK = 'desk';
 
 /** Someone who types a block of the manual into a terminal, line by line, and answers y. Gives what they see. */
 export async function type(lab: Lab, block: string, env = {}): Promise<string> {
-  const program = lab.file(`${DESK}/quorate`, `#!/bin/sh\nexec node ${join(PROJECT, 'dist/src/cli/main.js')} "$@"\n`);
+  const main = resolve(PROJECT, process.env.QUORATE_BIN ?? 'dist/src/cli/main.js');
+  const program = lab.file(`${DESK}/quorate`, `#!/bin/sh\nexec node ${main} "$@"\n`);
   chmodSync(program, 0o755);
   const own = {
     PATH: `${dirname(program)}:${lab.environment.PATH}`,
