@@ -12,13 +12,19 @@ import { type KubeadmJoin, runKubeadm } from './support/kubeadm-run.js';
 
 const UNCHANGED = 'No member was removed or added.';
 /** What kubeadm hands to a joiner, in its directory of certificates. */
-const SHARED_KEYS = ['ca.key', 'sa.key', 'front-proxy-ca.key', 'etcd/ca.key'];
+const SHARED_KEYS = ['ca.key', 'sa.key', 'front-proxy-ca.key'];
+const ETCD_CA_KEY = 'etcd/ca.key';
 /** The files that kubeadm makes itself. */
 const KUBEADMS_OWN =
   /^(etcd\/)?(ca|sa|apiserver(-etcd-client|-kubelet-client)?|front-proxy-(ca|client)|server|peer)\.(crt|key|pub)$|^\.\.\/(controller-manager|scheduler)\.conf$/;
 
+interface CheckKubeadmJoin extends KubeadmJoin {
+  /** The host gets its etcd certificates from etcd_sign_command, so kubeadm needs no key of that CA. */
+  externalEtcdCa?: true;
+}
+
 /** Has kubeadm check the host and pull its images, before any member is removed for its sake. */
-export const checkKubeadmJoin: StepKind<KubeadmJoin> = {
+export const checkKubeadmJoin: StepKind<CheckKubeadmJoin> = {
   kind: 'check-kubeadm-join',
   sign: '~',
   describe: ({ from }) => `run kubeadm's pre-flight checks, against the API server on ${from}`,
@@ -32,7 +38,8 @@ export const checkKubeadmJoin: StepKind<KubeadmJoin> = {
     const plane = new ControlPlaneHost(await fleet.shell(join.from), join.server);
     const shell = await fleet.shell(join.host);
     const { apiVersion, certificatesDir = '/etc/kubernetes/pki' } = await plane.configuration();
-    await checkFiles(plane.shell, shell, certificatesDir);
+    const keys = join.externalEtcdCa ? SHARED_KEYS : [...SHARED_KEYS, ETCD_CA_KEY];
+    await checkFiles(plane.shell, shell, certificatesDir, keys);
     try {
       const admission = {
         apiVersion,
@@ -54,10 +61,10 @@ export const checkKubeadmJoin: StepKind<KubeadmJoin> = {
 };
 
 /** What kubeadm would find out only after it has begun, or never. */
-async function checkFiles(model: Shell, joiner: Shell, certificatesDir: string): Promise<void> {
+async function checkFiles(model: Shell, joiner: Shell, certificatesDir: string, sharedKeys: string[]): Promise<void> {
   const keys = await missingOn(
     model,
-    SHARED_KEYS.map((name) => posix.join(certificatesDir, name)),
+    sharedKeys.map((name) => posix.join(certificatesDir, name)),
   );
   if (keys.length > 0) {
     throw new QuorateError(

@@ -22,7 +22,7 @@ import type { Procedure } from '../procedure.js';
 import { clearHost } from '../remove/clear-host.js';
 import { removeFromCluster } from '../remove/remove.js';
 import { admitterFor, isBegun, joinsByKubeadm, noAdmitter, objectionsToJoin } from './applies.js';
-import { supplyFromSigner } from './certificates.js';
+import { isSignedByCommand, supplyFromSigner } from './certificates.js';
 
 /** What an attempt leaves in /etc/kubernetes, be it quorate's or one by hand that failed at the dead member. */
 const LEFT_FILES = [
@@ -51,7 +51,11 @@ export const kubeadmJoin: Procedure<IntentOf<'kubeadm-join'>> = {
 export function checkWithKubeadm(draft: Draft, row: HostRow): boolean {
   if (draft.report(...objectionsToJoin(draft.cluster, row))) return false;
   if (row.machine.kubeadm?.checked) return true;
-  draft.add(checkKubeadmJoin, joinOf(draft.cluster, row), 'so that no member is removed or added in vain');
+  const check = {
+    ...joinOf(draft.cluster, row),
+    ...(isSignedByCommand(draft.cluster) && { externalEtcdCa: true as const }),
+  };
+  draft.add(checkKubeadmJoin, check, 'so that no member is removed or added in vain');
   openFirewall(draft, rowOf(draft.cluster, row.name), present(blueprintFor(draft.cluster, row), 'model'));
   return true;
 }
