@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { expectNewCa, SLOW, WITH_WRITER, whileServing } from '../e2e/platform-support.js';
-import { apply, expectSettled } from '../e2e/support.js';
+import { apply, expectSettled, refused } from '../e2e/support.js';
 import { installCluster, installKubeApiserver, labTest } from '../lab/index.js';
 import { KUBESPRAY_CA, kubesprayPair } from '../lab/installers/kubespray.js';
 
@@ -64,7 +64,11 @@ describe('kubespray', () => {
         await cluster.events.assertHealthy();
         expect(await events()).to.deep.equal(eventsBefore);
 
-        await apply(lab, inventory(), 'redeploy-ca', ...WITH_WRITER);
+        // Only the two masters run etcd-events, and it restarts with the new CA.
+        expect(await refused(lab, [], inventory(), 'redeploy-ca', ...WITH_WRITER)).to.include(
+          'etcd-events loses its quorum',
+        );
+        await apply(lab, inventory(), 'redeploy-ca', '--allow', 'unmanaged-clients,downtime');
         await expectInStep();
       });
 
