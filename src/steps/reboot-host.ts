@@ -15,13 +15,12 @@ import type { Shell } from '../remote/shell.js';
 import type { Live, StepKind } from './step.js';
 import { awaitMember, logOf } from './support/await-member.js';
 import { settleOwed } from './support/journal.js';
+import { awaitClients, healthyClients } from './support/local-clients.js';
 import { handOver } from './support/members.js';
 import { askNode } from './support/patroni.js';
 import {
-  awaitClients,
   expectNoShutdown,
   GO_ON,
-  healthyClients,
   noteDone,
   objectionsToTurn,
   simulateDone,

@@ -14,6 +14,7 @@ import type { Live, StepKind } from './step.js';
 import { STOP_MS } from './stop-member.js';
 import { adviceAfterFailedStart, awaitMember, logOf } from './support/await-member.js';
 import { settleOwed } from './support/journal.js';
+import { clientsOfMemberAlone, letReconnect } from './support/local-clients.js';
 import { objectionsToStart } from './support/may-start.js';
 import { readAsEdited } from './support/member-config.js';
 import { handOver } from './support/members.js';
@@ -59,9 +60,13 @@ export const restartMember: StepKind<{ host: string }> = {
       return expected.quorum ? awaitMember(live, expected, rowOf(expected, host), shell, etcd) : undefined;
     };
 
+    const clients = after.quorum ? await clientsOfMemberAlone(host, live) : [];
     await handOver(live, host);
     const problem = await restart(after).catch(messageOf);
-    if (!problem) return journal.confirm(host, ETCD, true);
+    if (!problem) {
+      await journal.confirm(host, ETCD, true);
+      return letReconnect(host, clients, live);
+    }
     const log = await logOf(shell, platform.log(etcd));
     const rolledBack = rowOf(before, host).up ? await journal.rollBack(host, ETCD, () => restart(before)) : '';
     throw new QuorateError(

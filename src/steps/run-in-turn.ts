@@ -8,12 +8,11 @@ import { awaitServing, runOnce } from './run-command.js';
 import type { Live, StepKind } from './step.js';
 import { STOP_MS } from './stop-member.js';
 import { startTimeoutMs } from './support/await-member.js';
+import { awaitClients, healthyClients } from './support/local-clients.js';
 import { handOver } from './support/members.js';
 import {
-  awaitClients,
   expectNoShutdown,
   GO_ON,
-  healthyClients,
   noteDone,
   objectionsToTurn,
   simulateDone,

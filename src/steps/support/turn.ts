@@ -3,19 +3,15 @@
 import { unusableFiles } from '../../model/checks/files.js';
 import { type Cluster, hostRows, rowOf } from '../../model/cluster/cluster.js';
 import { QuorateError } from '../../model/errors.js';
-import { type Client, etcdOn, type Facts, hostFacts } from '../../model/facts/facts.js';
+import { etcdOn, type Facts, hostFacts } from '../../model/facts/facts.js';
 import { MAKE_STATE_DIR, STATE_DIR } from '../../model/facts/intent.js';
 import { ROLLED_PATH } from '../../model/facts/rolled.js';
 import { blocker, type Finding } from '../../model/plan.js';
-import { clientDaemons } from '../../model/tls/daemons.js';
 import { bootObstacles, GOING_DOWN } from '../../platforms/boot.js';
-import { clientPlatform } from '../../platforms/index.js';
 import { Unrecognised } from '../../platforms/platform.js';
 import { must } from '../../remote/commands.js';
 import { writeFiles } from '../../remote/files.js';
-import { poll } from '../../remote/poll.js';
 import type { Live } from '../step.js';
-import { logOf, startTimeoutMs } from './await-member.js';
 import { objectionsToStart } from './may-start.js';
 import { readAsEdited } from './member-config.js';
 import { rehearse } from './rehearse.js';
@@ -76,32 +72,6 @@ export async function expectNoShutdown({ before, fleet }: Live): Promise<void> {
     );
   };
   await Promise.all(rows.map(look));
-}
-
-/** The clients on the host that are healthy now. An API server must be back before the next one goes. */
-export async function healthyClients(host: string, live: Live): Promise<Client[]> {
-  const clients = clientDaemons(live.before).flatMap(({ machine, client }) =>
-    machine.name === host && client?.active ? [client] : [],
-  );
-  const problems = await Promise.all(clients.map((client) => whyUnhealthy(host, client, live)));
-  return clients.filter((_, i) => problems[i] === undefined);
-}
-
-export async function awaitClients(host: string, clients: Client[], live: Live): Promise<void> {
-  for (const client of clients) {
-    live.progress(`waiting for ${client.name}`);
-    const problem = await poll(startTimeoutMs(live.before), () => whyUnhealthy(host, client, live));
-    if (!problem) continue;
-    const log = await logOf(await live.fleet.shell(host), clientPlatform(client).log(client));
-    throw new QuorateError(
-      `${host}: its member serves, but ${client.name} is no longer healthy: ${problem}${log}`,
-      `No other host was touched since. Start or mend ${client.name} on ${host}, or raise etcd_start_timeout, ${GO_ON}`,
-    );
-  }
-}
-
-async function whyUnhealthy(host: string, client: Client, { before, fleet }: Live): Promise<string | undefined> {
-  return clientPlatform(client).whyUnhealthy(await fleet.shell(host), client, rowOf(before, host).host);
 }
 
 export function simulateDone({ host, job }: Turn, facts: Facts): void {
