@@ -34,6 +34,7 @@ describe("a company's CA", () => {
     const below = '-CA root.pem -CAkey root.key';
     const narrow = "-addext 'nameConstraints=critical,permitted;DNS:example.org'";
     sh([ca('root'), ca('other'), ca('middle', below), ca('narrow', `${below} ${narrow}`)].join('\n'));
+    sh(ca('brief', `${below} -days 2`));
   });
   after(() => rmSync(dir, { recursive: true }));
 
@@ -101,6 +102,10 @@ describe("a company's CA", () => {
       expect(await refusal(by('root'), { renewDays: 100 })).to.include('due for renewal at once');
     });
 
+    it('is refused if its intermediate would make it due at once', async () => {
+      expect(await refusal(`${by('brief')}; cat brief.pem`, { renewDays: 30 })).to.include('with its CA brief');
+    });
+
     it('must show its CA where the cluster has none yet', async () => {
       expect(await refusal(by('middle'), { caPem: undefined })).to.include('comes without the certificate of its CA');
     });
@@ -111,6 +116,22 @@ describe("a company's CA", () => {
       await sleep(1000);
       expect(existsSync(join(dir, 'outlived'))).to.equal(false);
     });
+  });
+
+  it('ends the certificates below it when it expires, unless the hosts have its renewal', () => {
+    sh(`openssl req -x509 -key brief.key -subj /CN=brief -CA root.pem -CAkey root.key -days 999 -out renewed.pem
+      openssl req -new -key other.key -subj /CN=leaf | openssl x509 -req -CA brief.pem -CAkey brief.key -days 99 -out leaf.pem`);
+    const endOfLeaf = (...onHost) => {
+      const [facts, reader] = [blank(), new CertificateReader()];
+      const files = ['leaf', 'root', ...onHost].map((name) => ({ path: name, text: pem(name) }));
+      reader.read({ allFiles: () => files, all: () => [] }, { name: 'etcd-1', pki: {} });
+      // As etcd_ca_file would, which no member has seen.
+      reader.fingerprints(pem('renewed'));
+      reader.link(facts);
+      return facts.certificates[describeCertificate(pem('leaf')).fingerprint].notAfter;
+    };
+    expect(endOfLeaf('brief')).to.equal(describeCertificate(pem('brief')).notAfter);
+    expect(endOfLeaf('brief', 'renewed')).to.equal(describeCertificate(pem('leaf')).notAfter);
   });
 
   describe('in etcd_ca_file', () => {
