@@ -1,8 +1,8 @@
 import type { Cluster } from '../../src/model/cluster/cluster.js';
 import { type Finding, warning } from '../../src/model/plan.js';
 import { caChange } from '../../src/model/tls/ca-change.js';
-import { givenCas } from '../../src/model/tls/company-ca.js';
-import { isOnGivenCa, makesNoCa } from '../../src/procedures/ca-change/adopt.js';
+import { givenCas, makesNoCa } from '../../src/model/tls/company-ca.js';
+import { isOnGivenCa } from '../../src/procedures/ca-change/adopt.js';
 import { beginCaChange, storeNewCa, usesTls } from '../../src/procedures/ca-change/begin.js';
 import { caChangeProcedure } from '../../src/procedures/ca-change/index.js';
 import { temporaryVoter } from '../../src/procedures/temporary-voter/index.js';

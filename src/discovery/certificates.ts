@@ -87,10 +87,11 @@ export class CertificateReader {
       );
     facts.certificates = Object.fromEntries(
       all.map((certificate) => {
-        const chain = new Set(parents(certificate));
+        const direct = parents(certificate);
+        const chain = new Set(direct);
         for (const ca of chain) for (const parent of parents(ca)) chain.add(parent);
         const signedBy = [...chain].map((ca) => ca.fingerprint);
-        const signers = parents(certificate).filter((ca) => this.onHosts.has(ca.fingerprint));
+        const signers = direct.filter((ca) => this.onHosts.has(ca.fingerprint));
         const ofLeaf = !isAuthority(certificate) && { pem: undefined, notAfter: endOf(certificate, signers) };
         return [certificate.fingerprint, { ...certificate, signedBy, ...ofLeaf }];
       }),

@@ -7,6 +7,7 @@ import { isRunning, simulateOwed } from '../model/simulate/owed.js';
 import { isBehindCommand } from '../model/tls/company-ca.js';
 import { ETCD } from '../model/tls/daemons.js';
 import type { Need } from '../model/tls/leaves.js';
+import { DAY_MS } from '../model/tls/trust.js';
 import { listed, unique } from '../model/words.js';
 import type { FileToWrite } from '../remote/files.js';
 import type { Live, StepKind } from './step.js';
@@ -69,9 +70,7 @@ export const issueCertificates: StepKind<IssueCertificates> = {
       }
       const ca = present(facts.certificates[order.ca], 'CA');
       const id = `issued:${host}:${order.cert}:${Object.keys(facts.certificates).length}`;
-      const notAfter = new Date(
-        Math.min(Date.parse(facts.now) + days * 86_400_000, Date.parse(ca.notAfter)),
-      ).toISOString();
+      const notAfter = new Date(Math.min(Date.parse(facts.now) + days * DAY_MS, Date.parse(ca.notAfter))).toISOString();
       const names = {
         subject: `CN=${order.request.commonName}`,
         issuer: ca.subject,

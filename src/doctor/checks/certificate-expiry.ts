@@ -1,8 +1,9 @@
 import type { Certificate, Facts } from '../../model/facts/facts.js';
+import { makesNoCa } from '../../model/tls/company-ca.js';
 import { daemons, leafAt } from '../../model/tls/daemons.js';
 import { casInUse, daysLeft, keyHolders } from '../../model/tls/trust.js';
 import { count, unique } from '../../model/words.js';
-import { makesNoCa, TAKE_NEXT_COMPANY_CA } from '../../procedures/ca-change/adopt.js';
+import { TAKE_NEXT_COMPANY_CA } from '../../procedures/ca-change/adopt.js';
 import { renewDays } from '../../procedures/certificates/issue.js';
 import { type Check, fixFor } from '../examination.js';
 import type { DoctorFinding } from '../finding.js';

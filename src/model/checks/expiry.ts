@@ -1,7 +1,7 @@
 import type { Cluster } from '../cluster/cluster.js';
 import { type Finding, warning } from '../plan.js';
 import { daemonName, daemons, leafAt } from '../tls/daemons.js';
-import { daysLeft } from '../tls/trust.js';
+import { DAY_MS, daysLeft } from '../tls/trust.js';
 import { count, listed, unique } from '../words.js';
 
 const SOON_DAYS = 30;
@@ -21,8 +21,6 @@ export function expiryFindings(cluster: Cluster): Finding[] {
     return warning('certificate-expiry', null, `Certificates of ${listed(names)} ${time}`, 'Renew them: quorate apply');
   });
 }
-
-const DAY_MS = 86_400_000;
 
 function when(end: string, now: string): string {
   const days = (Date.parse(end) - Date.parse(now)) / DAY_MS;

@@ -8,6 +8,7 @@ import { trustFilesOf } from '../facts/settings.js';
 import { type Finding, type RiskFinding, risk, warning } from '../plan.js';
 import { caChange } from '../tls/ca-change.js';
 import { calicoHosts, calicoLists, howToUpdateNodes, someOf } from '../tls/calico.js';
+import { makesNoCa } from '../tls/company-ca.js';
 import { holdsCaKey, keepers, kubesprayFiles } from '../tls/kubespray.js';
 import { listed, sameSet } from '../words.js';
 
@@ -57,11 +58,9 @@ function caKeyForKubespray(cluster: Cluster): Finding[] {
   if (!files || caChange(cluster)) return [];
   const holder = staying.find((machine) => !lacking.includes(machine))?.name;
   const message = `${files.caKey} is missing on ${listed(lacking.map(({ name }) => name))}, or is not the CA's key. If the first host of [etcd] has none, kubespray makes a new CA, and the members refuse their clients`;
-  const { etcd_sign_command, etcd_ca_file } = cluster.desired.vars;
-  const withoutHolder =
-    (etcd_sign_command ?? etcd_ca_file)
-      ? "With a company's CA, keep kubespray away from etcd's certificates, and renew them with quorate."
-      : "Before kubespray's next run, put the CA's key there, or replace the CA: quorate apply redeploy-ca";
+  const withoutHolder = makesNoCa(cluster)
+    ? "With a company's CA, keep kubespray away from etcd's certificates, and renew them with quorate."
+    : "Before kubespray's next run, put the CA's key there, or replace the CA: quorate apply redeploy-ca";
   const fix = holder
     ? `Before kubespray's next run, copy that file there from ${holder}, or list ${holder} first under [etcd].`
     : withoutHolder;

@@ -5,6 +5,11 @@ import type { Facts } from '../facts/facts.js';
 import { adoptedCaPath } from '../facts/intent.js';
 import { caChange } from './ca-change.js';
 
+/** With either variable, the CA is the company's affair, and quorate makes none. */
+export function makesNoCa({ desired: { vars } }: Cluster): boolean {
+  return vars.etcd_sign_command !== undefined || vars.etcd_ca_file !== undefined;
+}
+
 /** The CAs in etcd_ca_file. The first is the one that signs, and the others stand above it. */
 export function givenCas({ operator }: Facts): string[] {
   return operator?.ca?.certs ?? [];

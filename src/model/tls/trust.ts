@@ -20,16 +20,16 @@ import {
   memberDaemons,
 } from './daemons.js';
 
-const DAY = 86_400_000;
+export const DAY_MS = 86_400_000;
 
 const timeOf = perText(Date.parse);
 
 export function daysLeft(facts: Facts, certificate: Certificate): number {
-  return (timeOf(certificate.notAfter) - timeOf(facts.now)) / DAY;
+  return (timeOf(certificate.notAfter) - timeOf(facts.now)) / DAY_MS;
 }
 
 export function daysFrom(time: string, days: number): string {
-  return new Date(Date.parse(time) + days * DAY).toISOString();
+  return new Date(Date.parse(time) + days * DAY_MS).toISOString();
 }
 
 export function inDate(facts: Facts, certificate: Certificate | undefined): certificate is Certificate {

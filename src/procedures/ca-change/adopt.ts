@@ -20,11 +20,6 @@ export const MOVE_TO_GIVEN_CA = 'quorate apply redeploy-ca -e etcd_ca_file=FILE'
 export const TAKE_NEXT_COMPANY_CA = `Move to its successor: ${MOVE_TO_GIVEN_CA}
     If the members trust a root above both, a renewal will do: quorate apply redeploy-certificates`;
 
-/** With either variable, the CA is the company's affair, and quorate makes none. */
-export function makesNoCa({ desired: { vars } }: Cluster): boolean {
-  return vars.etcd_sign_command !== undefined || vars.etcd_ca_file !== undefined;
-}
-
 /** Whether every member and client already has its certificates from the CAs of etcd_ca_file, and trusts just those of their chain. */
 export function isOnGivenCa(cluster: Cluster): boolean {
   const given = givenCas(cluster.facts);

@@ -11,7 +11,7 @@ import type { Certificate } from '../../model/facts/facts.js';
 import type { Intent, IntentOf } from '../../model/facts/intent.js';
 import { blocker, type Finding } from '../../model/plan.js';
 import { caChange, casOnFile, generationOf } from '../../model/tls/ca-change.js';
-import { canSignWith, givenCas, incomingCas } from '../../model/tls/company-ca.js';
+import { canSignWith, givenCas, incomingCas, makesNoCa } from '../../model/tls/company-ca.js';
 import { clientDaemons, daemons, expectedMasters, leafAt, memberDaemons } from '../../model/tls/daemons.js';
 import type { Need } from '../../model/tls/leaves.js';
 import { describeNeed, leafFault, leafProblem, needsOf } from '../../model/tls/leaves.js';
@@ -27,7 +27,7 @@ import { record } from '../intents.js';
 import { joiners, outOfScope } from '../join/scope.js';
 import { ensureSnapshot } from '../snapshot.js';
 import { removeTemporaryVoter } from '../temporary-voter/index.js';
-import { adoptCompanyCa, MOVE_TO_GIVEN_CA, makesNoCa, objectionsToAdoption } from './adopt.js';
+import { adoptCompanyCa, MOVE_TO_GIVEN_CA, objectionsToAdoption } from './adopt.js';
 
 /** Why a CA is made, from which its risk follows. */
 type Grounds = Pick<CreateCa, 'asked' | 'needed'>;

@@ -86,7 +86,7 @@ function riskOfNewCa({ asked, needed, host, commonName }: CreateCa, before: Clus
   if (!needed)
     return newCa(`An earlier run began a change of CA, ${everywhere}`, 'To keep the present CA: quorate apply abandon');
   return newCa(
-    `The CA's key is on no host in the inventory, ${everywhere}. These certificates are needed:${needed.map((each) => `\n    ${each}`).join('')}`,
+    `The CA's key is on no host in the inventory, ${everywhere}. ${whatIsNeeded(needed)}`,
     'If you have the key, set etcd_ca_key_file. If the CA signs elsewhere, set etcd_sign_command, or put those certificates on the hosts and plan again.',
   );
 }
@@ -96,11 +96,15 @@ function riskOfMove({ needed }: AdoptCa, before: Cluster): RiskFinding[] {
   if (!needed || caChange(before)?.incoming) return [];
   const expired = caHasExpired(before);
   const why = expired ? 'The CA has expired' : "Nothing can sign for the members' CA";
-  const message = `${why}, so the plan moves all members and clients to the CA in etcd_ca_file. These certificates are needed:${needed.map((each) => `\n    ${each}`).join('')}`;
+  const message = `${why}, so the plan moves all members and clients to the CA in etcd_ca_file. ${whatIsNeeded(needed)}`;
   const fix = expired
     ? 'Nothing can be signed with it any more, so another is the way back.'
     : 'To stay on the present CA, unset etcd_ca_file, and set etcd_sign_command or etcd_ca_key_file for that CA.';
   return [risk('new-ca', null, message, fix)];
+}
+
+function whatIsNeeded(needed: string[]): string {
+  return `These certificates are needed:${needed.map((each) => `\n    ${each}`).join('')}`;
 }
 
 /** A temporary voter that an earlier run left may not trust the new CA, and cannot be removed while quorum needs it. */

@@ -1,10 +1,11 @@
 import type { Cluster } from '../../model/cluster/cluster.js';
 import { warning } from '../../model/plan.js';
 import { caChange } from '../../model/tls/ca-change.js';
+import { makesNoCa } from '../../model/tls/company-ca.js';
 import { asRestarted, type Daemon, daemons, expectedMasters, spareLeaves } from '../../model/tls/daemons.js';
 import { leafProblem, type Need, needsOf } from '../../model/tls/leaves.js';
 import { casInUse, daysLeft, isShutOut, issuers } from '../../model/tls/trust.js';
-import { makesNoCa, TAKE_NEXT_COMPANY_CA } from '../ca-change/adopt.js';
+import { TAKE_NEXT_COMPANY_CA } from '../ca-change/adopt.js';
 import { restartClientsForNewCa } from '../ca-change/trust.js';
 import type { Draft, Scope } from '../draft.js';
 import { outOfScope } from '../join/scope.js';

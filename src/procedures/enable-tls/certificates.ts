@@ -9,7 +9,7 @@ import { type Certificate, hostFacts, type Settings } from '../../model/facts/fa
 import type { IntentOf } from '../../model/facts/intent.js';
 import { clientUrlsOf, leavesOf, trustFilesOf } from '../../model/facts/settings.js';
 import { hostOf, isLoopback, isWildcard } from '../../model/facts/urls.js';
-import { adoptedCas, canSignWith } from '../../model/tls/company-ca.js';
+import { adoptedCas, canSignWith, makesNoCa } from '../../model/tls/company-ca.js';
 import { certsIn, clientDaemons, ETCD, leafAt, memberDaemons } from '../../model/tls/daemons.js';
 import { altNames, leafFault, type Need, needsFrom } from '../../model/tls/leaves.js';
 import { listenersOn, type TlsFiles } from '../../model/tls/plain.js';
@@ -18,7 +18,7 @@ import { entryAt, sameSet, unique } from '../../model/words.js';
 import { createCa } from '../../steps/create-ca.js';
 import { storeCa } from '../../steps/store-ca.js';
 import { writeTrust } from '../../steps/write-trust.js';
-import { adoptCompanyCa, makesNoCa } from '../ca-change/adopt.js';
+import { adoptCompanyCa } from '../ca-change/adopt.js';
 import { caHosts } from '../ca-change/begin.js';
 import { caDays, issue } from '../certificates/issue.js';
 import type { Draft } from '../draft.js';

@@ -18,6 +18,7 @@ import {
 import { canonicalHost, formatUrl, hostOf } from '../../model/facts/urls.js';
 import { blocker } from '../../model/plan.js';
 import { declaredSettings } from '../../model/settings/declared.js';
+import { makesNoCa } from '../../model/tls/company-ca.js';
 import { ETCD } from '../../model/tls/daemons.js';
 import { altNames, needsFrom } from '../../model/tls/leaves.js';
 import { entryAt, unique } from '../../model/words.js';
@@ -29,7 +30,7 @@ import { storeCa } from '../../steps/store-ca.js';
 import { writeLayout } from '../../steps/write-layout.js';
 import { writeTrust } from '../../steps/write-trust.js';
 import { usableArchive } from '../archive.js';
-import { adoptCompanyCa, makesNoCa } from '../ca-change/adopt.js';
+import { adoptCompanyCa } from '../ca-change/adopt.js';
 import { caDays, certDays, newCaName } from '../certificates/issue.js';
 import type { Draft } from '../draft.js';
 import { clearHost } from '../remove/clear-host.js';

@@ -7,7 +7,7 @@ import { present } from '../../model/facts/facts.js';
 import { caChange } from '../../model/tls/ca-change.js';
 import { certsIn, daemons, loaded } from '../../model/tls/daemons.js';
 import type { Request } from '../../model/tls/leaves.js';
-import { caName } from '../../model/tls/trust.js';
+import { caName, DAY_MS } from '../../model/tls/trust.js';
 import { unique } from '../../model/words.js';
 import { describeCertificate, splitPem } from '../../pki/inspect.js';
 import { type Authority, createRequest } from '../../pki/issue.js';
@@ -18,7 +18,6 @@ import { runSigner, TIMED_OUT } from '../../remote/sign-command.js';
 const SIGN_SECONDS = 60;
 /** A host's clock is known only to within a few seconds. */
 const CLOCK_SLACK_MS = 5000;
-const DAY_MS = 86_400_000;
 
 export interface Wanted {
   /** Whose it is, for messages and for the command. */
